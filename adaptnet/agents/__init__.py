@@ -1,0 +1,1 @@
+"""Strategies, data, the round loop and the messages between hosts. Knows nothing of Ray or of theory."""

@@ -1,0 +1,1 @@
+"""Theory, measured against predicted, tables and figures. Knows nothing of Ray or of sockets."""

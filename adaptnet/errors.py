@@ -1,0 +1,20 @@
+"""The two ways a run goes wrong: what was asked for, or what happened."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A setting or a file cannot be used. The message names it, its value and the mend."""
+
+
+class RunError(RuntimeError):
+    """A valid run could not finish. The message names the part that failed."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The mend for a word that is not among the known ones."""
+    known = list(known)
+    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Use one of: {', '.join(known)}."

@@ -1,0 +1,1 @@
+"""Where agents live, and the windows of rounds that they are granted. Knows nothing of theory."""

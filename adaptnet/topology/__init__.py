@@ -1,0 +1,1 @@
+"""Graphs, graph files, combination rules and spectra. Knows nothing of learning."""
