@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("adaptnet", derandomize=True, deadline=None, database=None)
+settings.load_profile("adaptnet")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_home(tmp_path_factory):
+    """A net under the embedded Ray's guard: with this file at home, Ray queries no cloud metadata."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    # Matplotlib scans every font again whenever its folder moves.
+    fonts = os.environ.get("MPLCONFIGDIR", Path(__file__).parents[1] / ".pytest_cache" / "matplotlib")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MPLCONFIGDIR", str(fonts))
+        patch.setenv("HOME", str(home))
+        yield home
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    """One Ray for all the runs of a module."""
+    from adaptnet.orchestrator.embedded import embedded_ray
+
+    with embedded_ray(8):
+        yield
