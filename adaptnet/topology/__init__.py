@@ -1,1 +1,1 @@
-"""Graphs, graph files, combination rules and spectra. Knows nothing of learning."""
+"""Who talks to whom, and with what weights. A[l, k] is the weight that receiver k gives sender l."""

@@ -1,0 +1,128 @@
+"""A graph as arrays, so that a million agents cost no Python loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import csgraph, csr_array
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Agents 0 to N-1, ordered by id, and the links between them."""
+
+    links: csr_array  # [l, k] = 1 if l sends to k; no diagonal; symmetric unless directed
+    labels: np.ndarray  # the agents' ids: all integers or all text
+    directed: bool
+    positions: np.ndarray | None = None  # (agent, 2)
+    attributes: dict[str, np.ndarray] = field(default_factory=dict)  # per agent, None where it has none
+
+    @classmethod
+    def from_indices(
+        cls, agents: int, senders: np.ndarray, receivers: np.ndarray, directed: bool = False
+    ) -> Graph:
+        """Link agents by their numbers. Parallel edges merge and self-loops are ignored."""
+        distinct = senders != receivers
+        l, k = senders[distinct], receivers[distinct]
+        links = csr_array((np.ones(len(l), dtype=bool), (l, k)), shape=(agents, agents))
+        return cls((links if directed else links + links.T).astype(float), np.arange(agents), directed)
+
+    @classmethod
+    def from_edges(
+        cls, edges: Sequence[Sequence[Any]] | np.ndarray, directed: bool = False, nodes: Iterable[Any] = ()
+    ) -> Graph:
+        """Link agents by their ids, in [sender, receiver] pairs. `nodes` adds agents without a link."""
+        ends = np.asarray(edges).ravel()
+        ids = np.asarray(list(nodes))
+        labels, agent = _number(np.concatenate([part for part in (ends, ids) if part.size]))
+        senders, receivers = agent[: ends.size].reshape(-1, 2).T
+        return replace(cls.from_indices(len(labels), senders, receivers, directed), labels=labels)
+
+    @classmethod
+    def from_networkx(cls, source: nx.Graph) -> Graph:
+        """Any networkx graph, with its node attributes. Edge weights play no part."""
+        if not len(source):
+            raise ValueError("it has no nodes. Add at least one")
+        labels, agent = _number(np.array([str(node) for node in source]))
+        if len(labels) < len(source):
+            raise ValueError("two nodes have ids that read the same, like 1 and '1'. Rename one")
+        number = dict(zip(source, agent.tolist()))
+        pairs = np.array([(number[l], number[k]) for l, k in source.edges()], dtype=int).reshape(-1, 2)
+        graph = cls.from_indices(len(labels), pairs[:, 0], pairs[:, 1], source.is_directed())
+
+        data = [source.nodes[node] for node in sorted(source, key=number.__getitem__)]
+        names = dict.fromkeys(name for node in data for name in node)
+        attributes = {str(name): np.fromiter((node.get(name) for node in data), object) for name in names}
+        return replace(graph, labels=labels, attributes=attributes)
+
+    @property
+    def agents(self) -> int:
+        return len(self.labels)
+
+    @property
+    def edges(self) -> int:
+        return self.links.nnz if self.directed else self.links.nnz // 2
+
+    def with_direction(self, directed: bool) -> Graph:
+        """Dropping the direction makes every link run both ways."""
+        links = self.links if directed else self.links.maximum(self.links.T).tocsr()
+        return replace(self, links=links, directed=directed)
+
+    def components(self, strong: bool = True) -> tuple[int, np.ndarray]:
+        """The number of parts, and each agent's part. `strong=False` ignores direction."""
+        return csgraph.connected_components(self.links, connection="strong" if strong else "weak")
+
+    def in_largest_component(self) -> np.ndarray:
+        """Which agents are in the largest strong component. A tie goes to the first agent's."""
+        _, part = self.components()
+        return part == part[np.bincount(part)[part].argmax()]
+
+    def largest_component(self) -> Graph:
+        keep = np.flatnonzero(self.in_largest_component())
+        return Graph(
+            self.links[keep][:, keep],
+            self.labels[keep],
+            self.directed,
+            None if self.positions is None else self.positions[keep],
+            {name: values[keep] for name, values in self.attributes.items()},
+        )
+
+    def pairs(self) -> list[list[Any]]:
+        """Edges from which `from_edges` rebuilds the links. An agent without any is paired with itself."""
+        l, k = self.links.nonzero()
+        alone = np.setdiff1d(np.arange(self.agents), np.concatenate([l, k]))
+        pairs = np.column_stack([l, k])[self.directed | (l < k)]
+        return self.labels[np.vstack([pairs, np.column_stack([alone, alone])])].tolist()
+
+
+def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ids in agent order, and the agent that each of `ids` names."""
+    labels, agent = np.unique(ids if ids.dtype.kind == "i" else ids.astype(str), return_inverse=True)
+    values = _as_numbers(labels)
+    if values is None:
+        return labels, agent
+    order = np.argsort(values, kind="stable")
+    # Ids such as "07" and "7" are different agents, so they stay text.
+    if values.dtype.kind == "i" and np.diff(values[order]).all():
+        labels = values
+    return labels[order], np.argsort(order)[agent]
+
+
+def _as_numbers(labels: np.ndarray) -> np.ndarray | None:
+    """The ids as integers if all are whole, as floats if all are numbers, otherwise None."""
+    if labels.dtype.kind == "i":
+        return labels
+    if (np.strings.find(labels, "_") >= 0).any():  # Python would read "1_2" as twelve
+        return None
+    try:
+        values = labels.astype(float)
+    except ValueError:
+        return None
+    whole = (values == np.floor(values)) & (abs(values) < 2**53)
+    return values.astype(int) if whole.all() else values

@@ -1,0 +1,100 @@
+"""What a user's own combination matrix must satisfy. Every message names the setting that holds it."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array, csgraph, issparse
+
+from adaptnet.errors import InputError
+
+TOLERANCE = 1e-6  # single precision passes
+
+
+def combination_matrix(values: Any, setting: str) -> csc_array:
+    """A, from nested lists, a NumPy or sparse array, or the table that `as_plain_data` makes."""
+    A = _square(values, setting)
+    entries = A.tocoo()
+    if (bad := np.flatnonzero(~np.isfinite(entries.data) | (entries.data < 0))).size:
+        l, k, weight = entries.row[bad[0]], entries.col[bad[0]], entries.data[bad[0]]
+        raise InputError(f"{setting}[{l}][{k}] = {weight:g}: a weight must be finite and at least 0.")
+
+    sums = np.bincount(entries.col, entries.data, minlength=A.shape[0])
+    k = abs(sums - 1).argmax()
+    if abs(sums[k] - 1) > TOLERANCE:
+        raise InputError(f"{setting}: column {k} sums to {sums[k]:.9g}, not 1. {_mend(A, sums)}")
+    # A leak of 1e-7 a round would bias a long run. Columns that are already right keep their bits.
+    A.data /= np.where(abs(sums - 1) > 1e-14, sums, 1)[entries.col]
+    return A
+
+
+def require_primitive(A: csc_array, setting: str) -> None:
+    """Refuse a matrix under which the agents would never agree."""
+    links = A > 0
+    parts, part = csgraph.connected_components(links, connection="strong")
+    if parts > 1:
+        raise InputError(
+            f"{setting} is reducible: it is not strongly connected but falls into {parts} parts, and agents "
+            f"0 and {(part != part[0]).argmax()} do not hear each other both ways. "
+            "Add weights that join the parts."
+        )
+    if (period := _period(links)) > 1:
+        raise InputError(
+            f"{setting} is periodic, with period {period}: values circle and never mix. "
+            "Give at least one agent a weight on itself, on the diagonal."
+        )
+
+
+def as_plain_data(values: Any) -> Any:
+    """A valid matrix in a form that JSON can hold. A sparse one lists only its entries."""
+    if isinstance(values, dict):
+        return {key: np.asarray(column).tolist() for key, column in values.items()}
+    if not issparse(values):
+        return np.asarray(values, dtype=float).tolist()
+    entries = values.tocoo()
+    return as_plain_data(dict(senders=entries.row, receivers=entries.col, weights=entries.data))
+
+
+def _square(values: Any, setting: str) -> csc_array:
+    try:
+        array = _from_entries(**values) if isinstance(values, dict) else values
+        array = array if issparse(array) else np.asarray(array)
+    except (TypeError, ValueError):
+        array = None
+    if array is None or array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{setting} = {reprlib.repr(values)}: it should be N rows of N real numbers, "
+            "like [[0.7, 0.4], [0.3, 0.6]]."
+        )
+    rows, columns = array.shape
+    if rows != columns or not rows:
+        raise InputError(f"{setting} is {rows} x {columns}. Make it square: a row and a column per agent.")
+    A = csc_array(array.astype(float))
+    A.sum_duplicates()
+    A.eliminate_zeros()
+    return A
+
+
+def _from_entries(senders: list[int], receivers: list[int], weights: list[float]) -> csc_array:
+    agents = len(set(receivers))  # every column has an entry
+    return csc_array((weights, (senders, receivers)), shape=(agents, agents))
+
+
+def _mend(A: csc_array, sums: np.ndarray) -> str:
+    """The likeliest reason why the columns do not sum to one."""
+    column_error, row_error = abs(sums - 1).max(), abs(A.sum(axis=1) - 1).max()
+    rounding = 0.02  # what a few weights of two decimals can lose
+    if row_error <= TOLERANCE or row_error <= rounding < column_error:
+        return "Its rows sum to one instead. Transpose it: A[l][k] is the weight that k gives sender l."
+    if column_error <= rounding:
+        return "The weights look rounded. Give more digits, or adjust one, as in 0.333, 0.333, 0.334."
+    return "Column k holds the weights that agent k gives, so divide each column by its sum."
+
+
+def _period(links: csc_array) -> int:
+    """The greatest common divisor of the cycle lengths of a strongly connected graph."""
+    if links.diagonal().any():
+        return 1
+    hops = csgraph.dijkstra(links, indices=0, unweighted=True).astype(int)
+    l, k = links.nonzero()
+    return int(np.gcd.reduce(hops[l] + 1 - hops[k]))
