@@ -101,8 +101,8 @@ def _check_private_parts() -> None:
 
 def _start(workers: int, cleanup: ExitStack) -> None:
     """Initialise Ray, noting in `cleanup` how to undo each step."""
-    # Ray puts sockets 64 characters below this folder, and a socket's path may have 103.
-    short = len(os.fsencode(tempfile.gettempdir())) <= 26
+    # Ray's sockets lie 66 characters below this folder, and a socket's path may have 103.
+    short = len(os.fsencode(tempfile.gettempdir())) <= 24
     folder = tempfile.mkdtemp(prefix="ray-", dir=None if short else "/tmp")
     cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
     spawn = cleanup.enter_context(_process_group(folder))
@@ -135,7 +135,7 @@ def _start(workers: int, cleanup: ExitStack) -> None:
             include_dashboard=False,
             log_to_driver=False,
             logging_level=logging.CRITICAL,
-            _temp_dir=folder,
+            _temp_dir=f"{folder}/r",  # Ray opens this one to every user
             _system_config=dict(
                 # Enough to keep every core busy, yet each worker is up long before Ray gives up on it.
                 worker_maximum_startup_concurrency=max(1, min(workers, 4 * (os.cpu_count() or 1))),

@@ -91,7 +91,7 @@ def test_actors_that_raise_or_die_print_nothing(driver):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_nothing(driver, temp, stage, number, status):
     if stage == "starting":
-        wait_until(lambda: any(temp.glob("*/session_*")))
+        wait_until(lambda: any(temp.glob("*/r/session_*")))
     else:
         print(SLEEP, file=driver.stdin, flush=True)
         assert [driver.stdout.readline(), driver.stdout.readline()] == ["ready\n", "asleep\n"]
@@ -109,15 +109,19 @@ def test_a_killed_driver_leaves_nothing_for_long(driver, temp):
 
 
 def test_an_error_while_actors_start_leaves_nothing_and_restores_the_process():
+    def children():
+        return psutil.Process().children(recursive=True)
+
     def state():
         handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
-        return dict(os.environ), handlers, psutil.Process().children(recursive=True), ray.is_initialized()
+        return dict(os.environ), handlers, children(), ray.is_initialized()
 
     before = state()
     with pytest.raises(ZeroDivisionError), embedded_ray(4):
+        without_workers = len(children())
         actors = [Actor.remote() for _ in range(4)]
-        wait_until(lambda: any("default_worker" in str(p.cmdline()) for p in state()[2]))
-        started = state()[2]
+        wait_until(lambda: len(children()) > without_workers)
+        started = children()
         raise ZeroDivisionError(len(actors))
     assert [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
     assert state() == before
