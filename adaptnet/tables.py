@@ -1,6 +1,7 @@
 """The one reader of text tables. It finds the cells; what they mean is the caller's business."""
 
 import csv
+import unicodedata
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 from pathlib import Path
@@ -14,9 +15,10 @@ class Table:
     rows: list[list[str]]  # equally long, with "" for an empty cell; a header is the first of them
 
 
-def read_table(path: Path, comments: tuple[str, ...] = ("#",)) -> Table:
+def read_table(path: Path, comments: tuple[str, ...] = ()) -> Table:
     """The cells of a UTF-8 file as text, without comment lines, empty rows and empty columns."""
-    lines = path.read_text(encoding="utf-8-sig").split("\n")
+    # An accent can be stored in two ways, which would make two names of one.
+    lines = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig")).split("\n")
     lines = [line for line in lines if line.strip() and not line.lstrip(' \t"').startswith(comments)]
     rows = [row for row in _split(lines) if any(row)]
 

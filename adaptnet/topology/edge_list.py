@@ -26,9 +26,9 @@ def read_edge_list(path: Path, directed: bool) -> Graph:
     edges = _edges(table.rows)
     if not edges:
         raise ValueError("it holds no edges. Write one per line, as two ids")
-    for edge in edges:
+    for edge, row in zip(edges, table.rows[-len(edges) :]):
         if len(edge) < 2 or not all(edge):
-            raise ValueError(f"the row {' '.join(edge).strip()!r} is not an edge. Give it two ids")
+            raise ValueError(f"the row {' '.join(row).strip()!r} is not an edge. Give it two ids")
     _refuse_lookalikes(table.rows, edges)
 
     graph = Graph.from_edges(edges, directed)
@@ -50,7 +50,8 @@ def _edges(rows: list[list[str]]) -> list[list[str]]:
                 edges = [[below[l], below[k]] for below in rows[number + 1 :]]
                 # A title such as "Links from here to there" has nothing below its words,
                 # and an agent called "Node 2" comes up again.
-                if any(map(all, edges)) and not any(row[l] in edge or row[k] in edge for edge in edges):
+                is_title = edges and not any(map(all, edges))
+                if not is_title and not any(row[l] in edge or row[k] in edge for edge in edges):
                     return edges
     return [row[:2] for row in rows[_headings(rows) :]]
 

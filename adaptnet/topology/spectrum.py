@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.sparse import csc_array, csgraph, csr_array, diags_array
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 MOST_DENSE_AGENTS = 500
 
@@ -82,5 +82,11 @@ def _factorise(W: csr_array, pinned: int) -> np.ndarray:
     """Sparse LU with one entry of p held at 1. Holding a large one keeps the system well conditioned."""
     laplacian = (diags_array(W.sum(axis=0)) - W).tocsc()
     rest = np.delete(np.arange(W.shape[0]), pinned)
-    p = spsolve(laplacian[rest][:, rest], W[:, [pinned]].toarray()[rest, 0])
-    return np.insert(p, pinned, 1)
+    factors = splu(laplacian[rest][:, rest])
+    precise = W.astype(np.longdouble)
+    p = np.zeros(W.shape[0])
+    p[pinned] = 1
+    for _ in range(4):  # later passes win back the digits that slow mixing costs
+        imbalance = precise @ p - precise.sum(axis=0) * p
+        p[rest] += factors.solve(imbalance[rest].astype(float))
+    return p

@@ -39,6 +39,7 @@ def test_one_path_written_many_ways(write, text):
     ("text", "ids"),
     [
         ("a b\nb c\n", "abc"),
+        ("a \u00e9\ne\u0301 \u00fc\n", "a\u00e9\u00fc"),
         ("Links of our lab\na b\nb c\n", "abc"),
         ("FROM,TO\na,b\nb,c\n", "abc"),
         ("who,whom,calls\na,b,1\nb,c,2\n", "abc"),
@@ -65,6 +66,7 @@ def test_direction_comes_from_the_caller_or_from_graphml(write, tmp_path):
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
+        ("Source,Target\n", "a.csv", "no edges"),
         ("# nothing\n", "a.txt", "no edges"),
         ("0 1\n1 2\n3\n", "a.txt", "'3' is not an edge"),
         ("2\n0 1\n1 2\n", "a.txt", "counts 2 nodes, but its edges join 3"),

@@ -46,10 +46,12 @@ def test_a_fast_mixing_directed_graph():
     assert p.sum() == pytest.approx(1)
 
 
-def test_weak_links_decide_between_two_one_way_rings():
-    W = np.kron(np.eye(2), 0.5 * np.roll(np.eye(3), 1, axis=0))
-    W[3, 0], W[0, 3] = 3e-13, 1e-13
-    np.testing.assert_allclose(perron(completed(csc_array(W))), np.repeat([1, 3], 3) / 12, rtol=1e-12)
+@pytest.mark.parametrize(("size", "weak"), [(3, 1e-13), (400, 1e-7)])
+def test_weak_links_decide_between_two_one_way_rings(size, weak):
+    W = np.kron(np.eye(2), 0.5 * np.roll(np.eye(size), 1, axis=0))
+    W[size, 0], W[0, size] = 3 * weak, weak
+    expected = np.repeat([1, 3], size) / (4 * size)
+    np.testing.assert_allclose(perron(completed(csc_array(W))), expected, rtol=0, atol=1e-12)
 
 
 def test_a_steep_reversible_chain_does_not_overflow():
