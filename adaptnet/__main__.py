@@ -1,0 +1,3 @@
+from adaptnet.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""A host learns the values of agents on other hosts only here: one frame to and from each peer."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from adaptnet.agents.frames import Mailbox, pack
+
+
+class Post(Protocol):
+    """Carries frames between hosts, which it knows by number."""
+
+    def send(self, peers: list[int], frame: bytes) -> None: ...
+
+    def receive(self) -> bytes: ...
+
+
+class Route(NamedTuple):
+    """Who needs what under one combination matrix."""
+
+    sends: list[tuple[np.ndarray, list[int]]]  # some of this host's rows, and the peers that need them
+    sources: list[int]  # the peers whose rows, laid end to end, are the received values
+
+
+class Exchange:
+    """Waiting for its sources is all that keeps a host in step with the others."""
+
+    def __init__(self, host: int, routes: list[Route], post: Post, epoch: int = 0) -> None:
+        self.host, self.routes, self.post = host, routes, post
+        self.mailbox = Mailbox(post.receive)
+        self.tag = (epoch, -1, 0)
+
+    def swap(self, matrix: int, round: int, own: np.ndarray) -> np.ndarray:
+        """Send rows of `own` to the peers that need them, and return the rows that they sent."""
+        epoch, last_round, exchange = self.tag
+        self.tag = tag = (epoch, round, exchange + 1 if round == last_round else 0)
+        sends, sources = self.routes[matrix]
+        for rows, peers in sends:
+            values = own if len(rows) == len(own) else own.take(rows, axis=0)
+            self.post.send(peers, pack(tag, self.host, values.data))
+        return np.frombuffer(self.mailbox.collect(tag, sources)).reshape(-1, own.shape[1])

@@ -1,0 +1,49 @@
+"""How kernels are compiled.
+
+There is no `fastmath` and no BLAS in any kernel: every sum is taken in a stated order with IEEE
+arithmetic, so a result does not depend on the placement or on the width of the processor's vectors.
+"""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import overload_method
+
+# Numba checks a cached kernel against its own file only, but kernels call into other files.
+SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+FINGERPRINT = hashlib.sha256(SOURCES).hexdigest()[:8]
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that allocates nothing, to run without the GIL."""
+    function.__qualname__ += f"_{FINGERPRINT}"
+    compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    return compiled
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function into each kernel that calls it, where constant arguments fold away."""
+    compiled: Any = numba.njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+    return compiled(function)
+
+
+def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `inlined`, but slower to compile. Only such a function may return a view of an array."""
+    compiled: Any = numba.njit(inline="always")(function)
+    return compiled
+
+
+def allow_method(name: str) -> None:
+    """Let kernels call the kernel `name` that a NamedTuple holds as a method, whatever its class."""
+
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": False})
+    def resolve(self: Any, *arguments: Any) -> Callable[..., Any]:
+        method = getattr(self.instance_class, name)
+
+        def call(self: Any, *arguments: Any) -> Any:
+            return method(self, *arguments)
+
+        return call

@@ -1,0 +1,101 @@
+"""Plays a tape, returning to Python only to exchange frames.
+
+It calls the kernels that the step itself would call, in the same order, so it gives the same bits.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from adaptnet.agents.jit import allow_method, kernel
+from adaptnet.agents.meter import Meter
+from adaptnet.agents.mixing import Mixing, as_rows
+from adaptnet.agents.strategy import State
+from adaptnet.agents.tape import ADD, COMBINE, DRAW, GRADIENT, SCALE, SWAP, Tape
+
+for method in ("draw", "gradient", "combine", "record"):
+    allow_method(method)
+
+Swap = Callable[[int, int, np.ndarray], np.ndarray]  # (matrix, round, own rows) -> received rows
+
+
+class Player:
+    def __init__(self, tape: Tape, states: list[State], data: Any, mixing: Mixing, meter: Meter) -> None:
+        self.tape, self.names = tape, [list(state) for state in states]
+        values = [value for state in states for value in state.values()]
+        operations, factors = np.array(tape.operations), np.array(tape.factors).reshape(-1, tape.agents)
+        self.slots = np.arange(max(operations[:, 1].max() + 1, len(values)))  # where each register is now
+        self.memory = np.empty((len(self.slots), *values[0].shape), values[0].dtype)
+        np.stack(values, out=self.memory[: len(values)])
+        self.rows = as_rows(self.memory)
+        self.machine = (operations, factors, self.memory, self.rows, self.slots, data, mixing, meter)
+
+    @property
+    def states(self) -> list[State]:
+        slots = iter(self.slots)
+        return [{name: self.memory[next(slots)] for name in names} for names in self.names]
+
+    def play(self, first: int, errors: np.ndarray, swap: Swap | None) -> None:
+        """Run `len(errors)` rounds from round `first`."""
+        operations, position, received = self.tape.operations, 0, self.rows[0, :0]
+        while position := _play(*self.machine, first, errors, swap is not None, position, received):
+            assert swap
+            round, index = divmod(position, len(operations))
+            _, _, x, _, matrix = operations[index]
+            received = swap(matrix, first + round, self.rows[self.slots[x]])
+
+
+@kernel
+def _play(
+    operations: np.ndarray,
+    factors: np.ndarray,
+    memory: np.ndarray,
+    rows: np.ndarray,
+    slots: np.ndarray,
+    data: Any,
+    mixing: Mixing,
+    meter: Meter,
+    first: int,
+    errors: np.ndarray,
+    has_peers: bool,
+    start: int,
+    received: np.ndarray,
+) -> int:
+    """Play from position `start`. Returns the position of a combination that needs frames, or 0 at the end."""
+    for position in range(start, len(errors) * len(operations)):
+        i, index = divmod(position, len(operations))
+        code, target, first_operand, second_operand, option = operations[index]
+        out, x, y = slots[target], slots[first_operand], slots[second_operand]
+        if code == DRAW:
+            data.draw(first + i)
+        elif code == GRADIENT:
+            data.gradient(memory[x], memory[out])
+        elif code == COMBINE:
+            if has_peers and position != start:
+                return position
+            mixing.combine(option, rows[x], received, rows[out])
+        elif code == SCALE:
+            _scale(factors[option], rows[x], rows[out])
+        elif code == ADD:
+            _add(factors[option], rows[x], factors[option + 1], rows[y], rows[out])
+        elif code == SWAP:
+            slots[target], slots[first_operand] = x, out
+        else:
+            meter.record(option, first + i, memory[x], errors[i, option])
+    return 0
+
+
+@kernel
+def _scale(a: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        for j in range(out.shape[1]):
+            out[k, j] = a[k] * x[k, j]
+
+
+@kernel
+def _add(a: np.ndarray, x: np.ndarray, b: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(out)):
+        a_k, b_k = a[k], b[k]
+        for j in range(out.shape[1]):
+            out[k, j] = a_k * x[k, j] + b_k * y[k, j]

@@ -1,0 +1,121 @@
+"""Records one round of the strategies' steps as a tape of array operations.
+
+A round of a small network takes a few microseconds, so the interpreter and its lock would dominate. Most
+steps only add, scale, take gradients and combine: called with symbols in place of arrays, they leave a tape
+that compiled code can play. A step that does anything else is not recorded, and runs as written.
+"""
+
+import copy
+import pickle
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from adaptnet.agents.strategy import State, Strategy
+
+DRAW, GRADIENT, COMBINE, SCALE, ADD, SWAP, RECORD = range(7)
+
+
+@dataclass
+class Tape:
+    """Operations on numbered registers. The first registers hold the states, in order."""
+
+    agents: int
+    free: int  # the next register to write
+    operations: list[tuple[int, int, int, int, int]] = field(default_factory=list)  # code, out, x, y, option
+    factors: list[np.ndarray] = field(default_factory=list)  # each (agent,)
+
+    def write(self, code: int, x: int, y: int = 0, option: int = 0) -> "Symbol":
+        self.operations.append((code, self.free, x, y, option))
+        self.free += 1
+        return Symbol(self, self.free - 1)
+
+    def write_scaled(self, code: int, *terms: "Symbol") -> "Symbol":
+        option = len(self.factors)
+        self.factors += [np.broadcast_to(term.factor, (self.agents, 1, 1)).ravel() for term in terms]
+        return self.write(code, terms[0].register, terms[-1].register, option)
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """Stands for factor * register. The factor waits, so that `w - mu * g` is a single pass."""
+
+    tape: Tape
+    register: int
+    factor: Any = 1.0
+    __array_ufunc__ = None  # makes `array * symbol` come here
+
+    def settled(self) -> int:
+        """A register that holds this value."""
+        return self.register if np.all(self.factor == 1) else self.copied()
+
+    def copied(self) -> int:
+        return self.tape.write_scaled(SCALE, self).register
+
+    def __add__(self, other: "Symbol") -> "Symbol":
+        return self.tape.write_scaled(ADD, self, other)
+
+    def __sub__(self, other: "Symbol") -> "Symbol":
+        return self + -other
+
+    def __neg__(self) -> "Symbol":
+        return Symbol(self.tape, self.register, -self.factor)
+
+    def __mul__(self, factor: Any) -> "Symbol":
+        return Symbol(self.tape, self.settled(), np.asarray(factor).astype(float, casting="safe"))
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Symbol":
+        if np.frexp(divisor)[0] != 0.5:
+            raise TypeError("only division by a power of two rounds like a product")
+        return self * (1 / divisor)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a step that branches on its values cannot be recorded")
+
+    __eq__ = __ne__ = None  # type: ignore[assignment]
+
+
+@dataclass
+class Recorder:
+    """The `agent` that a step sees while it is recorded."""
+
+    tape: Tape
+    matrices: dict[str, int]
+    mu: Any
+
+    def gradient(self, w: Symbol) -> Symbol:
+        return self.tape.write(GRADIENT, w.settled())
+
+    def combine(self, x: Symbol, weights: str = "A") -> Symbol:
+        return self.tape.write(COMBINE, x.settled(), option=self.matrices[weights])
+
+
+def record(
+    strategies: list[Strategy], matrices: list[dict[str, int]], states: list[State], mu: Any
+) -> Tape | None:
+    """One round of all the strategies, or None if any of them does more than a tape can hold."""
+    w = states[0]["w"]
+    values = [value for state in states for value in state.values()]
+    if any(np.shape(value) != w.shape or value.dtype != w.dtype for value in values):
+        return None
+    tape, homes = Tape(len(w), len(values), [(DRAW, 0, 0, 0, 0)]), iter(range(len(values)))
+    for i, (strategy, names, state) in enumerate(zip(strategies, matrices, states)):
+        before = {name: Symbol(tape, next(homes)) for name in state}
+        tape.free = len(values)  # each strategy reuses the registers that the last one worked in
+        try:
+            trial = copy.deepcopy(strategy)
+            after = trial.step(Recorder(tape, names, mu), **before)
+            if pickle.dumps(vars(trial)) != pickle.dumps(vars(copy.deepcopy(strategy))):
+                return None  # it keeps state on itself, so its next round may differ
+            results = [after[name].settled() for name in before]
+        except Exception:  # if it is a real error, running the step as written will show it
+            return None
+        for j, register in enumerate(results):  # swapping needs each result in a fresh register of its own
+            if register < len(values) or register in results[:j]:
+                results[j] = Symbol(tape, register).copied()
+        tape.operations += [(SWAP, home.register, new, 0, 0) for home, new in zip(before.values(), results)]
+        tape.operations.append((RECORD, 0, before["w"].register, 0, i))
+    return tape

@@ -1,0 +1,68 @@
+"""How long a run must be, and which of its rounds count as the steady state."""
+
+import math
+
+import numpy as np
+
+from adaptnet.analysis.theory import Prediction
+from adaptnet.errors import InputError
+from adaptnet.measurement import Plan
+from adaptnet.problem import Problem
+from adaptnet.settings.experiment import MOST_ROUNDS
+
+SETTLED = 1e-3  # the transient's share of the MSD from which the steady state is averaged
+ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
+UNSTABLE_ROUNDS = 1000
+
+
+def steady_level(prediction: Prediction) -> float:
+    level = (prediction.best or prediction.first_order).msd.mean()
+    return max(float(level), ROUNDING * prediction.initial, 1e-300)
+
+
+def transients(prediction: Prediction) -> list[tuple[float, float]]:
+    """Bounds on what the MSD has yet to lose, relative to its steady level: (size, factor per round)."""
+    level, decay = steady_level(prediction), min(max(prediction.decay, 0.5), 1 - 1e-15)
+    bias = 0.0 if prediction.squared_bias is None else prediction.squared_bias.mean()
+    # A mean error that is still decaying adds to the bias, and their cross term decays half as fast.
+    cross = 2 * math.sqrt(bias * (prediction.initial + bias))
+    return [(max(prediction.initial / level, 1), decay), (cross / level, math.sqrt(decay))]
+
+
+def rounds_to_settle(prediction: Prediction) -> int:
+    return max(
+        math.ceil(math.log(SETTLED / size) / math.log(factor))
+        for size, factor in transients(prediction)
+        if size > SETTLED
+    )
+
+
+def leftover(prediction: Prediction, first: int, last: int) -> float:
+    """The transient's predicted share of the MSD, averaged over these rounds."""
+    terms = transients(prediction)
+    return sum(size * (factor**first - factor**last) / (1 - factor) for size, factor in terms) / (
+        last - first
+    )
+
+
+def enough_rounds(predictions: list[Prediction]) -> int:
+    """Twice the time to settle, rounded up to two digits."""
+    needed = max(UNSTABLE_ROUNDS if one.stable is False else 2 * rounds_to_settle(one) for one in predictions)
+    unit = 10 ** max(2, len(str(needed)) - 2)
+    return int(-(-needed // unit) * unit)
+
+
+def planned_rounds(problem: Problem, predictions: list[Prediction]) -> int:
+    rounds = problem.experiment.rounds
+    return enough_rounds(predictions) if rounds == "auto" else int(rounds)
+
+
+def plan_for(problem: Problem, predictions: list[Prediction]) -> Plan:
+    if (rounds := planned_rounds(problem, predictions)) > MOST_ROUNDS:
+        raise InputError(
+            f'rounds = "auto" would take {rounds:.2g} rounds to settle, and the limit is {MOST_ROUNDS:,}. '
+            "Raise mu, or give a number of rounds."
+        )
+    steady_from = [min(rounds_to_settle(one), rounds * 4 // 5) for one in predictions]
+    targets = np.stack(np.broadcast_arrays(*(one.modes.w_star for one in predictions)))
+    return Plan(rounds, np.ascontiguousarray(targets), np.array(steady_from))

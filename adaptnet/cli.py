@@ -1,0 +1,112 @@
+"""The command line. It only parses, calls the front door and prints."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+import adaptnet as an
+from adaptnet.errors import InputError, RunError
+from adaptnet.folders import new_folder
+
+if TYPE_CHECKING:
+    from adaptnet.orchestrator.placement import Placement
+
+app = App(
+    name="adaptnet",
+    help="Simulate learning over networks, and set the measured MSD beside the theory.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), show_default=False),
+)
+
+Actors = Annotated[str | None, Parameter(help='How many Ray actors share the agents, or "per-agent".')]
+IsLocal = Annotated[bool, Parameter(help="Run in this process, without Ray.")]
+Window = Annotated[int | None, Parameter(help="Rounds granted at a time; 1 is a barrier at every round.")]
+Out = Annotated[Path | None, Parameter(help="A new or empty folder for the results.")]
+Overrides = Annotated[
+    list[str] | None, Parameter(name="--set", help="Override a setting: KEY=VALUE.", json_list=False)
+]
+AsJson = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON, and nothing else.")]
+ExperimentFile = Annotated[Path, Parameter(help="The experiment, a TOML file.")]
+
+
+@app.command
+def run(
+    experiment: ExperimentFile,
+    /,
+    *,
+    actors: Actors = None,
+    local: IsLocal = False,
+    window: Window = None,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Simulate, compare with the theory, and write a run folder."""
+    settings, on = _load(experiment, overrides), _placement(actors, local, window)
+    folder = out or new_folder(experiment.stem)
+    is_ours = not (out and out.exists())
+    try:
+        result = an.run(settings, on, out=folder, progress=True)
+    finally:
+        if is_ours:
+            with suppress(OSError):
+                folder.rmdir()  # if nothing came of the run
+    _show(result, as_json)
+    print(f"Results are in {folder}", file=sys.stderr)
+
+
+@app.command
+def theory(
+    experiment: ExperimentFile, /, *, out: Out = None, overrides: Overrides = None, as_json: AsJson = False
+) -> None:
+    """Print the predictions alone. Starts no Ray."""
+    result = an.predict(_load(experiment, overrides))
+    _show(result, as_json)
+    if out:
+        print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)
+
+
+def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
+    from adaptnet.settings.file import parse_override
+
+    return an.load_experiment(path, dict(map(parse_override, overrides or [])))
+
+
+def _placement(actors: str | None, local: bool, window: int | None) -> "Placement":
+    if local and actors:
+        raise InputError(f"--local runs without actors, but --actors is {actors}. Keep one of them.")
+    if local:
+        return an.Local(window)
+    return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window)  # type: ignore[arg-type]
+
+
+def _show(result: "an.Result", as_json: bool) -> None:
+    from rich.console import Console
+
+    if as_json:
+        print(json.dumps(result.summary, indent=2, allow_nan=False))
+    else:
+        Console().print(result)
+
+
+def _fail(status: int, message: object) -> NoReturn:
+    print(f"adaptnet: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        command(*bound.args, **bound.kwargs)
+    except (InputError, CycloptsError) as error:
+        _fail(2, error)
+    except RunError as error:
+        _fail(1, error)
+    except MemoryError:
+        _fail(1, "The machine ran out of memory. Use fewer agents or trials, or a smaller dim.")
+    except KeyboardInterrupt:
+        _fail(130, "Interrupted.")

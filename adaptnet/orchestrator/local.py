@@ -1,0 +1,76 @@
+"""Hosts as threads of this process. They share out the trials or, if those are too few, the agents."""
+
+from collections.abc import Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from queue import SimpleQueue
+from typing import Any
+
+from adaptnet.agents.exchange import Exchange
+from adaptnet.agents.frames import ABORT, pack
+from adaptnet.agents.host import Block, Host
+from adaptnet.measurement import Plan
+from adaptnet.orchestrator.blocks import split
+from adaptnet.orchestrator.placement import cores
+from adaptnet.problem import Problem
+
+TILE_TRIALS = 64  # wide enough for the processor's vectors, narrow enough for its cache
+THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the GIL
+
+
+@dataclass
+class QueuePost:
+    inboxes: list[SimpleQueue[bytes]]
+    host: int
+
+    def send(self, peers: list[int], frame: bytes) -> None:
+        for peer in peers:
+            self.inboxes[peer].put(frame)
+
+    def receive(self) -> bytes:
+        return self.inboxes[self.host].get()
+
+
+@dataclass
+class Threads:
+    blocks: list[Block]
+    hosts: list[Host]
+    pool: ThreadPoolExecutor
+
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        calls = [self.pool.submit(getattr(host, method), *arguments) for host in self.hosts]
+        for call in wait(calls, return_when=FIRST_EXCEPTION).done:
+            call.result()  # raises now: the others may be waiting for the host that failed
+        return [call.result() for call in calls]
+
+
+@contextmanager
+def threads(problem: Problem, plan: Plan) -> Iterator[Threads]:
+    numbers = problem.agents * problem.cost.dim * problem.trials
+    parts = min(cores(), problem.agents, numbers // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
+    inboxes: list[SimpleQueue[bytes]] = []
+    exchanges: list[Exchange | None]
+    if parts > 1:
+        blocks = split(problem, plan, parts)
+        inboxes = [SimpleQueue() for _ in blocks]
+        exchanges = [Exchange(i, block.routes, QueuePost(inboxes, i)) for i, block in enumerate(blocks)]
+    else:
+        (whole,) = split(problem, plan, 1)
+        blocks = [replace(whole, trials=trials) for trials in tiles(problem.trials)]
+        exchanges = [None] * len(blocks)
+    with ThreadPoolExecutor(cores()) as pool:
+        try:
+            hosts = list(pool.map(Host, blocks, exchanges))
+            hosts[0].advance(0)  # loads the kernels
+            yield Threads(blocks, hosts, pool)
+        finally:
+            for inbox in inboxes:
+                inbox.put(pack((0, 0, 0), ABORT))
+            pool.shutdown(cancel_futures=True)
+
+
+def tiles(trials: int) -> list[range]:
+    """Equal shares of the trials, the same number for each core."""
+    count = min(trials, cores() * -(-trials // (cores() * TILE_TRIALS)))
+    return [range(trials * i // count, trials * (i + 1) // count) for i in range(count)]

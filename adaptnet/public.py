@@ -1,0 +1,34 @@
+"""The names that `import adaptnet` offers."""
+
+from adaptnet.agents.strategies import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategy import Strategy
+from adaptnet.api import predict, run
+from adaptnet.errors import InputError, RunError
+from adaptnet.orchestrator.placement import Local, Ray
+from adaptnet.result import Result, load_result
+from adaptnet.settings.cost import LeastSquares
+from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.file import load_experiment
+from adaptnet.settings.network import Network
+
+__all__ = [
+    "ATC",
+    "CTA",
+    "Centralized",
+    "Consensus",
+    "Experiment",
+    "General",
+    "InputError",
+    "LeastSquares",
+    "Local",
+    "Network",
+    "NonCooperative",
+    "Ray",
+    "Result",
+    "RunError",
+    "Strategy",
+    "load_experiment",
+    "load_result",
+    "predict",
+    "run",
+]

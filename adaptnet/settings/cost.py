@@ -1,0 +1,120 @@
+"""The [cost] section: what the agents are trying to learn."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
+
+from adaptnet.agents.least_squares import Regression
+from adaptnet.errors import InputError
+from adaptnet.settings.base import Settings
+from adaptnet.settings.values import (
+    NonNegativePerAgent,
+    PositivePerAgent,
+    generator,
+    numbers,
+    per_agent,
+    plain,
+)
+
+Dimension = Annotated[StrictInt, Field(ge=1, le=10_000)]
+
+
+class LeastSquares(Settings):
+    """Streaming least squares: in every round, agent k measures d = u w°_k + v.
+
+    The row u is Gaussian with covariance `regressor_covariance` (one matrix, or one per agent), or
+    `regressor_power` times the identity. `model` is w°: one vector, or one per agent; by default it is
+    random, of unit norm. `dim` follows from those two if they are given, and is 10 otherwise.
+    """
+
+    section: ClassVar[str] = "cost"
+
+    kind: Literal["least-squares"] = "least-squares"
+    dim: Dimension | None = None
+    complex: StrictBool = False
+    noise_variance: NonNegativePerAgent = 0.01
+    regressor_power: PositivePerAgent = 1.0
+    regressor_covariance: Any = None
+    model: Any = None
+
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        mend = "give one vector, or a list with one per agent, all of the same length"
+        model = numbers(value, mend, complex)
+        if model.ndim not in (1, 2):
+            raise ValueError(mend)
+        return plain(model)
+
+    @field_validator("regressor_covariance")
+    @classmethod
+    def _check_covariance(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        mend = "give one square matrix, or a list with one per agent"
+        R = numbers(value, mend, complex)
+        if R.ndim not in (2, 3) or R.shape[-1] != R.shape[-2]:
+            raise ValueError(mend)
+        for k, matrix in enumerate(R.reshape(-1, *R.shape[-2:])):
+            which = "it" if R.ndim == 2 else f"matrix {k}"
+            if abs(matrix - matrix.conj().T).max() > 1e-9 * abs(matrix).max():
+                raise ValueError(f"{which} is not symmetric (Hermitian, if complex). Make it so")
+            smallest, *_, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
+            if smallest <= 1e-14 * abs(largest):
+                raise ValueError(
+                    f"{which} is not positive definite: its smallest eigenvalue is {smallest:.3g}. "
+                    "Raise its diagonal"
+                )
+        return plain((R + R.conj().swapaxes(-1, -2)) / 2)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> "LeastSquares":
+        if self.regressor_covariance is not None and self.regressor_power != 1:
+            raise InputError("cost.regressor_power and cost.regressor_covariance are both given. Keep one.")
+        for key in ("model", "regressor_covariance"):
+            if (value := getattr(self, key)) is None:
+                continue
+            array = np.array(value, complex)
+            if array.shape[-1] != self.size:
+                raise InputError(
+                    f"cost.{key} has dimension {array.shape[-1]}, but cost.dim is {self.size}. Make them equal."
+                )
+            if array.imag.any() and not self.complex:
+                raise InputError(f"cost.{key} has complex entries. Set cost.complex = true, or make it real.")
+        return self
+
+    @property
+    def size(self) -> int:
+        """M, the number of parameters."""
+        given = self.model or self.regressor_covariance
+        return self.dim or (np.shape(given)[-1] if given else 10)
+
+    def build(self, agents: int, seed: int) -> Regression:
+        noise_variance = per_agent(self.noise_variance, agents, seed, "cost.noise_variance")
+        power = per_agent(self.regressor_power, agents, seed, "cost.regressor_power")
+        if self.model is None:
+            model = unit_vector(self.size, self.complex, generator(seed, "cost.model"))
+        else:
+            model = self._stack("model", 1, agents)
+        shape = None if self.regressor_covariance is None else self._stack("regressor_covariance", 2, agents)
+        return Regression(np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape)
+
+    def _stack(self, key: str, ndim: int, agents: int) -> np.ndarray:
+        """The setting with a first axis of one, if the agents share it, or of one per agent."""
+        array = np.array(getattr(self, key), complex, ndmin=ndim + 1)
+        if np.ndim(getattr(self, key)) > ndim and len(array) != agents:
+            raise InputError(
+                f"cost.{key} lists {len(array)} values, but there are {agents} agents. "
+                f"Give one for all, or a list of {agents}."
+            )
+        return array if self.complex else array.real.copy()
+
+
+def unit_vector(dim: int, is_complex: bool, rng: np.random.Generator) -> np.ndarray:
+    parts = rng.standard_normal(dim * (1 + is_complex))
+    parts /= math.sqrt(math.fsum(parts * parts))  # BLAS would round differently on another machine
+    return parts.view(complex if is_complex else float)

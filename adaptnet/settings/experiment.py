@@ -1,0 +1,53 @@
+"""An experiment: a network, a cost, and the strategies to compare on them."""
+
+from typing import Any
+
+from pydantic import Field, StrictInt, field_serializer, field_validator
+
+from adaptnet.agents.strategies import ATC
+from adaptnet.agents.strategy import Strategy
+from adaptnet.settings.base import Settings
+from adaptnet.settings.cost import LeastSquares
+from adaptnet.settings.network import Network
+from adaptnet.settings.strategies import describe, make_strategy
+from adaptnet.settings.values import PositivePerAgent
+
+MOST_ROUNDS = 10**8
+
+
+class Experiment(Settings):
+    """Everything that decides a run's results. Where it runs is chosen apart, and changes no bit.
+
+    `mu` is the step size, per agent. `trials` are Monte Carlo repetitions. `rounds="auto"` runs long enough
+    to settle. All the `strategies` see the same data.
+    """
+
+    network: Network
+    cost: LeastSquares = Field(default_factory=LeastSquares)
+    strategies: list[Strategy] = Field([ATC()], min_length=1)
+    mu: PositivePerAgent = 0.01
+    trials: StrictInt = Field(100, ge=1, le=10**6)
+    rounds: Any = "auto"
+    seed: StrictInt = Field(0, ge=0, lt=2**63)
+
+    @field_validator("rounds")
+    @classmethod
+    def _check_rounds(cls, value: Any) -> Any:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if value != "auto" and not (type(value) is int and 1 <= value <= MOST_ROUNDS):
+            raise ValueError(f'give a whole number from 1 to {MOST_ROUNDS:,}, or "auto"')
+        return value
+
+    @field_validator("strategies", mode="before")
+    @classmethod
+    def _make_strategies(cls, value: Any) -> list[Strategy]:
+        return [make_strategy(entry) for entry in (value if isinstance(value, list | tuple) else [value])]
+
+    @field_serializer("strategies")
+    def _describe_strategies(self, value: list[Strategy]) -> list[Any]:
+        return [describe(strategy) for strategy in value]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The settings as an experiment file would hold them, defaults included."""
+        return self.model_dump(mode="json", exclude_none=True)

@@ -1,0 +1,95 @@
+"""The simulated recursions, against the book's equations written out with dense matrices."""
+
+import subprocess
+import sys
+
+import numpy as np
+import oracle
+import pytest
+from cases import LECTURE, from_oracle, run_local, small, stages
+
+import adaptnet as an
+from adaptnet.agents import tape
+from adaptnet.problem import resolve
+
+EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "A", "A")]
+
+
+def by_the_book(experiment, A1, Ao, A2):
+    problem = resolve(experiment)
+    data = problem.cost.stream(experiment.seed, np.arange(problem.agents), range(experiment.trials))
+    w = np.zeros_like(data.u)
+    for i in range(experiment.rounds):
+        data.draw(i)
+        phi = np.einsum("lk,lmt->kmt", A1, w)
+        gain = 2 / problem.cost.h * problem.mu[:, None] * (data.d - (data.u * phi).sum(1))
+        w = np.einsum("lk,lmt->kmt", A2, np.einsum("lk,lmt->kmt", Ao, phi) + data.u.conj() * gain[:, None])
+    return w.transpose(2, 0, 1)
+
+
+@pytest.mark.parametrize("h", [1, 2])
+@pytest.mark.parametrize("name", [*LECTURE, "non-cooperative", "centralized", "general"])
+def test_each_strategy_follows_its_equation(name, h):
+    net = oracle.random_net(np.random.default_rng(h), h, N=4, M=3)
+    I, A = np.eye(4), net.A1 @ net.Ao @ net.A2
+    special = {
+        "general": dict(A1=net.A1, Ao=net.Ao, A2=net.A2),
+        "non-cooperative": stages("atc", I),
+        "centralized": stages("atc", np.full((4, 4), 1 / 4)),
+    }
+    experiment = from_oracle(
+        net, trials=3, rounds=30, **({} if name == "general" else {"strategies": [name]})
+    )
+    expected = by_the_book(experiment, **special.get(name) or stages(name, A))
+    np.testing.assert_allclose(run_local(experiment).data.w[0], expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("h", [1, 2])
+def test_the_data_have_the_stated_moments(h):
+    net, count = oracle.random_net(np.random.default_rng(3), h, N=2, M=3), 200_000
+    data = resolve(from_oracle(net)).cost.stream(0, np.arange(2), range(count))
+    data.draw(0)
+    u, v = data.u, data.d - np.einsum("kmt,km->kt", data.u, net.wo)
+    tolerance = 5 * np.sqrt(2 / count) * abs(net.R).max()
+    np.testing.assert_allclose(u.conj() @ u.swapaxes(1, 2) / count, net.R, atol=tolerance)
+    np.testing.assert_allclose(np.mean(abs(v) ** 2, 1), net.s2v, rtol=5 * np.sqrt(2 / count))
+    if h == 2:  # circular
+        np.testing.assert_allclose(u @ u.swapaxes(1, 2) / count, 0, atol=tolerance)
+
+
+def test_one_agent_alone_is_plain_lms():
+    experiment = small(network=an.Network("ring", agents=1), strategies=EVERY)
+    lms = by_the_book(experiment, *np.ones((3, 1, 1)))
+    for w in run_local(experiment).data.w:
+        np.testing.assert_allclose(w, lms, atol=1e-14)
+
+
+class Momentum(an.Strategy):
+    """Has a second state, hands one on unchanged, and scales twice."""
+
+    def init(self, agent, w):
+        return dict(w=w, previous=w)
+
+    def step(self, agent, w, previous):
+        psi = w + 0.3 * (w - previous) - 0.7 * (agent.mu * agent.gradient(w))
+        return dict(w=(psi + agent.combine(-psi * -1)) / 2, previous=w)
+
+
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_a_recorded_step_gives_the_bits_of_the_step_as_written(is_complex, monkeypatch):
+    cost = an.LeastSquares(dim=3, complex=is_complex)
+    experiment = small(strategies=[*EVERY, Momentum()], cost=cost, mu={"uniform": [0.01, 0.02]})
+    tapes, record = [], tape.record
+    monkeypatch.setattr(tape, "record", lambda *arguments: tapes.append(record(*arguments)) or tapes[-1])
+    played = run_local(experiment).data
+    assert tapes and all(tapes)
+    monkeypatch.setattr(tape, "record", lambda *arguments: None)
+    written = run_local(experiment).data
+    np.testing.assert_array_equal(played.w, written.w)
+    np.testing.assert_array_equal(played.msd, written.msd)
+
+
+def test_an_actor_imports_nothing_heavy():
+    heavy = "{'pandas', 'xarray', 'networkx', 'matplotlib', 'pydantic'}"
+    code = f"import sys, adaptnet.orchestrator.actor, adaptnet.agents.strategies; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

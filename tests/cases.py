@@ -1,0 +1,55 @@
+"""Experiments that several test files use."""
+
+import numpy as np
+
+import adaptnet as an
+
+LECTURE = ["atc", "cta", "consensus"]
+DIRECTED = [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0], [0, 3], [4, 1], [2, 0]]
+
+
+def small(**changes):
+    settings = dict(
+        network=an.Network("geometric", agents=6, rule="averaging"),
+        cost=an.LeastSquares(dim=3),
+        trials=5,
+        rounds=40,
+        seed=1,
+    )
+    return an.Experiment(**settings | changes)
+
+
+def example_11_4(mu, **changes):
+    cost = an.LeastSquares(
+        dim=10, complex=True, regressor_power={"uniform": [1, 2]}, noise_variance={"uniform_db": [-25, -15]}
+    )
+    network = an.Network("geometric", agents=20, rule="averaging")
+    return an.Experiment(**dict(network=network, cost=cost, strategies=LECTURE, mu=mu) | changes)
+
+
+def from_oracle(net, **changes):
+    """The experiment that an oracle.Net describes."""
+    settings = dict(
+        network=an.Network(matrix=net.A1 @ net.Ao @ net.A2),
+        cost=an.LeastSquares(
+            complex=net.h == 2, noise_variance=net.s2v, regressor_covariance=net.R, model=net.wo
+        ),
+        strategies=[an.General(net.A1, net.Ao, net.A2)],
+        mu=net.mu,
+    )
+    return an.Experiment(**settings | changes)
+
+
+def stages(name, A):
+    """(A1, Ao, A2) of eqs. 11.133-135."""
+    I = np.eye(len(A))
+    return dict(zip(("A1", "Ao", "A2"), {"atc": (I, I, A), "cta": (A, I, I), "consensus": (I, A, I)}[name]))
+
+
+def run_local(experiment):
+    return an.run(experiment, an.Local())
+
+
+def strategy_of(result, name=None):
+    strategies = result.summary["strategies"]
+    return strategies[name] if name else next(iter(strategies.values()))

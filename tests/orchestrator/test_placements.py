@@ -1,0 +1,96 @@
+"""Where agents live, and how many rounds they are granted at a time, changes no bit."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+from cases import DIRECTED, LECTURE, run_local, small
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import adaptnet as an
+from adaptnet.orchestrator import local, placement
+from adaptnet.problem import resolve
+
+EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "I", "A")]
+
+
+def assert_same(one, other):
+    np.testing.assert_array_equal(one.data.w, other.data.w)
+    np.testing.assert_allclose(one.data.msd, other.data.msd, rtol=1e-12)
+    np.testing.assert_array_equal(one.data.agent_msd, other.data.agent_msd)
+
+
+@pytest.mark.usefixtures("shared_ray")
+@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize("directed", [False, True])
+def test_every_placement_gives_the_same_bits(directed, is_complex):
+    experiment = small(
+        network=an.Network(edges=DIRECTED, directed=directed),
+        cost=an.LeastSquares(dim=3, complex=is_complex, regressor_power={"uniform": [1, 2]}),
+        strategies=EVERY,
+        mu={"uniform": [0.04, 0.06]},
+        rounds=200,
+    )
+    reference = run_local(experiment)
+    for on, actors in [(an.Local(window=7), 0), (an.Ray(3, window=1), 3), (an.Ray(), 6)]:
+        result = an.run(experiment, on)
+        assert result.summary["actors"] == actors
+        assert_same(result, reference)
+
+
+@settings(max_examples=25)
+@given(agents=st.integers(1, 12), hosts=st.integers(2, 5), trials=st.integers(1, 70), seed=st.integers(0, 99))
+def test_sharing_agents_among_threads_changes_no_bit(agents, hosts, trials, seed):
+    network = an.Network("erdos-renyi", agents=agents, directed=seed % 2 == 1)
+    experiment = small(network=network, strategies=EVERY, trials=trials, seed=seed, rounds=10)
+    reference = run_local(experiment)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "cores", lambda: hosts)
+        patch.setattr(local, "THREAD_NUMBERS", 1)
+        assert_same(run_local(experiment), reference)
+
+
+def failing(how):
+    """A strategy that fails on the host of the agent with the largest step size."""
+
+    class Failing(an.Strategy):
+        def step(self, agent, w):
+            psi = w - agent.mu * agent.gradient(w)
+            if w.shape[0] < 6 and agent.mu.max() == 0.02 and abs(w).max() > 0.1:
+                os._exit(1) if how == "dies" else 1 / 0
+            return dict(w=agent.combine(psi))
+
+    return small(strategies=[Failing()], mu=[0.01] * 4 + [0.02, 0.01], rounds=10**6)
+
+
+@pytest.mark.usefixtures("shared_ray")
+@pytest.mark.parametrize(("how", "words"), [("dies", "died"), ("raises", "raised(?s:.*)ZeroDivisionError")])
+def test_a_failing_actor_ends_the_run_and_is_named(how, words):
+    began = time.monotonic()
+    with pytest.raises(an.RunError, match=rf"Actor 2 \(agent 4 and 1 more\) {words}"):
+        an.run(failing(how), an.Ray(3))
+    assert time.monotonic() - began < 60
+
+
+def test_a_failing_thread_frees_the_others(monkeypatch):
+    monkeypatch.setattr(local, "cores", lambda: 3)
+    monkeypatch.setattr(local, "THREAD_NUMBERS", 1)
+    with pytest.raises(ZeroDivisionError):
+        run_local(failing("raises"))
+
+
+def test_what_cannot_fit_is_refused_with_the_estimate():
+    with pytest.raises(an.InputError, match=r"needs about [\d,.]+ GiB.*--actors \d+, or --local"):
+        an.run(small(network=an.Network("ring", agents=100_000)), an.Ray("per-agent"))
+    with pytest.raises(an.InputError, match="fewer trials"):
+        run_local(small(network=an.Network("ring", agents=100_000), trials=10**6))
+
+
+@pytest.mark.parametrize(("agents", "gibibytes", "own"), [(32, 16, True), (33, 16, False), (32, 3, False)])
+def test_agents_get_their_own_actors_if_they_are_few_and_memory_allows(agents, gibibytes, own, monkeypatch):
+    monkeypatch.setattr(placement, "free_memory", lambda: gibibytes * 2**30)
+    monkeypatch.setattr(placement, "cores", lambda: 4)
+    problem = resolve(small(network=an.Network("ring", agents=agents)))
+    assert placement.count_actors(problem, an.Ray()) == (agents if own else 4)

@@ -1,0 +1,119 @@
+import json
+import os
+import signal
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+from processes import launched, processes_of, wait_until
+
+import adaptnet as an
+from adaptnet.cli import main
+
+RING = 'trials = 8\n[network]\ngraph = "ring"\nagents = 4\n'
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a command on an experiment, and returns its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, text, *options):
+        (tmp_path / "trial.toml").write_text(text)
+        status = 0
+        try:
+            main([name, "trial.toml", *options])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_a_run_writes_its_folder(command, tmp_path):
+    status, out, _ = command(
+        "run", RING, "--local", "--json", "--set", "cost.complex=true", "--set", "cost.dim=2"
+    )
+    (folder,) = (tmp_path / "runs").iterdir()
+    summary = json.loads(out)
+    assert status == 0
+    assert summary == json.loads((folder / "summary.json").read_text()) == an.load_result(folder).summary
+    assert (folder / "learning-curves.png").read_bytes().startswith(b"\x89PNG")
+    with xr.open_dataset(folder / "results.nc") as data:
+        assert data.w.sizes == dict(strategy=1, trial=8, agent=4, dim=2)
+        assert data.msd.sizes == dict(strategy=1, round=summary["rounds"])
+        assert data.agent_msd.mean() == pytest.approx(summary["strategies"]["atc"]["msd"]["measured"])
+        again = an.run(an.Experiment(**json.loads(data.attrs["experiment"])), an.Local())
+        assert data.w.dtype == complex
+        np.testing.assert_array_equal(again.data.w, data.w)
+
+
+def test_results_are_never_overwritten(command, tmp_path):
+    assert command("run", RING, "--local", "--out", "here")[0] == 0
+    before = (tmp_path / "here/results.nc").read_bytes()
+    status, _, message = command("run", RING, "--local", "--out", "here", "--set", "seed=2")
+    assert (status, (tmp_path / "here/results.nc").read_bytes()) == (2, before)
+    assert "not empty" in message
+
+
+def test_theory_prints_predictions_and_writes_nothing(command, tmp_path):
+    status, out, _ = command("theory", RING, "--json")
+    assert status == 0
+    assert json.loads(out)["strategies"]["atc"]["msd"].keys() >= {"first_order", "lyapunov", "exact"}
+    assert "-36.02" in command("theory", RING)[1]  # mu M s / N
+    assert [path.name for path in tmp_path.iterdir()] == ["trial.toml"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("trails = 3\n" + RING, [], ["trails", "'trials'"]),
+        (RING + "[cost]\nnoise_varience = 1", [], ["cost.noise_varience", "'noise_variance'"]),
+        ("mu = -0.1\n" + RING, [], ["mu = -0.1", "above zero"]),
+        ("mu = nan\n" + RING, [], ["mu = nan", "finite"]),
+        ('mu = "fast"\n' + RING, [], ["mu = 'fast'", "one number"]),
+        ("mu = [0.1, 0.2]\n" + RING, [], ["mu lists 2", "4 agents"]),
+        ("mu = 1e-12\n" + RING, [], ["auto", "Raise mu"]),
+        ("rounds = 0\n" + RING, [], ["rounds = 0", "auto"]),
+        ('strategies = ["concensus"]\n' + RING, [], ["'concensus'", "'consensus'"]),
+        ('strategies = [{name = "general"}]\n' + RING, [], ["general", "reducible"]),
+        ('strategies = [{name = "general", A1 = [[1]]}]\n' + RING, [], ["A1", "has 4"]),
+        (
+            RING + "[cost]\nregressor_covariance = [[1, 2], [2, 1]]",
+            [],
+            ["covariance", "positive definite", "-1"],
+        ),
+        (RING + "[cost]\ndim = 3\nmodel = [1, 2]", [], ["cost.model", "cost.dim is 3"]),
+        (RING + '[cost]\nmodel = ["1+2j"]', [], ["cost.model", "complex = true"]),
+        ("[network]\nedges = [[0, 1], [2, 3]]", [], ["2 parts", "largest_component"]),
+        ("[network]\nedges = [[0, 1], [1, 2]]\ndirected = true", [], ["not strongly connected"]),
+        ("[network]\nmatrix = [[0, 1], [1, 0]]", [], ["network.matrix", "periodic"]),
+        ("[network]\nmatrix = [[0.7, 0.3], [0.4, 0.6]]", [], ["rows sum to one", "Transpose"]),
+        ('[network]\nfile = "absent.graphml"', [], ["absent.graphml"]),
+        ("mu = \n", [], ["not valid TOML", "line 1"]),
+        ("", [], ["network is missing"]),
+        (RING, ["--actors", "some"], ["actors = 'some'", "per-agent"]),
+        (RING, ["--actors", "2", "--local"], ["--local", "--actors"]),
+        (RING, ["--window", "0"], ["window = 0"]),
+        (RING, ["--set", "mu"], ["KEY=VALUE"]),
+        (RING, ["--fast"], ["--fast"]),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_nothing(command, tmp_path, text, options, words):
+    status, out, message = command("run", text, *options)
+    assert (status, out, message.count("\n")) == (2, "", 1)
+    assert all(word in message for word in words), message
+    assert not list(tmp_path.glob("runs/*"))
+
+
+def test_ctrl_c_ends_every_process(tmp_path):
+    (tmp_path / "long.toml").write_text("rounds = 10_000_000\n" + RING)
+    arguments = ["run", str(tmp_path / "long.toml"), "--actors", "2", "--out", str(tmp_path / "out")]
+    with launched(sys.executable, "-m", "adaptnet", *arguments) as driver:
+        wait_until(
+            lambda: sum("HostActor.call" in " ".join(one.cmdline()) for one in processes_of(driver)) == 2, 90
+        )
+        os.killpg(driver.pid, signal.SIGINT)
+        assert driver.wait(30) == 130
+        assert not processes_of(driver)
