@@ -32,11 +32,14 @@ def learning_curves(data: xr.Dataset, summary: dict[str, Any], ax: Axes) -> None
     shown = data.isel(round=slice(None, None, -(-data.sizes["round"] // MOST_POINTS)))
     ceiling = np.nan_to_num(decibels(data.msd[:, 0]).max(), neginf=0, posinf=0) + 40
     handles, drawn = [], set()
-    for (label, strategy), colour in zip(summary["strategies"].items(), cycle(PALETTE)):
+    widths = np.linspace(2.2, 0.9, len(summary["strategies"]) + 1)[1:]  # curves often coincide
+    for (label, strategy), colour, width in zip(summary["strategies"].items(), cycle(PALETTE), widths):
         curve = decibels(shown.msd.sel(strategy=label))
         curve[~(curve < ceiling)] = np.nan  # a strategy that blows up would flatten the others
         remark = f" ({strategy['verdict']})" * (strategy["verdict"] in ("diverged", "unsettled"))
-        handles += ax.plot(shown["round"], curve, color=colour, linewidth=1, label=literal(label) + remark)
+        handles += ax.plot(
+            shown["round"], curve, color=colour, linewidth=width, label=literal(label) + remark
+        )
         for theory, (style, _) in LEVELS.items():
             if strategy["stable"] is not False and (level := strategy["msd"][theory]):
                 ax.axhline(float(decibels(level)), color=colour, linestyle=style, linewidth=1)

@@ -1,14 +1,14 @@
 """What runs inside a Ray actor: one host, and its sockets."""
 
+import gc
 import os
 import pickle
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from adaptnet.agents.exchange import Exchange
-from adaptnet.agents.host import Block, Host
 from adaptnet.agents.sockets import SocketPost
 from adaptnet.errors import RunError
 
@@ -22,6 +22,23 @@ def own_traceback() -> Iterator[None]:
         raise RunError(traceback.format_exc().rstrip()) from None
 
 
+@contextmanager
+def quick_numba_start() -> Iterator[None]:
+    """Halves the time that Numba takes to load, which is most of an actor's start.
+
+    It makes many objects and no garbage, and it imports SciPy's BLAS only to see whether it is there.
+    """
+    gc.disable()
+    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["scipy.linalg.cython_blas"] is None:
+            del sys.modules["scipy.linalg.cython_blas"]
+        gc.freeze()
+        gc.enable()
+
+
 class HostActor:
     def listen(self, address: str) -> None:
         with suppress(AttributeError, OSError):
@@ -31,8 +48,11 @@ class HostActor:
 
     def start(self, number: int, pickled: bytes, addresses: list[str]) -> None:
         # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
-        with own_traceback():
-            block: Block = pickle.loads(pickled)
+        with own_traceback(), quick_numba_start():
+            from adaptnet.agents.exchange import Exchange
+            from adaptnet.agents.host import Host
+
+            block = pickle.loads(pickled)
             self.post.connect({peer: addresses[peer] for peer in block.peers})
             self.host = Host(block, Exchange(number, block.routes, self.post) if len(addresses) > 1 else None)
             self.host.advance(0)  # loads the kernels
