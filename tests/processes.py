@@ -1,9 +1,11 @@
 """Run a command and find every process it started, even those that have lost their parent."""
 
 import os
+import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psutil
 
@@ -16,7 +18,9 @@ def launched(*command, env=None, **options):
     """
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     options = dict(pipes, text=True, env=os.environ | (env or {}), start_new_session=True) | options
-    with subprocess.Popen(command, **options) as process:
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=heed_ctrl_c, **options) as process:
         try:
             yield process
         finally:

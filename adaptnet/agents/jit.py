@@ -8,8 +8,11 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import overload_method
 
 # Numba checks a cached kernel against its own file only, but kernels call into other files.
@@ -17,10 +20,20 @@ SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.gl
 FINGERPRINT = hashlib.sha256(SOURCES).hexdigest()[:8]
 
 
+class QuickCache(FunctionCache):
+    """Loads machine code without first setting up the compiler, which takes ten times as long."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with patch.object(context, "refresh", lambda: None):  # compiling calls it again
+            return super().load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that allocates nothing, to run without the GIL."""
     function.__qualname__ += f"_{FINGERPRINT}"
     compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    compiled._cache = QuickCache(function)
     return compiled
 
 

@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,18 +22,12 @@ def own_traceback() -> Iterator[None]:
 
 
 @contextmanager
-def quick_numba_start() -> Iterator[None]:
-    """Halves the time that Numba takes to load, which is most of an actor's start.
-
-    It makes many objects and no garbage, and it imports SciPy's BLAS only to see whether it is there.
-    """
+def collector_paused() -> Iterator[None]:
+    """Importing Numba makes many objects and no garbage. Searching them takes a third of its time."""
     gc.disable()
-    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
     try:
         yield
     finally:
-        if sys.modules["scipy.linalg.cython_blas"] is None:
-            del sys.modules["scipy.linalg.cython_blas"]
         gc.freeze()
         gc.enable()
 
@@ -48,7 +41,7 @@ class HostActor:
 
     def start(self, number: int, pickled: bytes, addresses: list[str]) -> None:
         # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
-        with own_traceback(), quick_numba_start():
+        with own_traceback(), collector_paused():
             from adaptnet.agents.exchange import Exchange
             from adaptnet.agents.host import Host
 
