@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adaptnet.analysis.settling import plan_for, planned_rounds
+from adaptnet.analysis.stability import largest_stable_mu
 from adaptnet.analysis.summary import summarise_strategy
 from adaptnet.analysis.table import counted
 from adaptnet.analysis.theory import Prediction, predict_strategy
@@ -22,20 +23,20 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def predict(experiment: Experiment) -> Result:
-    """The theory alone. Simulates nothing, and starts no Ray."""
+def predict(experiment: Experiment, *, thorough: bool = False) -> Result:
+    """The theory alone. Simulates nothing, and starts no Ray.
+
+    On a large network, `thorough` takes longer for finer values per agent and for the step-size limits.
+    """
     problem = resolve(experiment)
-    predictions, seconds = _predictions(problem)
+    predictions, limits, seconds = _predictions(problem, thorough)
     summary = {
         "agents": problem.agents,
         "trials": problem.trials,
         "rounds": planned_rounds(problem, predictions),
         "seconds": {"theory": seconds},
         "data": None,
-        "strategies": {
-            label: summarise_strategy(prediction, None)
-            for label, prediction in zip(problem.strategies, predictions)
-        },
+        "strategies": dict(zip(problem.strategies, map(summarise_strategy, predictions, limits))),
     }
 
     def make_data() -> "xr.Dataset":
@@ -64,7 +65,7 @@ def run(
     problem = resolve(experiment)
     actors = count_actors(problem, on)
     folder = None if out is None else claim_folder(out)
-    predictions, theory_seconds = _predictions(problem)
+    predictions, limits, theory_seconds = _predictions(problem)
     plan = plan_for(problem, predictions)
     with progress_bar(_announcement(problem, actors, predictions), plan.rounds, progress) as on_progress:
         measurement = simulate(problem, plan, actors, on.window, on_progress)
@@ -81,7 +82,7 @@ def run(
             "theory": theory_seconds,
         },
         "data": None,
-        "strategies": dict(zip(problem.strategies, map(summarise_strategy, predictions, outcomes))),
+        "strategies": dict(zip(problem.strategies, map(summarise_strategy, predictions, limits, outcomes))),
     }
 
     def make_data() -> "xr.Dataset":
@@ -95,10 +96,12 @@ def run(
     return result
 
 
-def _predictions(problem: Problem) -> tuple[list[Prediction], float]:
+def _predictions(problem: Problem, thorough: bool = False) -> tuple[list[Prediction], list[Any], float]:
+    """For each strategy its prediction and its largest stable step sizes, and the time that they took."""
     began = time.perf_counter()
     predictions = [predict_strategy(problem, label) for label in problem.strategies]
-    return predictions, time.perf_counter() - began
+    limits = [largest_stable_mu(problem, *pair, thorough) for pair in zip(problem.strategies, predictions)]
+    return predictions, limits, time.perf_counter() - began
 
 
 def _announcement(problem: Problem, actors: int, predictions: list[Prediction]) -> str:

@@ -30,6 +30,7 @@ Overrides = Annotated[
     list[str] | None, Parameter(name="--set", help="Override a setting: KEY=VALUE.", json_list=False)
 ]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON, and nothing else.")]
+Thorough = Annotated[bool, Parameter(help="On a large network, take longer for finer predictions.")]
 ExperimentFile = Annotated[Path, Parameter(help="The experiment, a TOML file.")]
 
 
@@ -61,10 +62,16 @@ def run(
 
 @app.command
 def theory(
-    experiment: ExperimentFile, /, *, out: Out = None, overrides: Overrides = None, as_json: AsJson = False
+    experiment: ExperimentFile,
+    /,
+    *,
+    thorough: Thorough = False,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
 ) -> None:
     """Print the predictions alone. Starts no Ray."""
-    result = an.predict(_load(experiment, overrides))
+    result = an.predict(_load(experiment, overrides), thorough=thorough)
     _show(result, as_json)
     if out:
         print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)

@@ -1,10 +1,15 @@
 """What the analysis asks the orchestrator to measure, and what it gets back."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 MOST_POINTS = 100_000  # on a recorded curve; longer runs are thinned
+RISK_POINTS = 250  # an excess risk costs as much as several rounds, so it is only sampled
+RISK_SPACING = 30
+
+Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,7 @@ class Plan:
     rounds: int
     targets: np.ndarray  # (strategy, agent or 1, dim): errors are measured from here
     steady_from: np.ndarray  # (strategy,): how many rounds are left out of the steady state
+    risks: dict[int, Risk] = field(default_factory=dict)  # for the strategies whose MSD does not give it
 
     @property
     def stride(self) -> int:
@@ -22,6 +28,17 @@ class Plan:
         """The rounds on the curves, counted from 1."""
         return np.arange(self.stride, self.rounds + 1, self.stride)
 
+    @property
+    def risk_stride(self) -> int:
+        if not self.risks:
+            return self.stride
+        spacing = min(max(RISK_SPACING, self.rounds // RISK_POINTS), max(1, self.rounds // 10))
+        return spacing // self.stride * self.stride
+
+    @property
+    def risk_rounds(self) -> np.ndarray:
+        return np.arange(self.risk_stride, self.rounds + 1, self.risk_stride)
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -29,6 +46,8 @@ class Measurement:
     msd_spread: np.ndarray  # the same shape: the standard deviation across trials
     steady: np.ndarray  # (strategy, agent, trial): the mean squared error in steady state
     w: np.ndarray  # (strategy, agent, dim, trial)
+    er: dict[int, np.ndarray]  # for each of the plan's risks: (risk round,)
+    steady_er: dict[int, np.ndarray]  # (agent, trial)
     actors: int
     started: float  # on the clock of time.perf_counter
     seconds: float

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.least_squares import Regression
+from adaptnet.agents.cost import AgentCosts
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.strategies import checked_weights, labelled
@@ -21,7 +21,7 @@ class Problem:
     graph: Graph
     A: sparse.csc_array
     mu: np.ndarray  # (agent,)
-    cost: Regression
+    cost: AgentCosts
     strategies: dict[str, Strategy]  # by label
     weights: dict[str, dict[str, sparse.csc_array]]  # by the strategy's label, then by the matrix's name
 

@@ -6,7 +6,7 @@ from adaptnet.api import predict, run
 from adaptnet.errors import InputError, RunError
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
-from adaptnet.settings.cost import LeastSquares
+from adaptnet.settings.cost import LeastSquares, Logistic
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import load_experiment
 from adaptnet.settings.network import Network
@@ -21,6 +21,7 @@ __all__ = [
     "InputError",
     "LeastSquares",
     "Local",
+    "Logistic",
     "Network",
     "NonCooperative",
     "Ray",

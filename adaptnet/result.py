@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console, Group
 
@@ -29,8 +29,8 @@ class Result:
         del self._make_data  # and with it the theory's matrices
         return data
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the learning curves with the theory's lines."""
+    def plot(self, ax: "Axes | None" = None, metric: Literal["msd", "er"] = "msd") -> "Axes":
+        """Draw the learning curves of the MSD or the excess risk, with the theory's lines."""
         from adaptnet.analysis.figures import learning_curves
 
         if "msd" not in self.data:
@@ -39,7 +39,7 @@ class Result:
             from matplotlib import pyplot
 
             _, ax = pyplot.subplots(layout="constrained")
-        learning_curves(self.data, self.summary, ax)
+        learning_curves(self.data, self.summary, ax, metric)
         return ax
 
     def save(self, folder: str | Path) -> Path:

@@ -7,14 +7,15 @@ do not vectorise.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
-from adaptnet.agents.jit import inlined, kernel
+from adaptnet.agents.jit import allow_method, inlined, kernel
 
 DATA = 0  # the stream of the agents' measurements
+LANES_AT_ONCE = 512  # so that their normals stay in the first-level cache
 
 LOW = uint64(0xFFFFFFFF)
 HALF = uint64(32)
@@ -56,7 +57,7 @@ def words(lanes: Lanes, lane: int, stream: int, round: int, block: int) -> tuple
 
 
 @inlined
-def polynomial(coefficients: tuple[float32, ...], x: float32) -> float32:
+def polynomial(coefficients: tuple[Any, ...], x: Any) -> Any:
     total = coefficients[0]
     for coefficient in coefficients[1:]:
         total = total * x + coefficient
@@ -82,16 +83,35 @@ def box_muller(first: uint32, second: uint32) -> tuple[float32, float32]:
     return side * polynomial(COSINE, angle * angle), radius * angle * polynomial(SINE, angle * angle)
 
 
-@kernel
-def fill_normals(lanes: Lanes, first: int, count: int, stream: int, round: int, out: np.ndarray) -> None:
-    """Fill `out[index, :count]` with the normals of `count` lanes from `first`. Rows come in fours."""
-    for block in range(len(out) // 4):
-        z0, z1, z2, z3 = out[4 * block], out[4 * block + 1], out[4 * block + 2], out[4 * block + 3]
-        for i in range(count):
-            a, b, c, d = words(lanes, first + i, stream, round, block)
-            z0[i], z1[i] = box_muller(a, b)
-            z2[i], z3[i] = box_muller(c, d)
+class Normals(NamedTuple):
+    """Standard normals for a few owners at a time."""
+
+    lanes: Lanes
+    rows: np.ndarray  # (index, lane): indices come in fours
+    z: np.ndarray  # the same as (index, owner, trial), with lanes paired up if the numbers are complex
+    owners: int  # how many at a time
+
+    @kernel
+    def fill(self, first: int, stream: int, round: int) -> int:
+        """Draw for the owners from `first` on. Returns how many there were."""
+        width, rows = self.rows.shape[1] // self.owners, self.rows
+        count = min(self.owners, len(self.lanes.owner) // width - first)
+        for block in range(len(rows) // 4):
+            z0, z1, z2, z3 = rows[4 * block], rows[4 * block + 1], rows[4 * block + 2], rows[4 * block + 3]
+            for i in range(count * width):
+                a, b, c, d = words(self.lanes, first * width + i, stream, round, block)
+                z0[i], z1[i] = box_muller(a, b)
+                z2[i], z3[i] = box_muller(c, d)
+        return count
 
 
-def room_for_normals(per_lane: int, lanes: int) -> np.ndarray:
-    return np.empty((-(-per_lane // 4) * 4, lanes), float32)
+allow_method("fill")
+
+
+def normals_for(seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1) -> Normals:
+    """Room for `count` normals per owner and trial. With two parts, real and imaginary, they are complex."""
+    lanes = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop))
+    at_once = max(1, min(len(owners), LANES_AT_ONCE // (parts * len(trials))))
+    rows = np.empty((-(-count // 4) * 4, at_once * parts * len(trials)), float32)
+    z = rows.view(np.complex64 if parts == 2 else float32).reshape(len(rows), at_once, len(trials))
+    return Normals(lanes, rows, z, at_once)

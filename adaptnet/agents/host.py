@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptnet.agents import tape
+from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.draws import DATA
 from adaptnet.agents.exchange import Exchange, Route
-from adaptnet.agents.least_squares import Regression
 from adaptnet.agents.meter import Meter
 from adaptnet.agents.mixing import Mixing, as_rows
 from adaptnet.agents.player import Player
@@ -23,7 +24,7 @@ class Block:
     agents: np.ndarray  # global ids, ascending
     trials: range
     mu: np.ndarray  # (agent,)
-    cost: Regression
+    cost: AgentCosts
     strategies: list[Strategy]
     matrices: list[dict[str, int]]  # for each strategy, which matrix of `mixing` each name stands for
     mixing: Mixing
@@ -51,7 +52,7 @@ class Host:
         self.meter = Meter(block.targets, block.steady_from, steady, np.empty(trials))
         self.seats = [Seat(self, matrices) for matrices in block.matrices]
         self.round = 0
-        self.data.draw(0)
+        self.data.draw(0, DATA)
         self.states: list[State] = [
             strategy.init(seat, np.zeros(self.shape, self.dtype))
             for strategy, seat in zip(self.strategies, self.seats)
@@ -68,12 +69,23 @@ class Host:
             return errors
         with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
             for totals in errors:
-                self.data.draw(self.round)
+                self.data.draw(self.round, DATA)
                 for i, strategy in enumerate(self.strategies):
                     self.states[i] = strategy.step(self.seats[i], **self.states[i])
                     self.meter.record(i, self.round, self.conform(self.states[i]["w"]), totals[i])
                 self.round += 1
         return errors
+
+    def advance_watching(
+        self, rounds: int, every: int, strategies: list[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Advance, and also return these strategies' iterates after every `every`-th round of the run."""
+        stop, errors, seen = self.round + rounds, [], []
+        while self.round < stop:
+            errors.append(self.advance(min(every - self.round % every, stop - self.round)))
+            if self.round % every == 0:
+                seen += [self.states[i]["w"].copy() for i in strategies]
+        return np.concatenate(errors), np.array(seen, self.dtype).reshape(-1, *self.shape)
 
     def conform(self, x: np.ndarray) -> np.ndarray:
         """Kernels check no bounds, so what a step hands them must have the host's own layout."""
@@ -98,7 +110,7 @@ class Seat:
 
     def gradient(self, w: np.ndarray) -> np.ndarray:
         out = np.empty(self.host.shape, self.host.dtype)
-        self.host.data.gradient(self.host.conform(w), out)
+        self.host.data.sample.gradient(self.host.conform(w), out)
         return out
 
     def combine(self, x: np.ndarray, weights: str = "A") -> np.ndarray:

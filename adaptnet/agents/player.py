@@ -68,9 +68,9 @@ def _play(
         code, target, first_operand, second_operand, option = operations[index]
         out, x, y = slots[target], slots[first_operand], slots[second_operand]
         if code == DRAW:
-            data.draw(first + i)
+            data.draw(first + i, option)
         elif code == GRADIENT:
-            data.gradient(memory[x], memory[out])
+            data.sample.gradient(memory[x], memory[out])
         elif code == COMBINE:
             if has_peers and position != start:
                 return position

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from adaptnet.agents.draws import DATA
 from adaptnet.agents.strategy import State, Strategy
 
 DRAW, GRADIENT, COMBINE, SCALE, ADD, SWAP, RECORD = range(7)
@@ -101,7 +102,7 @@ def record(
     values = [value for state in states for value in state.values()]
     if any(np.shape(value) != w.shape or value.dtype != w.dtype for value in values):
         return None
-    tape, homes = Tape(len(w), len(values), [(DRAW, 0, 0, 0, 0)]), iter(range(len(values)))
+    tape, homes = Tape(len(w), len(values), [(DRAW, 0, 0, 0, DATA)]), iter(range(len(values)))
     for i, (strategy, names, state) in enumerate(zip(strategies, matrices, states)):
         before = {name: Symbol(tape, next(homes)) for name in state}
         tape.free = len(values)  # each strategy reuses the registers that the last one worked in

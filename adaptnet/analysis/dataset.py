@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from adaptnet.analysis.cooperation import cooperation_gains
+from adaptnet.analysis.moments import GaussianMoments
 from adaptnet.analysis.summary import THEORIES
 from adaptnet.analysis.theory import Prediction
-from adaptnet.analysis.verdict import Outcome
+from adaptnet.analysis.verdict import Outcome, excess_risk
 from adaptnet.measurement import Measurement, Plan
 from adaptnet.problem import Problem
 
 FORMAT_VERSION = 1
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
+CURVE_WORK = 1e8  # modes x (size of B)^3 up to which the exact curve takes a second or two
 
 
 def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.ndarray]:
@@ -28,6 +31,11 @@ def predicted_dataset(problem: Problem, predictions: list[Prediction]) -> xr.Dat
     for theory in THEORIES:
         estimates = [getattr(prediction, theory) for prediction in predictions]
         variables[f"agent_msd_{theory}"] = by_agent(problem, [one and one.msd for one in estimates])
+        variables[f"agent_er_{theory}"] = by_agent(problem, [one and one.er for one in estimates])
+    variables["agent_squared_bias"] = by_agent(problem, [one.squared_bias for one in predictions])
+    variables["cooperation_gain"] = by_agent(problem, cooperation_gains(problem, predictions))
+    limits = [one.modes.w_star[0] * (1 if len(one.modes.w_star) == 1 else np.nan) for one in predictions]
+    variables["w_star"] = ("strategy", "dim"), np.array(limits)
     A = problem.A.tocoo()
     variables |= {"sender": ("link", A.row), "receiver": ("link", A.col), "weight": ("link", A.data)}
     attributes = {
@@ -48,11 +56,29 @@ def measured_dataset(
     outcomes: list[Outcome],
 ) -> xr.Dataset:
     stderr = measurement.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
+    er = [excess_risk(one, plan, measurement, i)[0] for i, one in enumerate(predictions)]
+    exact = np.array([exact_curves(one, plan) for one in predictions])
+    every = plan.risk_stride // plan.stride
     return predicted_dataset(problem, predictions).assign(
         round=plan.recorded,
+        er_round=plan.risk_rounds,
+        msd_exact=(("strategy", "round"), exact[:, 0]),
+        er=(("strategy", "er_round"), np.array(er)),
+        er_exact=(("strategy", "er_round"), exact[:, 1, every - 1 :: every]),
+        agent_er=by_agent(problem, [outcome.er and outcome.er.per_agent for outcome in outcomes]),
         msd=(("strategy", "round"), measurement.msd),
         msd_stderr=(("strategy", "round"), stderr),
         steady_from=("strategy", plan.steady_from + 1),
         agent_msd=by_agent(problem, [outcome.msd and outcome.msd.per_agent for outcome in outcomes]),
         w=(("strategy", "trial", "agent", "dim"), measurement.w.transpose(0, 3, 1, 2)),
     )
+
+
+def exact_curves(prediction: Prediction, plan: Plan) -> np.ndarray:
+    """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
+    moments, curves = prediction.moments, None
+    if prediction.exact and isinstance(moments, GaussianMoments):
+        systems, n, inputs = moments.system.Q.shape
+        if systems * n * inputs * max(n, inputs // n, 100) <= CURVE_WORK:
+            curves = moments.curves(plan.stride, len(plan.recorded))
+    return np.full((2, len(plan.recorded)), np.nan) if curves is None else curves

@@ -8,11 +8,12 @@ Matrices are arrays (mode, agent, m, m) and vectors are (mode, agent, m, copy).
 """
 
 from dataclasses import dataclass
-from functools import singledispatch
+from functools import partial, singledispatch
 
 import numpy as np
 
 from adaptnet.agents.least_squares import Regression
+from adaptnet.measurement import Risk
 
 
 def adjoint(X: np.ndarray) -> np.ndarray:
@@ -93,6 +94,7 @@ class Modes:
     target: np.ndarray  # in these coordinates; its agent axis has length 1 if all share it
     w_star: np.ndarray  # the same as (agent or 1, dim), in the original coordinates
     risk: np.ndarray  # (h/2) Hbar: the excess risk of an error with second moment X is tr(risk X)
+    excess_risk: Risk | float  # the true J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant
     gaussian: GaussianNoise | None = None  # given when the noise is known exactly at every w
 
 
@@ -102,13 +104,13 @@ def weighted_mean(X: np.ndarray, q: np.ndarray | None) -> np.ndarray:
 
 
 @singledispatch
-def modes_of(cost: object, q: np.ndarray | None) -> Modes:
+def modes_of(cost: object, agents: int, q: np.ndarray | None) -> Modes:
     """The modes around the minimiser of sum_k q_k J_k. Without q, around each agent's own minimiser."""
     raise NotImplementedError
 
 
 @modes_of.register
-def _least_squares(cost: Regression, q: np.ndarray | None) -> Modes:
+def _least_squares(cost: Regression, agents: int, q: np.ndarray | None) -> Modes:
     if cost.shape is None:
         basis, shape = Basis(cost.dim, None, white=True), np.ones((1, 1, 1, 1))
     else:
@@ -119,7 +121,31 @@ def _least_squares(cost: Regression, q: np.ndarray | None) -> Modes:
     model, target = basis.into(cost.model[:1] if cost.shares_model else cost.model), basis.into(w_star)
     noise = GaussianNoise(R, cost.noise_variance, model, c, cost.dim if basis.white else 1)
     S = noise.floor() + noise.growth(outer(target - model, target - model))
-    return Modes(c * R, S, -c * R @ model, target, w_star, weighted_mean(R, q), noise)
+    return Modes(
+        c * R, S, -c * R @ model, target, w_star, weighted_mean(R, q), quadratic_risk(cost, q, w_star), noise
+    )
+
+
+def quadratic_risk(cost: Regression, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
+    power = weighted_mean(cost.power[None], q)[0]
+    if cost.shape is None:
+        return float(power[0]) if np.ptp(power) == 0 else partial(weighted_error, w_star, power, None)
+    if q is None or len(cost.shape) == 1:
+        return partial(weighted_error, w_star, power, cost.shape)
+    return partial(
+        weighted_error, w_star, np.ones(1), weighted_mean(cost.power[:, None, None] * cost.shape[None], q)[0]
+    )
+
+
+def weighted_error(
+    w_star: np.ndarray, scale: np.ndarray, shape: np.ndarray | None, w: np.ndarray
+) -> np.ndarray:
+    """scale (w - w*)^H shape (w - w*), from (agent, dim, trial) to (agent, trial)."""
+    error = w - w_star[..., None]
+    return (
+        scale[:, None]
+        * np.einsum("kmt,kmt->kt", error.conj(), error if shape is None else shape @ error).real
+    )
 
 
 def pareto_limit(cost: Regression, q: np.ndarray | None) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from adaptnet.analysis import logistic  # noqa: F401 (registers its modes)
 from adaptnet.analysis.theory import Prediction
 from adaptnet.errors import InputError
 from adaptnet.measurement import Plan
@@ -65,4 +66,5 @@ def plan_for(problem: Problem, predictions: list[Prediction]) -> Plan:
         )
     steady_from = [min(rounds_to_settle(one), rounds * 4 // 5) for one in predictions]
     targets = np.stack(np.broadcast_arrays(*(one.modes.w_star for one in predictions)))
-    return Plan(rounds, np.ascontiguousarray(targets), np.array(steady_from))
+    risks = {i: one.modes.excess_risk for i, one in enumerate(predictions) if callable(one.modes.excess_risk)}
+    return Plan(rounds, np.ascontiguousarray(targets), np.array(steady_from), risks)

@@ -34,27 +34,29 @@ def metric_table(strategies: dict[str, Any], metric: str, is_measured: bool) -> 
     table = Table(f"{metric.upper()} (dB)", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ["measured"] * is_measured + list(HEADINGS.values()):
         table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("verdict" if is_measured else "stable")
+    if metric == "msd":
+        table.add_column("verdict" if is_measured else "stable")
     for label, strategy in strategies.items():
         values = strategy[metric]
-        cells = [decibels(values[theory]) for theory in HEADINGS]
+        cells: list[Any] = [with_error(values[theory], values.get(f"{theory}_stderr")) for theory in HEADINGS]
         if is_measured:
             cells.insert(0, with_error(values["measured"], values["stderr"]))
-            last = Text(strategy["verdict"], COLOURS[strategy["verdict"]])
-        else:
-            last = Text({True: "yes", False: "no", None: "unknown"}[strategy["stable"]])
-        table.add_row(Text(label), *cells, last)
+        if metric == "msd" and is_measured:
+            cells.append(Text(strategy["verdict"], COLOURS[strategy["verdict"]]))
+        elif metric == "msd":
+            cells.append({True: "yes", False: "no", None: "unknown"}[strategy["stable"]])
+        table.add_row(Text(label), *cells)
     return table
 
 
-def rate_table(strategies: dict[str, Any]) -> Table:
-    table = Table("Convergence", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("rate (11.47)", "radius of B"):
+def rate_table(strategies: dict[str, Any], is_measured: bool) -> Table:
+    table = Table("Rate", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ["measured"] * is_measured + ["(11.47)", "radius of B", "max mu: mean", "mean square"]:
         table.add_column(heading, justify="right")
     for label, strategy in strategies.items():
-        table.add_row(
-            Text(label), *("-" if one is None else f"{one:.5f}" for one in strategy["rate"].values())
-        )
+        rates = ("-" if rate is None else f"{rate:.5f}" for rate in strategy["rate"].values())
+        limits = ("-" if mu is None else f"{mu:.3g}" for mu in strategy["largest_stable_mu"].values())
+        table.add_row(Text(label), *rates, *limits)
     return table
 
 
@@ -65,6 +67,5 @@ def render(summary: dict[str, Any]) -> Group:
         place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
         heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
     notes = [Text(f"{label}: {one['note']}") for label, one in strategies.items() if one["note"]]
-    return Group(
-        Text(heading, "bold"), metric_table(strategies, "msd", is_measured), rate_table(strategies), *notes
-    )
+    tables = [metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
+    return Group(Text(heading, "bold"), *tables, rate_table(strategies, is_measured), *notes)

@@ -49,7 +49,7 @@ class Prediction:
 def predict_strategy(problem: Problem, label: str) -> Prediction:
     alone = isinstance(problem.strategies[label], NonCooperative)
     p, q = influence(problem, label)
-    modes = modes_of(problem.cost, None if alone else q)
+    modes = modes_of(problem.cost, problem.agents, None if alone else q)
     approximation, rate = first_order(modes, q, alone)
     prediction = Prediction(modes, approximation, rate, decay=rate if 0 < rate < 1 else 0.9)
     system = linear_system(problem, label, modes, p)

@@ -32,6 +32,8 @@ class Measured(NamedTuple):
 class Outcome:
     verdict: str
     msd: Measured | None = None  # None unless the run reached a steady state
+    er: Measured | None = None
+    rate: float | None = None
 
 
 def measured(steady: np.ndarray, curve: np.ndarray) -> Measured:
@@ -50,18 +52,44 @@ def judge(prediction: Prediction, plan: Plan, measurement: Measurement, strategy
     if not curve.max() < scale * (100 if prediction.stable is False else BLOWN_UP):
         return Outcome("diverged")
     transient = leftover(prediction, first, plan.rounds)
+    rate = measured_rate(plan.recorded, curve, steady_level(prediction))
     if prediction.stable is False or transient > MOST_LEFTOVER:
-        return Outcome("unsettled")
+        return Outcome("unsettled", rate=rate)
     tail = curve[plan.recorded > first]
     msd = measured(measurement.steady[strategy], tail)
+    er_curve, steady_er = excess_risk(prediction, plan, measurement, strategy)
+    er = measured(steady_er, er_curve[plan.risk_rounds > first])
     if best := prediction.best:
         slack = transient + 3.3 * best.error + (0 if prediction.exact else LYAPUNOV_SLACK)
         expected = best.msd.mean()
         if abs(msd.mean - expected) <= msd.margin() + slack * expected + ROUNDING * prediction.initial:
-            return Outcome("agrees", msd)
+            return Outcome("agrees", msd, er, rate)
     if is_drifting(tail, msd):
-        return Outcome("unsettled")
-    return Outcome("disagrees" if best else "no-theory", msd)
+        return Outcome("unsettled", rate=rate)
+    return Outcome("disagrees" if best else "no-theory", msd, er, rate)
+
+
+def excess_risk(
+    prediction: Prediction, plan: Plan, measurement: Measurement, strategy: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Its curve over the plan's risk rounds, and its steady state as (agent, trial)."""
+    if callable(ratio := prediction.modes.excess_risk):
+        return measurement.er[strategy], measurement.steady_er[strategy]
+    every = plan.risk_stride // plan.stride
+    with np.errstate(over="ignore"):
+        return ratio * measurement.msd[strategy, every - 1 :: every], ratio * measurement.steady[strategy]
+
+
+def measured_rate(rounds: np.ndarray, curve: np.ndarray, level: float) -> float | None:
+    """The factor per round by which the MSD falls, over the later half of its way down to 15 dB above `level`.
+
+    By then the fast modes have gone, and the noise does not yet show.
+    """
+    end = int(np.argmin(np.append(curve > 30 * level, False)))
+    if end < 6:
+        return None
+    slope, _ = np.polyfit(rounds[end // 2 : end], np.log(curve[end // 2 : end] - level), 1)
+    return float(np.exp(slope))
 
 
 def is_drifting(tail: np.ndarray, msd: Measured) -> bool:

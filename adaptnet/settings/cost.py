@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
 from adaptnet.agents.least_squares import Regression
-from adaptnet.errors import InputError
+from adaptnet.agents.logistic import TwoClasses
+from adaptnet.errors import InputError, suggest
 from adaptnet.settings.base import Settings
 from adaptnet.settings.values import (
     NonNegativePerAgent,
@@ -112,6 +113,45 @@ class LeastSquares(Settings):
                 f"Give one for all, or a list of {agents}."
             )
         return array if self.complex else array.real.copy()
+
+
+class Logistic(Settings):
+    """Regularised logistic regression (eq. 11.205) on two Gaussian classes, equally likely.
+
+    The class means are `separation` apart, in a random direction. Within a class each feature has variance
+    `feature_power`. The cost holds (rho/2) |w|^2.
+    """
+
+    section: ClassVar[str] = "cost"
+
+    kind: Literal["logistic"] = "logistic"
+    dim: Dimension = 10
+    rho: float = Field(0.1, ge=0)
+    separation: float = Field(2.0, gt=0)
+    feature_power: float = Field(1.0, gt=0)
+
+    def build(self, agents: int, seed: int) -> TwoClasses:
+        if self.separation > 20 * math.sqrt(self.feature_power):
+            raise InputError(
+                f"cost.separation = {self.separation:g} is over 20 standard deviations, so the classes never "
+                "overlap. Lower it, or raise cost.feature_power."
+            )
+        direction = unit_vector(self.dim, False, generator(seed, "cost.model"))
+        return TwoClasses(self.separation / 2 * direction, self.feature_power, self.rho)
+
+
+KINDS: dict[str, type[Settings]] = {"least-squares": LeastSquares, "logistic": Logistic}
+
+
+def make_cost(value: Any) -> Any:
+    if isinstance(value, LeastSquares | Logistic):
+        return value
+    if not isinstance(value, dict):
+        raise ValueError("give a [cost] table, or a cost such as adaptnet.LeastSquares()")
+    kind = str(value.get("kind", "least-squares"))
+    if kind not in KINDS:
+        raise InputError(f"cost.kind = {kind!r} is not a cost. {suggest(kind, KINDS)}")
+    return KINDS[kind](**value)
 
 
 def unit_vector(dim: int, is_complex: bool, rng: np.random.Generator) -> np.ndarray:

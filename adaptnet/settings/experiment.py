@@ -1,13 +1,13 @@
 """An experiment: a network, a cost, and the strategies to compare on them."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, StrictInt, field_serializer, field_validator
+from pydantic import BeforeValidator, Field, StrictInt, field_serializer, field_validator
 
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
-from adaptnet.settings.cost import LeastSquares
+from adaptnet.settings.cost import LeastSquares, make_cost
 from adaptnet.settings.network import Network
 from adaptnet.settings.strategies import describe, make_strategy
 from adaptnet.settings.values import PositivePerAgent
@@ -23,7 +23,7 @@ class Experiment(Settings):
     """
 
     network: Network
-    cost: LeastSquares = Field(default_factory=LeastSquares)
+    cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=LeastSquares)
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
     trials: StrictInt = Field(100, ge=1, le=10**6)

@@ -17,10 +17,11 @@ def box_muller(first, second):
 
 
 def normals(seed=1, owners=range(1000), trials=range(250), stream=0, round=0, count=8):
-    lanes = draws.lanes_for(seed, np.array(owners), trials)
-    out = draws.room_for_normals(count, len(lanes.owner))
-    draws.fill_normals(lanes, 0, len(lanes.owner), stream, round, out)
-    return out.astype(float)
+    source, parts = draws.normals_for(seed, np.array(owners), trials, count), []
+    for first in range(0, len(owners), source.owners):
+        filled = source.fill(first, stream, round)
+        parts.append(source.z[:, :filled].astype(float))
+    return np.concatenate(parts, axis=1).reshape(count, -1)
 
 
 @pytest.mark.parametrize(

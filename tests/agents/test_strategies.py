@@ -18,12 +18,13 @@ EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "A", "A")]
 def by_the_book(experiment, A1, Ao, A2):
     problem = resolve(experiment)
     data = problem.cost.stream(experiment.seed, np.arange(problem.agents), range(experiment.trials))
-    w = np.zeros_like(data.u)
+    u, d = data.sample.u[0], data.sample.d[0]
+    w = np.zeros_like(u)
     for i in range(experiment.rounds):
-        data.draw(i)
+        data.draw(i, 0)
         phi = np.einsum("lk,lmt->kmt", A1, w)
-        gain = 2 / problem.cost.h * problem.mu[:, None] * (data.d - (data.u * phi).sum(1))
-        w = np.einsum("lk,lmt->kmt", A2, np.einsum("lk,lmt->kmt", Ao, phi) + data.u.conj() * gain[:, None])
+        gain = 2 / problem.cost.h * problem.mu[:, None] * (d - (u * phi).sum(1))
+        w = np.einsum("lk,lmt->kmt", A2, np.einsum("lk,lmt->kmt", Ao, phi) + u.conj() * gain[:, None])
     return w.transpose(2, 0, 1)
 
 
@@ -48,8 +49,9 @@ def test_each_strategy_follows_its_equation(name, h):
 def test_the_data_have_the_stated_moments(h):
     net, count = oracle.random_net(np.random.default_rng(3), h, N=2, M=3), 200_000
     data = resolve(from_oracle(net)).cost.stream(0, np.arange(2), range(count))
-    data.draw(0)
-    u, v = data.u, data.d - np.einsum("kmt,km->kt", data.u, net.wo)
+    data.draw(0, 0)
+    u = data.sample.u[0]
+    v = data.sample.d[0] - np.einsum("kmt,km->kt", u, net.wo)
     tolerance = 5 * np.sqrt(2 / count) * abs(net.R).max()
     np.testing.assert_allclose(u.conj() @ u.swapaxes(1, 2) / count, net.R, atol=tolerance)
     np.testing.assert_allclose(np.mean(abs(v) ** 2, 1), net.s2v, rtol=5 * np.sqrt(2 / count))
