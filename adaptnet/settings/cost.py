@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictBool, field_validator, model_validator
 
 from adaptnet.agents.least_squares import Regression
 from adaptnet.agents.logistic import TwoClasses
@@ -13,13 +13,14 @@ from adaptnet.settings.base import Settings
 from adaptnet.settings.values import (
     NonNegativePerAgent,
     PositivePerAgent,
+    Whole,
     generator,
     numbers,
     per_agent,
     plain,
 )
 
-Dimension = Annotated[StrictInt, Field(ge=1, le=10_000)]
+Dimension = Annotated[Whole, Field(ge=1, le=10_000)]
 
 
 class LeastSquares(Settings):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StrictInt, field_serializer, field_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
@@ -10,7 +10,7 @@ from adaptnet.settings.base import Settings
 from adaptnet.settings.cost import LeastSquares, make_cost
 from adaptnet.settings.network import Network
 from adaptnet.settings.strategies import describe, make_strategy
-from adaptnet.settings.values import PositivePerAgent
+from adaptnet.settings.values import PositivePerAgent, Whole, as_whole
 
 MOST_ROUNDS = 10**8
 
@@ -26,15 +26,19 @@ class Experiment(Settings):
     cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=LeastSquares)
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
-    trials: StrictInt = Field(100, ge=1, le=10**6)
+    trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
-    seed: StrictInt = Field(0, ge=0, lt=2**63)
+    seed: Whole = Field(0, ge=0, lt=2**63)
+
+    @field_validator("network", mode="before")
+    @classmethod
+    def _accept_a_bare_graph(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Network) else Network(value)
 
     @field_validator("rounds")
     @classmethod
     def _check_rounds(cls, value: Any) -> Any:
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        value = as_whole(value)
         if value != "auto" and not (type(value) is int and 1 <= value <= MOST_ROUNDS):
             raise ValueError(f'give a whole number from 1 to {MOST_ROUNDS:,}, or "auto"')
         return value

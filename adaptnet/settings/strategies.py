@@ -28,6 +28,8 @@ BUILT_IN: dict[str, type[Strategy]] = {
 def make_strategy(entry: Any) -> Strategy:
     if isinstance(entry, Strategy):
         return entry
+    if isinstance(entry, type) and issubclass(entry, Strategy):
+        return entry()
     options = dict(entry) if isinstance(entry, dict) else {"name": entry}
     name = options.pop("name", None)
     if not isinstance(name, str):

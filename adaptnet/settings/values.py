@@ -4,13 +4,25 @@ import zlib
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, StrictInt
 
 from adaptnet.errors import InputError
 
 PER_AGENT = (
     "give one number, a list with one per agent, { uniform = [low, high] } or { uniform_db = [low, high] }"
 )
+
+
+def as_whole(value: Any) -> Any:
+    """NumPy's integers, and 1e4, are whole numbers too. True is not."""
+    return (
+        int(value)
+        if isinstance(value, np.integer) or (isinstance(value, float) and value.is_integer())
+        else value
+    )
+
+
+Whole = Annotated[StrictInt, BeforeValidator(as_whole)]
 
 
 def numbers(value: Any, mend: str, dtype: type = float) -> np.ndarray:
@@ -24,6 +36,8 @@ def numbers(value: Any, mend: str, dtype: type = float) -> np.ndarray:
         raise ValueError(mend) from None
     if not array.size or not np.isfinite(array).all():
         raise ValueError("give finite numbers")
+    if abs(array).max() > 1e50:
+        raise ValueError("use values below 1e50")
     return array
 
 
@@ -42,7 +56,7 @@ def _per_agent(value: Any, allow_zero: bool) -> Any:
             raise ValueError("give the range as [low, high]")
         value = {kind: values.tolist()}
         if kind == "uniform_db":
-            values = 10 ** (values.clip(-2000, 2000) / 10)
+            values = 10 ** (values.clip(-500, 500) / 10)
     else:
         values = numbers(value, PER_AGENT)
         if values.ndim > 1:
@@ -50,8 +64,6 @@ def _per_agent(value: Any, allow_zero: bool) -> Any:
         value = values.tolist()
     if values.min() < 0 or (values.min() == 0 and not allow_zero):
         raise ValueError("use values of zero or more" if allow_zero else "use values above zero")
-    if values.max() > 1e50:
-        raise ValueError("use values below 1e50")
     return value
 
 
