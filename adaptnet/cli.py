@@ -2,9 +2,10 @@
 
 import json
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -13,6 +14,8 @@ from adaptnet.errors import InputError, RunError
 from adaptnet.folders import new_folder
 
 if TYPE_CHECKING:
+    from adaptnet.book.catalogue import Catalogue
+    from adaptnet.book.report import Reproduction
     from adaptnet.orchestrator.placement import Placement
 
 app = App(
@@ -48,16 +51,8 @@ def run(
 ) -> None:
     """Simulate, compare with the theory, and write a run folder."""
     settings, on = _load(experiment, overrides), _placement(actors, local, window)
-    folder = out or new_folder(experiment.stem)
-    is_ours = not (out and out.exists())
-    try:
-        result = an.run(settings, on, out=folder, progress=True)
-    finally:
-        if is_ours:
-            with suppress(OSError):
-                folder.rmdir()  # if nothing came of the run
-    _show(result, as_json)
-    print(f"Results are in {folder}", file=sys.stderr)
+    with _run_folder(out, experiment.stem) as folder:
+        _show(an.run(settings, on, out=folder, progress=True), as_json)
 
 
 @app.command
@@ -77,10 +72,50 @@ def theory(
         print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)
 
 
-def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
+@app.command
+def reproduce(
+    name: Annotated[str | None, Parameter(help="Such as example-11.4, figure-11.8 or 11.4.")] = None,
+    /,
+    *,
+    actors: Actors = None,
+    local: IsLocal = False,
+    window: Window = None,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rerun one of the book's examples, in this process unless --actors is given. Lists them without a name."""
+    from adaptnet.book.catalogue import Catalogue, example_named
+
+    if name is None:
+        _show(Catalogue(), as_json)
+        return
+    name, on = example_named(name), _placement(actors, local or not actors, window)
+    with _run_folder(out, name) as folder:
+        _show(an.reproduce(name, on, out=folder, overrides=_changes(overrides), progress=True), as_json)
+
+
+@contextmanager
+def _run_folder(out: Path | None, name: str) -> Iterator[Path]:
+    folder = out or new_folder(name)
+    is_ours = not (out and out.exists())
+    try:
+        yield folder
+    finally:
+        if is_ours:
+            with suppress(OSError):
+                folder.rmdir()  # if nothing came of the run
+    print(f"Results are in {folder}", file=sys.stderr)
+
+
+def _changes(overrides: list[str] | None) -> dict[str, Any]:
     from adaptnet.settings.file import parse_override
 
-    return an.load_experiment(path, dict(map(parse_override, overrides or [])))
+    return dict(map(parse_override, overrides or []))
+
+
+def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
+    return an.load_experiment(path, _changes(overrides))
 
 
 def _placement(actors: str | None, local: bool, window: int | None) -> "Placement":
@@ -91,7 +126,7 @@ def _placement(actors: str | None, local: bool, window: int | None) -> "Placemen
     return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window)  # type: ignore[arg-type]
 
 
-def _show(result: "an.Result", as_json: bool) -> None:
+def _show(result: "an.Result | Reproduction | Catalogue", as_json: bool) -> None:
     from rich.console import Console
 
     if as_json:

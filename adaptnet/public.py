@@ -2,7 +2,9 @@
 
 from adaptnet.agents.strategies import ATC, CTA, Centralized, Consensus, General, NonCooperative
 from adaptnet.agents.strategy import Strategy
+from adaptnet.analysis.eigenmodes import eigenmodes
 from adaptnet.api import predict, run
+from adaptnet.book.reproduce import reproduce
 from adaptnet.errors import InputError, RunError
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
@@ -28,8 +30,10 @@ __all__ = [
     "Result",
     "RunError",
     "Strategy",
+    "eigenmodes",
     "load_experiment",
     "load_result",
     "predict",
+    "reproduce",
     "run",
 ]
