@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import engine  # noqa: F401 (each registers its sections)
+from benchmarks import engine, theory  # noqa: F401 (each registers its sections)
 from benchmarks.measure import SECTIONS
 
 print("| case | adaptnet | baseline | ratio |\n|---|---|---|---|")

@@ -80,7 +80,8 @@ class GaussianMoments(Moments):
         """The spectral radius of the feedback: mean-square stable if below 1. A bound under `enough` will do."""
         H = self.modes.H
         bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
-        return bound if bound < enough else krylov.largest_eigenvalue(self.feedback, H)
+        apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
+        return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
 
     @cached_property
     def steady(self) -> np.ndarray | None:

@@ -7,14 +7,16 @@ import numpy as np
 from adaptnet.agents.strategies import Centralized, General, NonCooperative
 from adaptnet.analysis.modes import Modes, modes_of, outer, trace
 from adaptnet.analysis.moments import Estimate, GaussianMoments, Moments, first_order
-from adaptnet.analysis.stein import Dense
+from adaptnet.analysis.probing import Probed, probed
+from adaptnet.analysis.stein import Diagonal
 from adaptnet.analysis.system import System, derive, diagonalised, pooled
 from adaptnet.problem import Problem
 from adaptnet.topology.spectrum import perron
 
 # The most work that a dense route takes on, as modes x (size of B)^3: some ten seconds on two cores.
-SPECTRAL_WORK = 2.7e10
-DOUBLING_WORK = 2e9
+SPECTRAL_WORK = 1e10
+DOUBLING_WORK = 1e9  # a complex B counts three times
+MOST_DENSE_AGENTS = 1500  # beyond this, probing is several times quicker
 EDGE = 1 - 1e-13  # a spectral radius above this cannot be told from 1
 
 
@@ -46,7 +48,8 @@ class Prediction:
         return float(np.mean(np.sum(abs(self.modes.w_star) ** 2, axis=1)))
 
 
-def predict_strategy(problem: Problem, label: str) -> Prediction:
+def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Prediction:
+    """`thorough` spends more on a network so large that its theory is sampled."""
     alone = isinstance(problem.strategies[label], NonCooperative)
     p, q = influence(problem, label)
     modes = modes_of(problem.cost, problem.agents, None if alone else q)
@@ -54,7 +57,7 @@ def predict_strategy(problem: Problem, label: str) -> Prediction:
     prediction = Prediction(modes, approximation, rate, decay=rate if 0 < rate < 1 else 0.9)
     system = linear_system(problem, label, modes, p)
     if system is None:
-        return replace(prediction, note="The network is too large for the Lyapunov equation.")
+        return with_probes(prediction, probed(problem, label, modes, p, q, thorough))
     return with_moments(prediction, system)
 
 
@@ -80,10 +83,13 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
         return pooled(mu * p, modes, size=problem.agents if isinstance(strategy, Centralized) else 1)
     count, agents, m, _ = modes.H.shape
     work = count * (agents * m) ** 3
-    if work > SPECTRAL_WORK:
+    if work > SPECTRAL_WORK or agents > MOST_DENSE_AGENTS:
         return None
     system = diagonalised(derive(strategy, problem.weights[label], mu, modes), p, mu, modes.H)
-    return None if isinstance(system.B, Dense) and work > DOUBLING_WORK else system
+    if isinstance(system.B, Diagonal):
+        return system
+    work = count * system.Q.shape[1] ** 3 * (3 if np.iscomplexobj(system.B.matrix) else 1)
+    return system if work <= DOUBLING_WORK else None
 
 
 def moments_of(system: System, modes: Modes) -> Moments:
@@ -110,3 +116,13 @@ def with_moments(prediction: Prediction, system: System) -> Prediction:
         return replace(prediction, stable=False, note=note)
     exact = None if moments.steady is None else moments.performance(moments.steady)
     return replace(prediction, exact=exact, decay=1 - (1 - radius**2) * (1 - gain))
+
+
+def with_probes(prediction: Prediction, found: Probed | None) -> Prediction:
+    if found is None:
+        note = "The network is too large for the Lyapunov equation at a step size that settles so slowly."
+        return replace(prediction, note=note)
+    if not found.stable:
+        return replace(prediction, stable=False, route=found.route, note="Unstable in the mean.")
+    note = "Too large for the exact theory: the Lyapunov value is sampled, and stability is in the mean only."
+    return replace(prediction, **found._asdict(), note=note)
