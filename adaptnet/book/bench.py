@@ -96,9 +96,11 @@ class Bench:
             excess = {kind: found[kind][:, i] - found["first_order"][:, i] for kind in found}
             ax.semilogx(mu, excess["measured"], "o", color=colour, markersize=size, label=f"{name}, measured")
             ax.semilogx(mu, excess["lyapunov"], "--", color=colour, label=f"{name}, {higher}")
+            if np.isfinite(excess["exact"]).any():
+                ax.semilogx(mu, excess["exact"], color=colour, linewidth=0.8, label=f"{name}, exact")
         ax.axhline(0, color="0.3", linestyle=":")
         ax.set(xlabel="step size μ", ylabel=f"{metric.upper()} over first order (dB)")
-        ax.legend()
+        ax.legend(fontsize=8)
         for step, result in zip(mu, results):
             self.table(result, f"table-mu-{step:g}", metric)
         return list(problems), found

@@ -26,8 +26,9 @@ def mode_by_mode(bench: Bench) -> None:
     atc, cta, consensus, alone = levels(result, of=ALL)
     bench.ordered("Measured, ATC <= CTA <= non-cooperative (11.230).", [atc, cta, alone])
     bench.ordered("Measured, ATC <= consensus (11.231).", [atc, consensus])
-    radius = {name: one["rate"]["spectral_radius"] for name, one in result.summary["strategies"].items()}
-    excess = np.array([abs(radius["atc"] - radius[ALL[3]]), radius["atc"] - radius["consensus"]])
+    radii = [result.summary["strategies"][name]["rate"]["spectral_radius"] for name in ALL]
+    atc, cta, consensus, alone = np.array(radii, float)
+    excess = [abs(atc - alone), abs(cta - alone), alone - consensus]
     claim = "B has one spectral radius for diffusion and alone, and no smaller one for consensus (11.225)."
     bench.claim(claim, "largest departure", excess, 1e-9)
     claim = "With 1 <= mu lambda_min(H) < 2, consensus is last of the four (11.233), in theory alone."

@@ -28,7 +28,7 @@ def plot_agents(result: Result, ax: Any) -> None:
         ax.plot(agents, decibels(data.agent_msd), marker, color=colour, label=name)
         ax.plot(agents, decibels(data.agent_msd_first_order), ":", color=colour)
     ax.set(xlabel="agent", ylabel="MSD (dB): measured, and first order (dotted)")
-    ax.legend()
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, fontsize=8, frameon=False)
 
 
 def equalisation(bench: Bench) -> None:
@@ -42,8 +42,14 @@ def equalisation(bench: Bench) -> None:
     central = levels(result, of=["centralized"])
     bench.close("A doubly stochastic A matches the centralized MSD.", levels(result), central)
     rates = [result.summary["strategies"][name]["rate"] for name in DISTRIBUTED]
-    speeds = [1 - np.array([rate[kind] for rate in rates], float) for kind in ("measured", "first_order")]
-    bench.close("The error decays at the rate (11.141), compared as 1 - rate.", *map(decibels, speeds))
+    measured, predicted = [
+        1 - np.array([rate[kind] for rate in rates], float) for kind in ("measured", "first_order")
+    ]
+    bench.close(
+        "The error decays at the rate (11.141), compared as 1 - rate.",
+        decibels(measured),
+        decibels(predicted),
+    )
 
 
 def one_covariance(bench: Bench) -> None:

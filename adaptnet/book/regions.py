@@ -36,7 +36,7 @@ def two_agent_msd(a: np.ndarray, b: np.ndarray, step: float, noise: np.ndarray) 
             terms = (
                 first / (1 - decay**2) + gain * cross / (1 - decay * pole) + gain**2 * second / (1 - pole**2)
             )
-        return np.where(np.maximum(abs(decay), abs(pole)) < 1, terms / (a + b) ** 2, np.inf)
+        return np.where(np.maximum(abs(decay), np.abs(pole)) < 1, terms / (a + b) ** 2, np.inf)
 
     decay, lam = 1 - 2 * step, 1 - a - b
     return np.array([total(lam * decay, lam), total(lam * decay), total(lam - 2 * step), total(decay)])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from adaptnet.analysis.summary import number
@@ -90,7 +90,7 @@ class Reproduction:
             )
         for name, rows in self.tables.items():
             (_, *headings), *body = as_text(rows)
-            table = Table(name, box=box.SIMPLE_HEAD, pad_edge=False)
+            table = Table(Column(name, no_wrap=True), box=box.SIMPLE_HEAD, pad_edge=False)
             for heading in headings:
                 table.add_column(heading, justify="right")
             for cells in body:
