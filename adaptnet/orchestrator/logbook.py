@@ -1,0 +1,54 @@
+"""Adds up what the hosts report, window by window."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adaptnet.agents.host import Block
+from adaptnet.measurement import Plan
+from adaptnet.problem import Problem
+
+
+class Logbook:
+    def __init__(self, problem: Problem, plan: Plan) -> None:
+        self.plan, self.agents, self.trials, self.done = plan, problem.agents, problem.trials, 0
+        self.msd, self.spread = np.full((2, len(problem.strategies), len(plan.recorded)), np.nan)
+        self.er = np.full((len(plan.risks), len(plan.risk_rounds)), np.nan)
+        self.steady_er = np.zeros((len(plan.risks), self.agents, self.trials))
+
+    def add(self, blocks: list[Block], reports: list[tuple[np.ndarray, np.ndarray]]) -> None:
+        """One window: each host's squared errors (round, strategy, trial), and its sampled iterates."""
+        errors, iterates = zip(*reports)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._add_errors(blocks, errors)
+            if len(iterates[0]):
+                self._add_risks(self.assemble(blocks, iterates))
+        self.done += len(errors[0])
+
+    def _add_errors(self, blocks: list[Block], parts: tuple[np.ndarray, ...]) -> None:
+        errors, stride = np.zeros((*parts[0].shape[:2], self.trials)), self.plan.stride
+        for block, part in zip(blocks, parts):
+            errors[..., block.trials.start : block.trials.stop] += part
+        recorded = errors[(-self.done - 1) % stride :: stride]
+        columns = slice(self.done // stride, self.done // stride + len(recorded))
+        self.msd[:, columns] = recorded.mean(-1).T / self.agents
+        self.spread[:, columns] = recorded.std(-1).T / self.agents
+
+    def _add_risks(self, iterates: np.ndarray) -> None:
+        plan = self.plan
+        samples = iterates.reshape(-1, len(plan.risks), *iterates.shape[1:])
+        for column, sample in enumerate(samples, self.done // plan.risk_stride):
+            for row, (strategy, risk) in enumerate(plan.risks.items()):
+                values = risk(sample[row])
+                self.er[row, column] = values.mean()
+                steady_samples = plan.rounds // plan.risk_stride - plan.steady_from[strategy] // plan.risk_stride
+                if (column + 1) * plan.risk_stride > plan.steady_from[strategy]:
+                    self.steady_er[row] += values / steady_samples
+
+    def assemble(self, blocks: list[Block], parts: Sequence[np.ndarray]) -> np.ndarray:
+        """One array (any, agent, ..., trial) from every host's part of it."""
+        whole = np.empty((len(parts[0]), self.agents, *parts[0].shape[2:-1], self.trials), parts[0].dtype)
+        for block, part in zip(blocks, parts):
+            agents = slice(None) if len(block.agents) == self.agents else block.agents
+            whole[:, agents, ..., block.trials.start : block.trials.stop] = part
+        return whole
