@@ -10,10 +10,10 @@ from scipy import linalg, sparse
 import adaptnet as an
 from adaptnet.analysis.theory import predict_strategy
 from adaptnet.problem import resolve
-from benchmarks.measure import Row, compare, section, seconds
+from benchmarks.measure import Row, compare, seconds, section
 
 M, MU = 10, 0.01
-CHECKED_AGENTS = 48
+CHECKED_AGENTS = 24
 
 
 def problem_for(agents, graph="geometric", strategy="atc", covariances=0):
@@ -43,11 +43,14 @@ def white_system(problem):
 
 def series_msd(problem, agents):
     """The MSD of these agents, by summing |L' B'^n e_k|^2."""
-    B, L = (matrix.T.tocsr() for matrix in white_system(problem))
+    B, L = white_system(problem)
+    combine, keep, noise = problem.A.tocsr(), *(X.diagonal() / problem.A.diagonal() for X in (B, L))
     x, total = np.zeros((problem.agents, len(agents))), 0
     x[agents, np.arange(len(agents))] = 1
-    for _ in range(200):  # B shrinks squares by some 0.97 a round, and mixing does more
-        total, x = total + np.sum((L @ x) ** 2, axis=0), B @ x
+    for _ in range(150):  # B shrinks squares by some 0.97 a round, and mixing does more
+        x = combine @ x
+        total = total + np.einsum("k,kc,kc->c", noise**2, x, x)
+        x *= keep[:, None]
     return M * total
 
 

@@ -74,7 +74,7 @@ class GaussianMoments(Moments):
 
     def feedback(self, noise: np.ndarray) -> np.ndarray:
         """The further noise that this noise causes, by way of the error."""
-        return self.noise.growth(self.system.seen_through(self.system.E, self.covariance(noise)))
+        return self.noise.growth(self.system.steady_blocks(self.system.E, noise))
 
     def gain(self, enough: float = 0.0) -> float:
         """The spectral radius of the feedback: mean-square stable if below 1. A bound under `enough` will do."""

@@ -93,10 +93,10 @@ def solvers_for(
     strategy, weights, mu = problem.strategies[label], problem.weights[label], problem.mu[order]
     family = family_of(strategy, weights, problem.A, problem.mu)
     definite = (problem.mu * np.linalg.eigvalsh(modes.H)[..., -1]).max() < 0.999  # I - mu H
-    if family and (definite or family == "consensus"):
-        if (A := symmetrised(problem.A[order][:, order], p[order])) is not None:
-            most = int(min(affordable, MOST_TERMS / len(modes.H) ** (1 / 3)))
-            return [Balanced(family, A, p[order], mu, H[order], most) for H in modes.H]
+    A = symmetrised(problem.A[order][:, order], p[order])
+    if family and A is not None and (definite or family == "consensus"):
+        most = int(min(affordable, MOST_TERMS / len(modes.H) ** (1 / 3)))
+        return [Balanced(family, A, p[order], mu, H[order], most) for H in modes.H]
     weights = {name: matrix[order][:, order] for name, matrix in weights.items()}
     return [Series(strategy, weights, mu, H[order], int(affordable / SERIES_COST)) for H in modes.H]
 

@@ -15,7 +15,11 @@ def far_apart(starts: np.ndarray, neighbours: np.ndarray, count: int) -> np.ndar
         queue[0], visited_by[k] = k, k
         head, tail, met = 0, 1, 0
         while head < tail < 4 * count and met < count - 1:
-            for l in neighbours[starts[queue[head]] : starts[queue[head] + 1]]:
+            first, last = starts[queue[head]], starts[queue[head] + 1]
+            if last - first > 4 * count:  # of a hub's neighbours a stretch will do, a new one each time
+                first += k * count % (last - first - 4 * count)
+                last = first + 4 * count
+            for l in neighbours[first:last]:
                 if visited_by[l] != k:
                     queue[tail], visited_by[l] = l, k
                     tail += 1

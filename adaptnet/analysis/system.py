@@ -18,6 +18,8 @@ from adaptnet.agents.strategy import State, Strategy
 from adaptnet.analysis.modes import Modes, adjoint
 from adaptnet.analysis.stein import Dense, Diagonal
 
+STRIP = 128
+
 
 @dataclass(frozen=True)
 class System:
@@ -43,10 +45,32 @@ class System:
         """Each agent's diagonal block of rows X rows^H."""
         return np.einsum("jkin,jkln->jkil", self.per_agent(rows @ X), self.per_agent(rows).conj())
 
+    def steady_blocks(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """What `rows` see of the steady covariance under this noise.
+
+        In the eigenbasis X is Hermitian entry by entry, so one triangle does, taken in strips.
+        """
+        if isinstance(self.B, Dense):
+            return self.seen_through(rows, self.B.solve(self.driven_by(noise)))
+        half = np.zeros((1, 1, 1, 1))
+        for first in range(0, self.Q.shape[1], STRIP):
+            strip, above = slice(first, first + STRIP), slice(first + STRIP)
+            Qh = adjoint(self.Q[:, strip])
+            X = self.Q[:, above] @ (noise @ self.per_agent(Qh)).reshape(Qh.shape)
+            X /= 1 - self.B.values[:, above, None] * self.B.values[:, None, strip]
+            X[:, strip] /= 2  # the square on the diagonal belongs to both triangles
+            half = half + self.per_agent(rows[..., above] @ X) @ adjoint(self.per_agent(rows[..., strip]))
+        return half + adjoint(half)
+
     def in_eigenbasis(self, values: np.ndarray, V: np.ndarray, inverse: np.ndarray) -> Self:
         """The same system, for B = V diag(values) V^-1."""
         inputs = {name: inverse @ getattr(self, name) for name in ("Q", "drift", "start")}
-        return replace(self, B=Diagonal(values), E=self.E @ V, W=self.W @ V, **inputs)
+        return replace(self, B=Diagonal(values), E=product(self.E, V), W=product(self.W, V), **inputs)
+
+
+def product(X: np.ndarray, V: np.ndarray) -> np.ndarray:
+    """X V, where X is often the identity."""
+    return V if X.shape == V.shape and (X == np.eye(V.shape[-1])).all() else X @ V
 
 
 class Probe:
@@ -137,9 +161,9 @@ def diagonalised(system: System, p: np.ndarray, mu: np.ndarray, H: np.ndarray) -
     d, U = np.linalg.eigh(np.eye(H.shape[-1]) - mu[:, None, None] * H)
 
     def times(T: np.ndarray, X: np.ndarray) -> np.ndarray:
-        return (T @ system.per_agent(X)).reshape(X.shape)
+        return (T * system.per_agent(X) if H.shape[-1] == 1 else T @ system.per_agent(X)).reshape(X.shape)
 
-    for power in (0, 0.5, -0.5) if d.min() > 1e-3 else (0,):
+    for power in (0.5, -0.5, 0) if d.min() > 1e-3 else (0,):
         scale = (np.sqrt(p)[:, None] * abs(d) ** power)[:, :, None, :]
         T, inverse = (U * scale) @ adjoint(U), (U / scale) @ adjoint(U)
         balanced = times(inverse, adjoint(times(T, B)))
