@@ -70,7 +70,7 @@ class System:
 
 def product(X: np.ndarray, V: np.ndarray) -> np.ndarray:
     """X V, where X is often the identity."""
-    return V if X.shape == V.shape and (X == np.eye(V.shape[-1])).all() else X @ V
+    return V if X.shape == V.shape and (np.eye(V.shape[-1]) == X).all() else X @ V
 
 
 class Probe:
