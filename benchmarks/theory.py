@@ -57,7 +57,7 @@ def series_msd(problem, agents):
 @section
 def dense_theory():
     problem = problem_for(100)
-    B, L = (np.kron(matrix.toarray(), np.eye(2 * M)).astype(complex) for matrix in white_system(problem))
+    B, L = (np.kron(matrix.toarray(), np.eye(2 * M)) for matrix in white_system(problem))
     scipy = partial(seconds, linalg.solve_discrete_lyapunov, B, L @ L.T)
     yield compare("exact theory, N=100, white", "s", partial(theory_seconds, problem), "SciPy", scipy)
     for agents, covariances, kind in [(1000, 0, "white"), (1000, 1, "equal"), (200, 200, "non-commuting")]:
