@@ -40,13 +40,19 @@ UNREADABLE = {
 }
 
 
-def read_graph(path: Path, directed: bool = False, setting: str = "network.file") -> Graph:
+def read_graph(
+    path: Path,
+    directed: bool | None = None,
+    format: str | None = None,
+    radius: float | None = None,
+    variable: str | None = None,
+) -> Graph:
     """The graph in a file. Where the file states no direction, its edges run one way if `directed`."""
     suffix = path.suffix.lower()
     try:
         if suffix in UNREADABLE:
             raise ValueError(f"{suffix} files cannot be read. Save the graph as GraphML or as an edge list")
-        return READERS.get(suffix, read_edge_list)(path, directed)
+        return READERS.get(suffix, read_edge_list)(path, bool(directed))
     except FileNotFoundError:
         problem = "there is no such file. Check the path, which is relative to the experiment file"
     except OSError as error:
@@ -55,4 +61,4 @@ def read_graph(path: Path, directed: bool = False, setting: str = "network.file"
         problem = "it is not UTF-8 text. Save it as UTF-8"
     except ValueError as error:
         problem = str(error)
-    raise InputError(f"{setting} = {str(path)!r}: {problem}.")
+    raise InputError(f"network.file = {str(path)!r}: {problem}.")
