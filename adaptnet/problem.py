@@ -41,7 +41,7 @@ class Problem:
 def resolve(experiment: Experiment) -> Problem:
     """Read the files, make the seeded draws, and refuse what cannot run."""
     seed = experiment.seed
-    graph, A = experiment.network.build(seed)
+    graph, A, _, _ = experiment.network.build(seed)
     mu = per_agent(experiment.mu, graph.agents, seed, "mu")
     cost = experiment.cost.build(graph.agents, seed)
     strategies = labelled(experiment.strategies)

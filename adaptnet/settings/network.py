@@ -13,7 +13,8 @@ from adaptnet.topology.families import FAMILIES, MOST_AGENTS, generate
 from adaptnet.topology.files import read_graph
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.matrix import as_plain_data, combination_matrix, require_primitive
-from adaptnet.topology.rules import RULES, apply_rule
+from adaptnet.topology.rules import RULES, Profile, apply_rule
+from adaptnet.topology.schedules import Topology, gossip, in_turn
 
 SOURCES = ("graph", "file", "edges", "matrix")
 DEFAULT_AGENTS = 20
@@ -22,7 +23,7 @@ DEFAULT_AGENTS = 20
 class Network(Settings):
     """Who talks to whom: a family or networkx `graph`, a `file`, a list of `edges`, or the `matrix` A itself.
 
-    >>> graph, A = Network("ring", agents=4, rule="averaging").build(seed=0)
+    >>> topology = Network("ring", agents=4, rule="averaging").build(seed=0)
     """
 
     section: ClassVar[str] = "network"
@@ -41,16 +42,25 @@ class Network(Settings):
     def __init__(self, /, graph: Any = None, **values: Any) -> None:
         super().__init__(**values, **({} if graph is None else {"graph": graph}))
 
-    def build(self, seed: int) -> tuple[Graph, csc_array]:
-        """The connected graph, and its primitive combination matrix A."""
+    def build(self, seed: int, profile: Profile | None = None) -> Topology:
+        """The connected graph and its weights. Rules that weigh the agents' noise ask `profile` for it."""
         if self.matrix is not None:
-            return self._build_from_matrix()
+            graph, A = self._build_from_matrix()
+            require_primitive(A, "network.matrix")
+            return in_turn(graph, [A])
+        graph = self.whole_graph(seed)
+        self._require_connected(graph)
+        if self.rule == "gossip":
+            return gossip(graph)
+        return in_turn(graph, [apply_rule(self._rule_for(graph), graph, profile)])
+
+    def whole_graph(self, seed: int) -> Graph:
+        """The graph, connected or not."""
+        if self.matrix is not None:
+            return self._build_from_matrix()[0]
         graph = self._whole_graph(seed)
         self._require_size(graph)
-        if self.largest_component:
-            graph = graph.largest_component()
-        self._require_connected(graph)
-        return graph, apply_rule(self._rule_for(graph), graph)
+        return graph.largest_component() if self.largest_component else graph
 
     def _whole_graph(self, seed: int) -> Graph:
         if isinstance(self.graph, str):
@@ -63,7 +73,6 @@ class Network(Settings):
 
     def _build_from_matrix(self) -> tuple[Graph, csc_array]:
         A = combination_matrix(self.matrix, "network.matrix")
-        require_primitive(A, "network.matrix")
         l, k = A.nonzero()
         graph = Graph.from_indices(A.shape[0], l, k, directed=True)
         self._require_size(graph)
@@ -158,7 +167,7 @@ class Network(Settings):
     @field_validator("rule")
     @classmethod
     def _known_rule(cls, rule: str | None) -> str | None:
-        if rule is not None and rule not in RULES:
+        if rule is not None and rule not in [*RULES, "gossip"]:
             raise InputError(f"network.rule = {rule!r} is not a rule. {suggest(rule, RULES)}")
         return rule
 

@@ -22,6 +22,8 @@ class Graph:
     directed: bool
     positions: np.ndarray | None = None  # (agent, 2)
     attributes: dict[str, np.ndarray] = field(default_factory=dict)  # per agent, None where it has none
+    groups: np.ndarray | None = None  # per agent, an index into group_names
+    group_names: tuple[str, ...] = ()
 
     @classmethod
     def from_indices(

@@ -35,7 +35,7 @@ ONE_WAY = [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]
 def test_a_saved_network_rebuilds_the_same(values):
     network = Network(**values)
     saved = json.dumps(network.model_dump(mode="json", exclude_none=True))
-    (graph, A), (again, B) = network.build(3), Network(**json.loads(saved)).build(3)
+    (graph, A, *_), (again, B, *_) = network.build(3), Network(**json.loads(saved)).build(3)
     assert (graph.labels.tolist(), graph.directed) == (again.labels.tolist(), again.directed)
     np.testing.assert_array_equal(A.toarray(), B.toarray())
     np.testing.assert_allclose(A.sum(axis=0), 1, rtol=1e-14)
