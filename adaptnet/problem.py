@@ -1,5 +1,6 @@
 """An experiment worked out into arrays: what both the simulation and the theory start from."""
 
+import time
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.itinerary import Call
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.experiment import Experiment
-from adaptnet.settings.strategies import checked_weights, labelled
+from adaptnet.settings.strategies import checked_itinerary, checked_weights, labelled
 from adaptnet.settings.values import per_agent
 from adaptnet.topology.graph import Graph
+from adaptnet.topology.links import LinkModel, numbered_pairs
 from adaptnet.topology.spectrum import perron
 
 
@@ -19,11 +22,15 @@ from adaptnet.topology.spectrum import perron
 class Problem:
     experiment: Experiment
     graph: Graph
-    A: sparse.csc_array
+    A: sparse.csc_array  # the mean of the weights, if they vary
+    phases: list[sparse.csc_array]  # the weights of rounds 0, 1, ..., and then over again
+    links: LinkModel
     mu: np.ndarray  # (agent,)
     cost: AgentCosts
-    strategies: dict[str, Strategy]  # by label
-    weights: dict[str, dict[str, sparse.csc_array]]  # by the strategy's label, then by the matrix's name
+    strategies: dict[str, Strategy]  # by label, like the next two
+    weights: dict[str, list[dict[str, sparse.csc_array]]]  # for each phase, the strategy's matrices by name
+    calls: dict[str, list[Call]]
+    seconds: float  # that it took to work all this out
 
     @property
     def agents(self) -> int:
@@ -37,13 +44,35 @@ class Problem:
     def perron(self) -> np.ndarray:
         return perron(self.A)
 
+    def exchanges(self, label: str) -> list[Call]:
+        return [call for call in self.calls[label] if call.weights]
+
+    def links_of(self, label: str) -> LinkModel:
+        return LinkModel() if self.strategies[label].is_reference else self.links
+
 
 def resolve(experiment: Experiment) -> Problem:
     """Read the files, make the seeded draws, and refuse what cannot run."""
-    seed = experiment.seed
-    graph, A, _, _ = experiment.network.build(seed)
-    mu = per_agent(experiment.mu, graph.agents, seed, "mu")
-    cost = experiment.cost.build(graph.agents, seed)
+    began, seed = time.perf_counter(), experiment.seed
+
+    def learners(graph: Graph) -> tuple[np.ndarray, AgentCosts]:
+        return per_agent(experiment.mu, graph.agents, seed, "mu"), experiment.cost.build(graph, seed)
+
+    def noise_profile(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """What the relative-variance and the Hastings rule weigh."""
+        mu, cost = learners(graph)
+        noise, theta = cost.noise_traces(graph.agents)
+        with np.errstate(divide="ignore"):
+            return 1 / (mu**2 * noise), theta
+
+    graph, A, phases, is_gossip = experiment.network.build(seed, noise_profile)
+    mu, cost = learners(graph)
+    links = LinkModel(gossip=numbered_pairs(graph.links)) if is_gossip else LinkModel()
     strategies = labelled(experiment.strategies)
-    weights = {label: checked_weights(label, strategy, A) for label, strategy in strategies.items()}
-    return Problem(experiment, graph, A, mu, cost, strategies, weights)
+    weights = {label: checked_weights(label, strategy, phases) for label, strategy in strategies.items()}
+    calls = {
+        label: checked_itinerary(label, one, cost, weights[label][0]) for label, one in strategies.items()
+    }
+    return Problem(
+        experiment, graph, A, phases, links, mu, cost, strategies, weights, calls, time.perf_counter() - began
+    )

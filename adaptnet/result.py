@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console, Group
 
 from adaptnet.analysis.table import render
-from adaptnet.errors import InputError
+from adaptnet.errors import InputError, suggest
 from adaptnet.folders import claim_folder, written_whole
 
 if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
@@ -35,11 +35,27 @@ class Result:
 
         if "msd" not in self.data:
             raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
-        if ax is None:
-            from matplotlib import pyplot
+        learning_curves(self.data, self.summary, ax := ax or _new_axes(), metric)
+        return ax
 
-            _, ax = pyplot.subplots(layout="constrained")
-        learning_curves(self.data, self.summary, ax, metric)
+    def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
+        """Draw the network, with each agent coloured by its MSD under a strategy: by default, the first."""
+        from adaptnet.analysis.dataset import graph_of
+        from adaptnet.analysis.drawing import draw_network
+        from adaptnet.analysis.figures import decibels
+
+        labels = list(self.summary["strategies"])
+        if (strategy := strategy or labels[0]) not in labels:
+            raise InputError(f"strategy = {strategy!r} is not in this result. {suggest(strategy, labels)}")
+        one, kinds = (
+            self.data.sel(strategy=strategy),
+            {"agent_msd": "measured", "agent_msd_lyapunov": "predicted"},
+        )
+        name = next((name for name in kinds if name in one and (one[name] > 0).all()), None)
+        values = decibels(one[name]) if name else None
+        draw_network(
+            graph_of(one), ax := ax or _new_axes(), values, name and f"{strategy}: {kinds[name]} MSD (dB)"
+        )
         return ax
 
     def save(self, folder: str | Path) -> Path:
@@ -53,10 +69,13 @@ class Result:
             self.data.to_netcdf(path, engine="h5netcdf")
         with written_whole(folder / "summary.json") as path:
             path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n")
-        if "msd" in self.data:
+        plots: dict[str, Callable[[Axes], Axes]] = (
+            {"learning-curves": self.plot} if "msd" in self.data else {}
+        )
+        for name, plot in (plots | {"network": self.plot_network}).items():
             figure = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
-            self.plot(figure.subplots())
-            figure.savefig(folder / "learning-curves.png")
+            plot(figure.subplots())
+            figure.savefig(folder / f"{name}.png")
         return folder
 
     def __getstate__(self) -> dict[str, Any]:
@@ -70,6 +89,12 @@ class Result:
         with console.capture() as text:
             console.print(self)
         return "\n".join(line.rstrip() for line in text.get().splitlines())
+
+
+def _new_axes() -> "Axes":
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
 
 
 def load_result(folder: str | Path) -> Result:

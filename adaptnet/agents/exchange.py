@@ -25,16 +25,16 @@ class Route(NamedTuple):
 class Exchange:
     """Waiting for its sources is all that keeps a host in step with the others."""
 
-    def __init__(self, host: int, routes: list[Route], post: Post, epoch: int = 0) -> None:
-        self.host, self.routes, self.post = host, routes, post
+    def __init__(self, host: int, post: Post, epoch: int = 0) -> None:
+        self.host, self.post = host, post
         self.mailbox = Mailbox(post.receive)
         self.tag = (epoch, -1, 0)
 
-    def swap(self, matrix: int, round: int, own: np.ndarray) -> np.ndarray:
+    def swap(self, route: Route, round: int, own: np.ndarray) -> np.ndarray:
         """Send rows of `own` to the peers that need them, and return the rows that they sent."""
         epoch, last_round, exchange = self.tag
         self.tag = tag = (epoch, round, exchange + 1 if round == last_round else 0)
-        sends, sources = self.routes[matrix]
+        sends, sources = route
         for rows, peers in sends:
             values = own if len(rows) == len(own) else own.take(rows, axis=0)
             self.post.send(peers, pack(tag, self.host, values.data))

@@ -1,80 +1,81 @@
 """A host runs a block of agents. One actor per agent, a few actors and a local run all use this loop."""
 
 import copy
-import weakref
-from dataclasses import dataclass
 
 import numpy as np
 
 from adaptnet.agents import tape
-from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.block import Block
 from adaptnet.agents.draws import DATA
-from adaptnet.agents.exchange import Exchange, Route
+from adaptnet.agents.exchange import Exchange
+from adaptnet.agents.impaired import ImpairedMixing, impair
+from adaptnet.agents.itinerary import Channels
 from adaptnet.agents.meter import Meter
 from adaptnet.agents.mixing import Mixing, as_rows
 from adaptnet.agents.player import Player
-from adaptnet.agents.strategy import State, Strategy
-
-
-@dataclass(frozen=True)
-class Block:
-    """All that a host is told: its own agents' data and weights, and nothing of the others."""
-
-    seed: int
-    agents: np.ndarray  # global ids, ascending
-    trials: range
-    mu: np.ndarray  # (agent,)
-    cost: AgentCosts
-    strategies: list[Strategy]
-    matrices: list[dict[str, int]]  # for each strategy, which matrix of `mixing` each name stands for
-    mixing: Mixing
-    routes: list[Route]  # for each matrix
-    targets: np.ndarray  # as in Meter
-    steady_from: np.ndarray
-
-    @property
-    def peers(self) -> set[int]:
-        """The hosts that this one sends to."""
-        return {peer for route in self.routes for _, peers in route.sends for peer in peers}
+from adaptnet.agents.seat import Seat
+from adaptnet.agents.strategy import State
 
 
 class Host:
     """Holds the state of its agents as arrays (agent, dim, trial), and advances it."""
 
     def __init__(self, block: Block, exchange: Exchange | None = None) -> None:
-        self.block, self.swap = block, exchange.swap if exchange else None
-        self.strategies = copy.deepcopy(block.strategies)
-        agents, trials = len(block.agents), len(block.trials)
-        self.shape, self.dtype = (agents, block.cost.dim, trials), block.cost.dtype
-        self.mu = block.mu[:, None, None]
+        self.block, self.exchange, self.strategies = block, exchange, copy.deepcopy(block.strategies)
+        agents, dim, trials = self.shape = (len(block.agents), block.cost.dim, len(block.trials))
+        self.dtype, self.mu = block.cost.dtype, block.mu[:, None, None]
         self.data = block.cost.stream(block.seed, block.agents, block.trials)
+        self.links: Mixing | ImpairedMixing = block.mixing
+        if block.impairments:
+            self.links = impair(block.mixing, block.impairments, block.seed, block.trials, dim, self.dtype)
+        self.has_absences = bool(block.impairments and block.impairments.has_absences)
         steady = np.zeros((len(block.strategies), agents, trials))
         self.meter = Meter(block.targets, block.steady_from, steady, np.empty(trials))
-        self.seats = [Seat(self, matrices) for matrices in block.matrices]
-        self.round = 0
-        self.data.draw(0, DATA)
+        self.seats = [Seat(self, Channels(planned)) for planned in block.channels]
+        self.matrices: list[list[int]] = block.mixing.matrices.tolist()
+        self.round, self.drawn = 0, (-1, 0)
         self.states: list[State] = [
             strategy.init(seat, np.zeros(self.shape, self.dtype))
             for strategy, seat in zip(self.strategies, self.seats)
         ]
-        recording = tape.record(self.strategies, block.matrices, self.states, self.mu)
-        self.player = recording and Player(recording, self.states, self.data, block.mixing, self.meter)
+        recording = tape.record(self.strategies, block.channels, self.states, self.mu, self.has_absences)
+        self.player = recording and Player(recording, self.states, self.data, self.links, self.meter)
 
     def advance(self, rounds: int) -> np.ndarray:
         """Run these rounds. Returns the squared error, summed over agents, as (round, strategy, trial)."""
         errors = np.zeros((rounds, len(self.states), self.shape[2]))
         if self.player:  # the loop below, compiled
-            self.player.play(self.round, errors, self.swap)
+            self.player.play(self.round, errors, self.swap if self.exchange else None)
             self.states, self.round = self.player.states, self.round + rounds
             return errors
         with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
             for totals in errors:
-                self.data.draw(self.round, DATA)
-                for i, strategy in enumerate(self.strategies):
-                    self.states[i] = strategy.step(self.seats[i], **self.states[i])
+                for i, (strategy, seat, old) in enumerate(zip(self.strategies, self.seats, self.states)):
+                    new = strategy.step(seat, **old)
+                    seat.channels.end_round()
+                    self.states[i] = self.hold_absent(i, old, new) if self.has_absences else new
                     self.meter.record(i, self.round, self.conform(self.states[i]["w"]), totals[i])
                 self.round += 1
         return errors
+
+    def draw(self, sample: int) -> None:
+        """Have this sample of the round's data at hand. Strategies share it."""
+        if self.drawn != (self.round, sample):
+            self.data.draw(self.round, DATA + sample)
+            self.drawn = (self.round, sample)
+
+    def swap(self, channel: int, round: int, own: np.ndarray) -> np.ndarray:
+        """The rows that other hosts send in exchange for these."""
+        if not self.exchange:
+            return own[:0]
+        phases = self.matrices[channel]
+        return self.exchange.swap(self.block.routes[phases[round % len(phases)]], round, own)
+
+    def hold_absent(self, strategy: int, old: State, new: State) -> State:
+        held = {name: self.conform(value).copy() for name, value in new.items()}
+        for name, value in held.items():
+            self.links.hold(strategy, self.round, as_rows(self.conform(old[name])), as_rows(value))
+        return held
 
     def advance_watching(
         self, rounds: int, every: int, strategies: list[int]
@@ -100,22 +101,3 @@ class Host:
     def steady_errors(self) -> np.ndarray:
         """(strategy, agent, trial)"""
         return self.meter.steady
-
-
-class Seat:
-    """The `agent` that one strategy's step sees on a host."""
-
-    def __init__(self, host: Host, matrices: dict[str, int]) -> None:
-        self.host, self.matrices, self.mu = weakref.proxy(host), matrices, host.mu
-
-    def gradient(self, w: np.ndarray) -> np.ndarray:
-        out = np.empty(self.host.shape, self.host.dtype)
-        self.host.data.sample.gradient(self.host.conform(w), out)
-        return out
-
-    def combine(self, x: np.ndarray, weights: str = "A") -> np.ndarray:
-        host, matrix = self.host, self.matrices[weights]
-        own, out = as_rows(host.conform(x)), np.empty(host.shape, host.dtype)
-        received = host.swap(matrix, host.round, own) if host.swap else own[:0]
-        host.block.mixing.combine(matrix, own, received, as_rows(out))
-        return out

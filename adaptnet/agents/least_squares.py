@@ -41,6 +41,10 @@ class Regression:
         shape = self.shape if self.shape is None or len(self.shape) == 1 else self.shape[agents]
         return type(self)(self.model[agents], self.noise_variance[agents], self.power[agents], shape)
 
+    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
+        shape = 1 if self.shape is None else np.trace(self.shape, axis1=1, axis2=2).real
+        return self.noise_variance * self.power * shape, self.noise_variance
+
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RegressionStream":
         root = np.empty((0, 0, 0)) if self.shape is None else np.linalg.cholesky(self.shape).conj()
         return RegressionStream(

@@ -27,6 +27,9 @@ class TwoClasses:
     def take(self, agents: np.ndarray) -> Self:
         return self
 
+    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(agents), np.ones(agents)
+
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "TwoClassStream":
         sample = empty_sample((len(agents), self.dim, len(trials)), self.dtype, self.rho, is_logistic=True)
         return TwoClassStream(

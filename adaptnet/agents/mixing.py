@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.jit import kernel, pasted
+from adaptnet.agents.jit import allow_method, kernel, pasted
 
 
 class Mixing(NamedTuple):
@@ -14,36 +14,47 @@ class Mixing(NamedTuple):
     is a row of the host's own values or, counting on from there, of those that it received.
     """
 
+    matrices: np.ndarray  # (channel, phase): each exchange of a round is a channel, and weights may cycle
     starts: np.ndarray
     senders: np.ndarray
     weights: np.ndarray
 
     @kernel
-    def combine(self, matrix: int, own: np.ndarray, received: np.ndarray, out: np.ndarray) -> None:
+    def combine(
+        self, channel: int, round: int, own: np.ndarray, received: np.ndarray, out: np.ndarray
+    ) -> None:
         """out_k = sum_l a_lk x_l, on arrays that hold one agent's real numbers in each row."""
-        a = self.weights
+        matrix, a = self.matrices[channel, round % self.matrices.shape[1]], self.weights
         for k in range(len(out)):
             total, (i, stop) = out[k], (self.starts[matrix, k], self.starts[matrix, k + 1])
-            x = _row(self, i, own, received)
+            x = sender_row(self, i, own, received)
             a0 = a[i]
             for j in range(len(total)):
                 total[j] = a0 * x[j]
             i += 1
             while i + 2 < stop:  # three senders a pass, to load and store the total less often
-                x, y = _row(self, i, own, received), _row(self, i + 1, own, received)
-                z, a0, a1, a2 = _row(self, i + 2, own, received), a[i], a[i + 1], a[i + 2]
+                x, y = sender_row(self, i, own, received), sender_row(self, i + 1, own, received)
+                z, a0, a1, a2 = sender_row(self, i + 2, own, received), a[i], a[i + 1], a[i + 2]
                 for j in range(len(total)):
                     total[j] = total[j] + a0 * x[j] + a1 * y[j] + a2 * z[j]
                 i += 3
             while i < stop:
-                x, a0 = _row(self, i, own, received), a[i]
+                x, a0 = sender_row(self, i, own, received), a[i]
                 for j in range(len(total)):
                     total[j] += a0 * x[j]
                 i += 1
 
+    @kernel
+    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
+        """Over perfect links every agent takes part in every round, so none holds its old state."""
+
+
+allow_method("combine")
+allow_method("hold")
+
 
 @pasted
-def _row(mixing: Mixing, entry: int, own: np.ndarray, received: np.ndarray) -> np.ndarray:
+def sender_row(mixing: Mixing, entry: int, own: np.ndarray, received: np.ndarray) -> np.ndarray:
     sender = mixing.senders[entry]
     return own[sender] if sender < len(own) else received[sender - len(own)]
 

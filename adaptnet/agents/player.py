@@ -10,18 +10,18 @@ import numpy as np
 
 from adaptnet.agents.jit import allow_method, kernel
 from adaptnet.agents.meter import Meter
-from adaptnet.agents.mixing import Mixing, as_rows
+from adaptnet.agents.mixing import as_rows
 from adaptnet.agents.strategy import State
-from adaptnet.agents.tape import ADD, COMBINE, DRAW, GRADIENT, SCALE, SWAP, Tape
+from adaptnet.agents.tape import ADD, COMBINE, DRAW, GRADIENT, HOLD, SCALE, SWAP, Tape
 
-for method in ("draw", "gradient", "combine", "record"):
+for method in ("draw", "gradient", "record"):
     allow_method(method)
 
-Swap = Callable[[int, int, np.ndarray], np.ndarray]  # (matrix, round, own rows) -> received rows
+Swap = Callable[[int, int, np.ndarray], np.ndarray]  # (channel, round, own rows) -> received rows
 
 
 class Player:
-    def __init__(self, tape: Tape, states: list[State], data: Any, mixing: Mixing, meter: Meter) -> None:
+    def __init__(self, tape: Tape, states: list[State], data: Any, links: Any, meter: Meter) -> None:
         self.tape, self.names = tape, [list(state) for state in states]
         values = [value for state in states for value in state.values()]
         operations, factors = np.array(tape.operations), np.array(tape.factors).reshape(-1, tape.agents)
@@ -29,7 +29,7 @@ class Player:
         self.memory = np.empty((len(self.slots), *values[0].shape), values[0].dtype)
         np.stack(values, out=self.memory[: len(values)])
         self.rows = as_rows(self.memory)
-        self.machine = (operations, factors, self.memory, self.rows, self.slots, data, mixing, meter)
+        self.machine = (operations, factors, self.memory, self.rows, self.slots, data, links, meter)
 
     @property
     def states(self) -> list[State]:
@@ -42,8 +42,8 @@ class Player:
         while position := _play(*self.machine, first, errors, swap is not None, position, received):
             assert swap
             round, index = divmod(position, len(operations))
-            _, _, x, _, matrix = operations[index]
-            received = swap(matrix, first + round, self.rows[self.slots[x]])
+            _, _, x, _, channel = operations[index]
+            received = swap(channel, first + round, self.rows[self.slots[x]])
 
 
 @kernel
@@ -54,7 +54,7 @@ def _play(
     rows: np.ndarray,
     slots: np.ndarray,
     data: Any,
-    mixing: Mixing,
+    links: Any,
     meter: Meter,
     first: int,
     errors: np.ndarray,
@@ -74,11 +74,13 @@ def _play(
         elif code == COMBINE:
             if has_peers and position != start:
                 return position
-            mixing.combine(option, rows[x], received, rows[out])
+            links.combine(option, first + i, rows[x], received, rows[out])
         elif code == SCALE:
             _scale(factors[option], rows[x], rows[out])
         elif code == ADD:
             _add(factors[option], rows[x], factors[option + 1], rows[y], rows[out])
+        elif code == HOLD:
+            links.hold(option, first + i, rows[x], rows[out])
         elif code == SWAP:
             slots[target], slots[first_operand] = x, out
         else:

@@ -82,6 +82,7 @@ class NonCooperative(Strategy):
     """
 
     name = "non-cooperative"
+    is_reference = True
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         return {}
@@ -97,6 +98,7 @@ class Centralized(Strategy):
     """
 
     name = "centralized"
+    is_reference = True
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         N = A.shape[0]

@@ -14,8 +14,8 @@ class Agent(Protocol):
     def mu(self) -> Array:
         """The step size, shaped to multiply an array."""
 
-    def gradient(self, w: Array) -> Array:
-        """The gradient at w of the loss on this round's data."""
+    def gradient(self, w: Array, sample: int = 0) -> Array:
+        """The gradient at w of the loss on this round's data. Another `sample` is fresh data."""
 
     def combine(self, x: Array, weights: str = "A") -> Array:
         """Send x to the neighbours, and return sum_l a_lk x_l over them and the agent itself."""
@@ -28,6 +28,8 @@ class Strategy:
     the theory both come from it.
     """
 
+    is_reference = False  # a yardstick, which imperfect links and absent agents do not touch
+
     @property
     def name(self) -> str:
         """The strategy's label in the results."""
@@ -36,6 +38,10 @@ class Strategy:
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         """The matrices that `agent.combine` may name, in the order of their use, given the network's."""
         return {"A": A}
+
+    def influence(self, mu: Array, p: Array) -> Array:
+        """The weights q of the cost sum_k q_k J_k that it minimises, given the Perron vector of A."""
+        return mu * p
 
     def init(self, agent: Agent, w: Array) -> State:
         """The state before the first round. It holds `w`, and anything else that `step` takes."""

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from adaptnet.agents.draws import DATA
+from adaptnet.agents.itinerary import Channels
 from adaptnet.agents.strategy import State, Strategy
 
-DRAW, GRADIENT, COMBINE, SCALE, ADD, SWAP, RECORD = range(7)
+DRAW, GRADIENT, COMBINE, SCALE, ADD, HOLD, SWAP, RECORD = range(8)
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Tape:
     free: int  # the next register to write
     operations: list[tuple[int, int, int, int, int]] = field(default_factory=list)  # code, out, x, y, option
     factors: list[np.ndarray] = field(default_factory=list)  # each (agent,)
+    sample: int = 0  # the last one drawn
 
     def write(self, code: int, x: int, y: int = 0, option: int = 0) -> "Symbol":
         self.operations.append((code, self.free, x, y, option))
@@ -84,18 +86,25 @@ class Recorder:
     """The `agent` that a step sees while it is recorded."""
 
     tape: Tape
-    matrices: dict[str, int]
+    channels: Channels
     mu: Any
 
-    def gradient(self, w: Symbol) -> Symbol:
+    def gradient(self, w: Symbol, sample: int = 0) -> Symbol:
+        if sample != self.tape.sample:
+            self.tape.operations.append((DRAW, 0, 0, 0, DATA + sample))
+            self.tape.sample = sample
         return self.tape.write(GRADIENT, w.settled())
 
     def combine(self, x: Symbol, weights: str = "A") -> Symbol:
-        return self.tape.write(COMBINE, x.settled(), option=self.matrices[weights])
+        return self.tape.write(COMBINE, x.settled(), option=self.channels.next(weights))
 
 
 def record(
-    strategies: list[Strategy], matrices: list[dict[str, int]], states: list[State], mu: Any
+    strategies: list[Strategy],
+    channels: list[list[tuple[str, int]]],
+    states: list[State],
+    mu: Any,
+    holds: bool,
 ) -> Tape | None:
     """One round of all the strategies, or None if any of them does more than a tape can hold."""
     w = states[0]["w"]
@@ -103,12 +112,12 @@ def record(
     if any(np.shape(value) != w.shape or value.dtype != w.dtype for value in values):
         return None
     tape, homes = Tape(len(w), len(values), [(DRAW, 0, 0, 0, DATA)]), iter(range(len(values)))
-    for i, (strategy, names, state) in enumerate(zip(strategies, matrices, states)):
+    for i, (strategy, planned, state) in enumerate(zip(strategies, channels, states)):
         before = {name: Symbol(tape, next(homes)) for name in state}
         tape.free = len(values)  # each strategy reuses the registers that the last one worked in
         try:
             trial = copy.deepcopy(strategy)
-            after = trial.step(Recorder(tape, names, mu), **before)
+            after = trial.step(Recorder(tape, Channels(planned), mu), **before)
             if pickle.dumps(vars(trial)) != pickle.dumps(vars(copy.deepcopy(strategy))):
                 return None  # it keeps state on itself, so its next round may differ
             results = [after[name].settled() for name in before]
@@ -117,6 +126,7 @@ def record(
         for j, register in enumerate(results):  # swapping needs each result in a fresh register of its own
             if register < len(values) or register in results[:j]:
                 results[j] = Symbol(tape, register).copied()
-        tape.operations += [(SWAP, home.register, new, 0, 0) for home, new in zip(before.values(), results)]
+        for home, new in zip(before.values(), results):
+            tape.operations += [(HOLD, new, home.register, 0, i)] * holds + [(SWAP, home.register, new, 0, 0)]
         tape.operations.append((RECORD, 0, before["w"].register, 0, i))
     return tape

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from adaptnet.agents.itinerary import Call
 from adaptnet.agents.strategies import NonCooperative
 from adaptnet.analysis.theory import Prediction, predict_strategy
 from adaptnet.problem import Problem
@@ -14,7 +15,9 @@ def cooperation_gains(problem: Problem, predictions: list[Prediction]) -> list[n
 
     Above one, the agent gains. There is no answer if it would aim at another point on its own.
     """
-    alone = predict_strategy(replace(problem, strategies={"": NonCooperative()}, weights={"": {}}), "")
+    alone = predict_strategy(
+        replace(problem, strategies={"": NonCooperative()}, weights={"": [{}]}, calls={"": [Call()]}), ""
+    )
 
     def gain(together: Prediction) -> np.ndarray | None:
         if not (

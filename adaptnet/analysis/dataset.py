@@ -1,6 +1,7 @@
 """The arrays of a run, as the xarray.Dataset that `results.nc` stores."""
 
 import json
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 import xarray as xr
 
 from adaptnet.analysis.cooperation import cooperation_gains
-from adaptnet.analysis.moments import GaussianMoments
 from adaptnet.analysis.summary import THEORIES
 from adaptnet.analysis.theory import Prediction
 from adaptnet.analysis.verdict import Outcome, excess_risk
 from adaptnet.measurement import Measurement, Plan
 from adaptnet.problem import Problem
+from adaptnet.topology.graph import Graph
 
 FORMAT_VERSION = 1
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
@@ -38,7 +39,12 @@ def predicted_dataset(problem: Problem, predictions: list[Prediction]) -> xr.Dat
     variables["w_star"] = ("strategy", "dim"), np.array(limits)
     A = problem.A.tocoo()
     variables |= {"sender": ("link", A.row), "receiver": ("link", A.col), "weight": ("link", A.data)}
+    if problem.graph.positions is not None:
+        variables["position"] = ("agent", "axis"), problem.graph.positions
+    if problem.graph.groups is not None:
+        variables["group"] = "agent", np.array(problem.graph.group_names, str)[problem.graph.groups]
     attributes = {
+        "directed": int(problem.graph.directed),
         "format_version": FORMAT_VERSION,
         "experiment": json.dumps(problem.experiment.as_dict()),
         "versions": json.dumps({package: version(package) for package in PACKAGES}),
@@ -57,7 +63,7 @@ def measured_dataset(
 ) -> xr.Dataset:
     stderr = measurement.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
     er = [excess_risk(one, plan, measurement, i)[0] for i, one in enumerate(predictions)]
-    exact = np.array([exact_curves(one, plan) for one in predictions])
+    exact = np.array([exact_curves(problem, one, plan) for one in predictions])
     every = plan.risk_stride // plan.stride
     return predicted_dataset(problem, predictions).assign(
         round=plan.recorded,
@@ -74,11 +80,22 @@ def measured_dataset(
     )
 
 
-def exact_curves(prediction: Prediction, plan: Plan) -> np.ndarray:
+def exact_curves(problem: Problem, prediction: Prediction, plan: Plan) -> np.ndarray:
     """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
     moments, curves = prediction.moments, None
-    if prediction.exact and isinstance(moments, GaussianMoments):
+    # Until the first late message arrives its weight stays with the receiver, which B does not hold.
+    if prediction.exact and moments and not problem.links.delay:
         systems, n, inputs = moments.system.Q.shape
         if systems * n * inputs * max(n, inputs // n, 100) <= CURVE_WORK:
             curves = moments.curves(plan.stride, len(plan.recorded))
     return np.full((2, len(plan.recorded)), np.nan) if curves is None else curves
+
+
+def graph_of(data: xr.Dataset) -> Graph:
+    """The network that a dataset describes."""
+    graph = Graph.from_indices(
+        data.sizes["agent"], data.sender.values, data.receiver.values, bool(data.directed)
+    )
+    return replace(
+        graph, labels=data.agent.values, positions=data.position.values if "position" in data else None
+    )

@@ -95,6 +95,7 @@ class Modes:
     w_star: np.ndarray  # the same as (agent or 1, dim), in the original coordinates
     risk: np.ndarray  # (h/2) Hbar: the excess risk of an error with second moment X is tr(risk X)
     excess_risk: Risk | float  # the true J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant
+    copies: tuple[int, ...]  # of each mode, or one number for all
     gaussian: GaussianNoise | None = None  # given when the noise is known exactly at every w
 
 
@@ -122,7 +123,15 @@ def _least_squares(cost: Regression, agents: int, q: np.ndarray | None) -> Modes
     noise = GaussianNoise(R, cost.noise_variance, model, c, cost.dim if basis.white else 1)
     S = noise.floor() + noise.growth(outer(target - model, target - model))
     return Modes(
-        c * R, S, -c * R @ model, target, w_star, weighted_mean(R, q), quadratic_risk(cost, q, w_star), noise
+        c * R,
+        S,
+        -c * R @ model,
+        target,
+        w_star,
+        weighted_mean(R, q),
+        quadratic_risk(cost, q, w_star),
+        (noise.copies,),
+        noise,
     )
 
 

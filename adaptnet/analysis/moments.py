@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptnet.analysis import krylov
-from adaptnet.analysis.modes import GaussianNoise, Modes, adjoint, outer, trace
+from adaptnet.analysis.modes import Modes, adjoint, outer, trace
+from adaptnet.analysis.noise import Noise
 from adaptnet.analysis.system import System
 
 
@@ -36,8 +37,15 @@ def first_order(modes: Modes, q: np.ndarray, alone: bool) -> tuple[Estimate, flo
 
 @dataclass(frozen=True)
 class Moments:
+    """With gradient noise that grows with the error this is exact. Held at the target's, it is eq. 11.178."""
+
     system: System
     modes: Modes
+    is_exact: bool
+
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise(self.modes, self.system.links, self.is_exact)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -48,47 +56,48 @@ class Moments:
     def bias(self) -> np.ndarray:
         return self.system.per_agent(self.system.W @ self.mean) - self.modes.target
 
-    def covariance(self, noise: np.ndarray) -> np.ndarray:
-        """The state's, in steady state, under gradient noise of this covariance."""
-        return self.system.B.solve(self.system.driven_by(noise))
-
-    def performance(self, covariance: np.ndarray) -> Estimate:
-        X = self.system.seen_through(self.system.W, covariance)
-        return estimate(self.modes, X + outer(self.bias, self.bias))
-
-    def lyapunov(self) -> Estimate:
-        """With the noise held at its value at the target (eq. 11.178), plus the squared bias."""
-        return self.performance(self.covariance(self.modes.S))
-
-
-@dataclass(frozen=True)
-class GaussianMoments(Moments):
-    """Exact for Gaussian least squares, where the noise grows with the error that it causes."""
-
-    noise: GaussianNoise
-
     @cached_property
     def offset(self) -> np.ndarray:
-        """The mean of (where the gradient is taken) - w°_k."""
-        return self.system.per_agent(self.system.E @ self.mean + self.system.shift) - self.noise.model
+        return self.noise.offsets(self.system.per_agent(self.system.E @ self.mean + self.system.shift))
 
     def feedback(self, noise: np.ndarray) -> np.ndarray:
         """The further noise that this noise causes, by way of the error."""
-        return self.noise.growth(self.system.steady_blocks(self.system.E, noise))
+        return self.noise.growth(
+            self.system.steady_blocks(self.system.E, noise) + self.system.seen_directly(noise)
+        )
 
     def gain(self, enough: float = 0.0) -> float:
-        """The spectral radius of the feedback: mean-square stable if below 1. A bound under `enough` will do."""
-        H = self.modes.H
+        """The feedback's spectral radius: mean-square stable if below 1. A bound under `enough` will do."""
+        if not self.noise.grows:
+            return 0.0
+        H = np.tile(self.modes.H, (1, len(self.system.links), 1, 1))
         bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
         apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
         return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
 
     @cached_property
     def steady(self) -> np.ndarray | None:
-        """The state's covariance, if it is mean-square stable."""
-        first = self.noise.floor() + self.noise.growth(outer(self.offset, self.offset))
-        noise = krylov.fixed_point(self.feedback, first)
-        return None if noise is None else self.covariance(noise)
+        """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
+        noise: np.ndarray | None = self.noise.floor()
+        if self.noise.grows:
+            noise = krylov.fixed_point(
+                self.feedback, noise + self.noise.growth(outer(self.offset, self.offset))
+            )
+        return None if noise is None else self.system.B.solve(self.system.driven_by(noise))
+
+    @cached_property
+    def squared_bias(self) -> np.ndarray:
+        return self._over_phases(outer(self.bias, self.bias))
+
+    @cached_property
+    def performance(self) -> Estimate | None:
+        if self.steady is None:
+            return None
+        X = self._over_phases(self.system.seen_through(self.system.W, self.steady))
+        return estimate(self.modes, X + self.squared_bias)
+
+    def _over_phases(self, X: np.ndarray) -> np.ndarray:
+        return X.reshape(len(X), self.system.phases, -1, *X.shape[2:]).mean(1)
 
     def curves(self, stride: int, count: int) -> np.ndarray | None:
         """The network's (MSD, ER) after stride, 2 stride, ... rounds, as (2, count).
@@ -96,7 +105,7 @@ class GaussianMoments(Moments):
         The state's mean and second moment, measured from their steady values, obey a linear recursion.
         """
         system, steady, n = self.system, self.steady, self.system.Q.shape[1]
-        if steady is None:
+        if steady is None or self.performance is None or system.phases > 1:
             return None
 
         def seen(rows: np.ndarray, centre: np.ndarray, moments: np.ndarray) -> np.ndarray:
@@ -104,7 +113,10 @@ class GaussianMoments(Moments):
             return system.seen_through(rows, moments[..., :n]) + cross + adjoint(cross)
 
         def step(moments: np.ndarray) -> np.ndarray:
-            noise = self.noise.growth(seen(system.E, self.offset, moments))
+            from_state = seen(system.E, self.offset, moments)
+            noise = self.noise.growth(from_state)
+            for _ in system.links[1:]:  # each port may see the noise of those before it
+                noise = self.noise.growth(from_state + system.seen_directly(noise))
             second = system.B.around(moments[..., :n]) + system.driven_by(noise)
             return np.concatenate([second, system.B.times(moments[..., n:])], axis=-1)
 
@@ -115,4 +127,4 @@ class GaussianMoments(Moments):
         start = np.concatenate([outer(gap, gap) - steady, gap], axis=-1)
         if not start.any() or (transient := krylov.trajectory(step, start, observe, stride, count)) is None:
             return None
-        return np.maximum(transient + np.mean(self.performance(steady)[:2], axis=1), 0).T
+        return np.maximum(transient + np.mean(self.performance[:2], axis=1), 0).T

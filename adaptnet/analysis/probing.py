@@ -90,7 +90,7 @@ def solvers_for(
     problem: Problem, label: str, modes: Modes, p: np.ndarray, order: np.ndarray, affordable: float
 ) -> list[Solver]:
     """One for each mode, with the agents in this order."""
-    strategy, weights, mu = problem.strategies[label], problem.weights[label], problem.mu[order]
+    strategy, weights, mu = problem.strategies[label], problem.weights[label][0], problem.mu[order]
     family = family_of(strategy, weights, problem.A, problem.mu)
     definite = (problem.mu * np.linalg.eigvalsh(modes.H)[..., -1]).max() < 0.999  # I - mu H
     A = symmetrised(problem.A[order][:, order], p[order])

@@ -16,7 +16,7 @@ from scipy import fft, linalg, sparse
 
 from adaptnet.agents.strategy import Strategy
 from adaptnet.analysis.modes import adjoint
-from adaptnet.analysis.system import Probe
+from adaptnet.analysis.probe import Probe
 
 TOLERANCE = 1e-3
 MARGIN = 0.1  # Lanczos finds the spectrum from inside, so its ends move this share of the way to -1 and 1
@@ -199,7 +199,7 @@ class Balanced:
     def bias(self, gradient: np.ndarray) -> np.ndarray:
         """(I - B)^-1 Q gradient"""
         centre, half = self.ends
-        coefficients = chebyshev.chebinterpolate(lambda x: 1 / (1 - centre - half * x), 2 * self.terms)
+        coefficients = chebyshev.chebinterpolate(lambda x: 1 / (1 - centre - half * x), 2 * self.terms)  # type: ignore[type-var]
         return next(self.polynomials(coefficients[None], gradient))
 
 

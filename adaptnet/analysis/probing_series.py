@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.strategy import Strategy
+from adaptnet.analysis.probe import Probe
 from adaptnet.analysis.probing_chebyshev import TOLERANCE, Spectrum
-from adaptnet.analysis.system import Probe
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,24 @@ class Series:
     H: np.ndarray
     most_terms: int
 
+    def probe(self, added: np.ndarray | float = 0.0) -> Probe:
+        return Probe(self.weights, self.mu, self.H[None], added)
+
     def responses(self, noise: np.ndarray) -> Iterator[np.ndarray]:
         return islice(self.after_impulse(noise), self.terms)
 
     def bias(self, gradient: np.ndarray) -> np.ndarray:
-        probe = Probe(self.weights, self.mu, self.H[None], gradient[None])
-        state = self.strategy.init(probe, 0 * gradient)
+        state = self.strategy.init(self.probe(gradient), 0 * gradient)
         for _ in range(3 * self.terms):  # the mean decays half as fast as its square
-            state = self.strategy.step(probe, **state)
+            state = self.strategy.step(self.probe(gradient), **state)
         return state["w"]
 
     def after_impulse(self, noise: np.ndarray) -> Iterator[np.ndarray]:
         """W B^n Q noise, for n = 0, 1, ..."""
-        quiet = Probe(self.weights, self.mu, self.H[None], np.zeros((1, 1, 1, 1)))
-        rest = self.strategy.init(quiet, 0 * noise)
-        state = self.strategy.step(Probe(self.weights, self.mu, self.H[None], noise[None]), **rest)
+        state = self.strategy.step(self.probe(noise), **self.strategy.init(self.probe(), 0 * noise))
         while True:
             yield state["w"]
-            state = self.strategy.step(quiet, **state)
+            state = self.strategy.step(self.probe(), **state)
 
     @cached_property
     def energies(self) -> list[float] | None:

@@ -17,7 +17,7 @@ UNSTABLE_ROUNDS = 1000
 
 
 def steady_level(prediction: Prediction) -> float:
-    level = (prediction.best or prediction.first_order).msd.mean()
+    level = prediction.best.msd.mean() if prediction.best else prediction.rough
     return max(float(level), ROUNDING * prediction.initial, 1e-300)
 
 

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from adaptnet.analysis.moments import GaussianMoments
+from adaptnet.analysis.influence import influence
 from adaptnet.analysis.system import System
-from adaptnet.analysis.theory import Prediction, influence, linear_system, moments_of
+from adaptnet.analysis.theory import Prediction, finest_moments, linear_system
 from adaptnet.problem import Problem
 
 QUICK_WORK = 3e7  # modes x (size of B)^3 up to which the search takes well under a second
@@ -21,7 +21,11 @@ def largest_stable_mu(
     """The limits in the mean and in the mean square, for the largest step size when all grow together."""
     count, agents, m, _ = prediction.modes.H.shape
     limits: dict[str, float | None] = {"mean": None, "mean_square": None}
-    if prediction.radius is None or (count * (agents * m) ** 3 > QUICK_WORK and not thorough):
+    # Doubling is some thirty times slower than the spectral route, and B may hold more than w.
+    size = (
+        prediction.moments.system.Q.shape[1] if prediction.moments and prediction.route == "doubling" else 0
+    )
+    if prediction.radius is None or (count * max(agents * m, 3 * size) ** 3 > QUICK_WORK and not thorough):
         return limits
     p, _ = influence(problem, label)
 
@@ -36,8 +40,7 @@ def largest_stable_mu(
 
     def gain(mu: float) -> float:
         system = system_at(mu)
-        moments = system and moments_of(system, prediction.modes)
-        return moments.gain() if isinstance(moments, GaussianMoments) and radius(mu) < 1 else np.inf
+        return finest_moments(system, prediction.modes).gain() if system and radius(mu) < 1 else np.inf
 
     curvature = (problem.mu / problem.mu.max() * np.linalg.eigvalsh(prediction.modes.H)[..., -1]).max()
     limits["mean"] = mean = crossing(radius, 1.9 / curvature)  # a lone agent's limit is 2 / curvature

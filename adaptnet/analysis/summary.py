@@ -3,8 +3,15 @@
 import math
 from typing import Any
 
+import numpy as np
+
+from adaptnet.analysis.forecast import Forecast
+from adaptnet.analysis.settling import rounds_to_settle
 from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.traffic import expected_traffic
 from adaptnet.analysis.verdict import Outcome
+from adaptnet.measurement import Measurement
+from adaptnet.topology.graph import Graph
 
 THEORIES = ("first_order", "lyapunov", "exact")
 
@@ -13,24 +20,75 @@ def number(value: Any) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def summarise_strategy(
-    prediction: Prediction, limits: dict[str, Any], outcome: Outcome | None = None
+def predicted_summary(
+    forecast: Forecast, rounds: int, outcomes: list[Outcome] | None = None
 ) -> dict[str, Any]:
-    """Without an outcome, the predictions alone."""
-    summary: dict[str, Any] = {"stable": prediction.stable}
+    problem = forecast.problem
+    strategies = {}
+    for i, (label, prediction) in enumerate(zip(problem.strategies, forecast.predictions)):
+        outcome = outcomes[i] if outcomes else None
+        strategies[label] = {
+            "stable": prediction.stable,
+            **({"verdict": outcome.verdict} if outcome else {}),
+            "msd": levels("msd", prediction, outcome),
+            "er": levels("er", prediction, outcome),
+            "rate": {
+                **({"measured": number(outcome.rate)} if outcome else {}),
+                "first_order": number(prediction.rate),
+                "spectral_radius": number(prediction.radius),
+            },
+            "largest_stable_mu": forecast.limits[i],
+            "rounds_to_settle": rounds_to_settle(prediction) if prediction.stable else None,
+            **expected_traffic(problem, label, rounds),
+            "groups": by_group(problem.graph, prediction, outcome),
+            "route": prediction.route,
+            "note": prediction.note,
+        }
+    return {
+        "agents": problem.agents,
+        "trials": problem.trials,
+        "rounds": rounds,
+        "seconds": {"theory": forecast.seconds},
+        "data": None,
+        "strategies": strategies,
+    }
+
+
+def measured_summary(
+    forecast: Forecast, rounds: int, measurement: Measurement, outcomes: list[Outcome], startup: float
+) -> dict[str, Any]:
+    summary = predicted_summary(forecast, rounds, outcomes)
+    summary["seconds"] = {"startup": startup, "simulation": measurement.seconds} | summary["seconds"]
+    return {"agents": summary["agents"], "actors": measurement.actors, "restarts": 0} | summary
+
+
+def levels(metric: str, prediction: Prediction, outcome: Outcome | None) -> dict[str, float | None]:
+    """The network's steady "msd" or "er", measured and by each theory."""
+    values = {}
     if outcome:
-        summary["verdict"] = outcome.verdict
-    for metric in ("msd", "er"):
-        summary[metric] = values = {}
-        if outcome:
-            measured = getattr(outcome, metric)
-            values["measured"] = number(measured and measured.mean)
-            values["stderr"] = number(measured and measured.stderr)
-        for theory in THEORIES:
-            estimate = getattr(prediction, theory)
-            values[theory] = number(estimate and getattr(estimate, metric).mean())
-        sampled = prediction.lyapunov and prediction.lyapunov.error
-        values["lyapunov_stderr"] = sampled * (values["lyapunov"] or 0) if sampled else None
-    summary["rate"] = {"measured": number(outcome.rate)} if outcome else {}
-    summary["rate"] |= {"first_order": number(prediction.rate), "spectral_radius": number(prediction.radius)}
-    return summary | {"largest_stable_mu": limits, "route": prediction.route, "note": prediction.note}
+        measured = getattr(outcome, metric)
+        values["measured"] = number(measured and measured.mean)
+        values["stderr"] = number(measured and measured.stderr)
+    for theory in THEORIES:
+        estimate = getattr(prediction, theory)
+        values[theory] = number(estimate and getattr(estimate, metric).mean())
+    sampled = prediction.lyapunov and prediction.lyapunov.error
+    return values | {"lyapunov_stderr": sampled * (values["lyapunov"] or 0) if sampled else None}
+
+
+def by_group(graph: Graph, prediction: Prediction, outcome: Outcome | None) -> dict[str, Any] | None:
+    """The mean MSD of each group's agents."""
+    if graph.groups is None:
+        return None
+    per_agent = {"predicted": prediction.best and prediction.best.msd}
+    if outcome:
+        per_agent = {"measured": outcome.msd and outcome.msd.per_agent} | per_agent
+    sizes = np.bincount(graph.groups)
+    means = {
+        kind: None if msd is None else np.bincount(graph.groups, msd) / sizes
+        for kind, msd in per_agent.items()
+    }
+    return {
+        str(name): {kind: None if msd is None else number(msd[group]) for kind, msd in means.items()}
+        for group, name in enumerate(graph.group_names)
+    }

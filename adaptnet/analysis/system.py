@@ -1,21 +1,21 @@
-"""A strategy's step as a linear system, found by running the step itself.
+"""A strategy as a linear system.
 
 Near the target the gradient is H w + intercept + noise, so a linear step is
 
-    x <- B x + drift + Q noise,    the gradient being taken at E x + shift,    w = W x.
+    x <- B x + drift + Q noise,    w = W x,
 
-Feeding it the columns of the identity as trials gives these matrices. For the recursion (A1, Ao, A2) they
-are the B of eq. 11.55, and Y = Q S Q^H of eq. 11.54. Every array has a first axis of independent systems.
+and the size of the noise depends on the values E x + shift + D noise that its ports see. For the recursion
+(A1, Ao, A2) these are the B of eq. 11.55, and Y = Q S Q^H of eq. 11.54. Every array has a first axis of
+independent systems.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from adaptnet.agents.strategy import State, Strategy
 from adaptnet.analysis.modes import Modes, adjoint
+from adaptnet.analysis.noise import LinkNoise
 from adaptnet.analysis.stein import Dense, Diagonal
 
 STRIP = 128
@@ -30,7 +30,11 @@ class System:
     drift: np.ndarray
     shift: np.ndarray
     start: np.ndarray
-    layout: tuple[int, ...]  # (mode, agent, m)
+    layout: tuple[int, ...]  # (mode, site, m): a site is an agent, or a link, at one port
+    D: np.ndarray | None = None  # None unless noise reaches a later port within the same round
+    links: list[LinkNoise | None] = field(default_factory=lambda: [None])  # for each port; None at a gradient
+    phases: int = 1  # W gives the iterates of each
+    reuses_data: bool = False  # whether a step takes two gradients on one sample
 
     def per_agent(self, rows: np.ndarray) -> np.ndarray:
         """Rows of E or W, or of a product with them, as (mode, agent, m, column)."""
@@ -44,6 +48,14 @@ class System:
     def seen_through(self, rows: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Each agent's diagonal block of rows X rows^H."""
         return np.einsum("jkin,jkln->jkil", self.per_agent(rows @ X), self.per_agent(rows).conj())
+
+    def seen_directly(self, noise: np.ndarray) -> np.ndarray | float:
+        """Each site's diagonal block of D noise D^H."""
+        if self.D is None:
+            return 0.0
+        Dh = adjoint(self.D)
+        weighted = adjoint((noise @ self.per_agent(Dh)).reshape(Dh.shape))
+        return self.per_agent(weighted) @ adjoint(self.per_agent(self.D))
 
     def steady_blocks(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """What `rows` see of the steady covariance under this noise.
@@ -71,54 +83,6 @@ class System:
 def product(X: np.ndarray, V: np.ndarray) -> np.ndarray:
     """X V, where X is often the identity."""
     return V if X.shape == V.shape and (np.eye(V.shape[-1]) == X).all() else X @ V
-
-
-class Probe:
-    """The `agent` that a step sees while it is analysed. Modes lie side by side on the dim axis."""
-
-    def __init__(
-        self, weights: dict[str, sparse.csc_array], mu: np.ndarray, H: np.ndarray, added: np.ndarray
-    ):
-        self.weights, self.mu, self.H, self.added = weights, mu[:, None, None], H, added
-        self.seen = 0 * added
-
-    def gradient(self, w: np.ndarray) -> np.ndarray:
-        modes, agents, m, _ = self.H.shape
-        self.seen = w.reshape(agents, modes, m, -1).swapaxes(0, 1)
-        return side_by_side(self.H @ self.seen + self.added)
-
-    def combine(self, x: np.ndarray, weights: str = "A") -> np.ndarray:
-        return (self.weights[weights].T @ x.reshape(len(x), -1)).reshape(x.shape)
-
-
-def side_by_side(x: np.ndarray) -> np.ndarray:
-    """From (mode, agent, m, column) to the (agent, dim, trial) of a step."""
-    return x.swapaxes(0, 1).reshape(x.shape[1], -1, x.shape[-1])
-
-
-def derive(strategy: Strategy, weights: dict[str, sparse.csc_array], mu: np.ndarray, modes: Modes) -> System:
-    J, N, m, _ = modes.H.shape
-
-    def stacked(state: State) -> np.ndarray:
-        parts = [state[name].reshape(N, J, m, -1).swapaxes(0, 1).reshape(J, N * m, -1) for name in names]
-        return np.concatenate(parts, axis=1)
-
-    def respond(x: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The next state, and where the gradient was taken, if `added` is added to H w."""
-        parts = np.broadcast_to(x, (J, *x.shape)).reshape(J, len(names), N, m, -1).swapaxes(0, 1)
-        probe = Probe(weights, mu, modes.H, added)
-        after = strategy.step(probe, **{name: side_by_side(part) for name, part in zip(names, parts)})
-        return stacked(after), probe.seen.reshape(J, N * m, -1)
-
-    zero = np.zeros_like(modes.intercept)
-    start = strategy.init(Probe(weights, mu, modes.H, modes.intercept), side_by_side(zero))
-    names = sorted(start, key=lambda name: name != "w")
-    n, r = len(names) * N * m, N * m
-    B, E = respond(np.eye(n), np.zeros((J, N, m, n)))
-    Q, _ = respond(np.zeros((n, r)), np.broadcast_to(np.eye(r).reshape(N, m, r), (J, N, m, r)))
-    drift, shift = respond(np.zeros((n, zero.shape[-1])), modes.intercept)
-    W = np.broadcast_to(np.eye(r, n), (J, r, n))
-    return System(Dense(B), Q, E, W, drift, shift, stacked(start), (J, N, m))
 
 
 def pooled(q: np.ndarray, modes: Modes, size: int) -> System:
@@ -156,7 +120,7 @@ def diagonalised(system: System, p: np.ndarray, mu: np.ndarray, H: np.ndarray) -
     """
     assert isinstance(system.B, Dense)
     B = system.B.matrix
-    if B.shape[1] != H.shape[1] * H.shape[2]:
+    if B.shape[1] != H.shape[1] * H.shape[2] or p.min() < 1e-12 * p.max():
         return system
     d, U = np.linalg.eigh(np.eye(H.shape[-1]) - mu[:, None, None] * H)
 
@@ -171,3 +135,21 @@ def diagonalised(system: System, p: np.ndarray, mu: np.ndarray, H: np.ndarray) -
             values, O = np.linalg.eigh(balanced)
             return system.in_eigenbasis(values, times(inverse, O), adjoint(times(T, O)))
     return system
+
+
+def without_conserved_modes(system: System) -> System | None:
+    """Set aside what the step conserves, such as the sum of the gradient trackers. None if noise reaches it.
+
+    B has an eigenvalue of one for each such quantity. It keeps its starting value, and so acts as a constant.
+    """
+    assert isinstance(system.B, Dense)
+    B = system.B.matrix
+    left, gaps, right = np.linalg.svd(np.eye(B.shape[-1]) - np.linalg.matrix_power(B, system.phases))
+    if not (count := (gaps < 1e-12 * gaps.max()).sum(-1).min()):
+        return system
+    L, R = adjoint(left[..., -count:]), adjoint(right)[..., -count:]
+    excited = abs(L @ system.Q).max() > 1e-9 * abs(system.Q).max()
+    if excited or np.linalg.svd(L @ R, compute_uv=False).min() < 1e-10:
+        return None
+    kept = B @ R @ np.linalg.solve(L @ R, L)
+    return replace(system, B=Dense(B - kept), drift=system.drift + kept @ system.start)

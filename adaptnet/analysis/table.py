@@ -5,6 +5,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Group
+from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
@@ -15,6 +16,7 @@ COLOURS = {
     "unsettled": "yellow",
     "no-theory": "dim",
 }
+MOST_GROUPS = 12
 HEADINGS = {"exact": "exact", "lyapunov": "Lyapunov", "first_order": "first order"}
 
 
@@ -60,6 +62,19 @@ def rate_table(strategies: dict[str, Any], is_measured: bool) -> Table:
     return table
 
 
+def group_table(strategies: dict[str, Any]) -> Table:
+    groups = next(iter(strategies.values()))["groups"]
+    kinds = " / ".join(next(iter(groups.values())))
+    table = Table(
+        f"MSD (dB) by group: {kinds}", *map(escape, strategies), box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for name in list(groups)[:MOST_GROUPS]:
+        cells = (" / ".join(map(decibels, one["groups"][name].values())) for one in strategies.values())
+        table.add_row(Text(name), *cells)
+    table.caption = f"and {len(groups) - MOST_GROUPS} more" if len(groups) > MOST_GROUPS else None
+    return table
+
+
 def render(summary: dict[str, Any]) -> Group:
     strategies, is_measured = summary["strategies"], "actors" in summary
     heading = ", ".join(counted(summary[f"{noun}s"], noun) for noun in ("agent", "trial", "round"))
@@ -68,4 +83,6 @@ def render(summary: dict[str, Any]) -> Group:
         heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
     notes = [Text(f"{label}: {one['note']}") for label, one in strategies.items() if one["note"]]
     tables = [metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
+    if any(one["groups"] for one in strategies.values()):
+        tables.append(group_table(strategies))
     return Group(Text(heading, "bold"), *tables, rate_table(strategies, is_measured), *notes)

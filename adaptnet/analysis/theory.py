@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adaptnet.agents.strategies import Centralized, General, NonCooperative
-from adaptnet.analysis.modes import Modes, modes_of, outer, trace
-from adaptnet.analysis.moments import Estimate, GaussianMoments, Moments, first_order
+from adaptnet.agents.strategies import Centralized, NonCooperative
+from adaptnet.analysis.influence import influence
+from adaptnet.analysis.modes import Modes, modes_of, trace
+from adaptnet.analysis.moments import Estimate, Moments, first_order
+from adaptnet.analysis.probe import Derivation, is_linear
 from adaptnet.analysis.probing import Probed, probed
 from adaptnet.analysis.stein import Diagonal
-from adaptnet.analysis.system import System, derive, diagonalised, pooled
+from adaptnet.analysis.system import System, diagonalised, pooled, without_conserved_modes
+from adaptnet.errors import InputError
 from adaptnet.problem import Problem
-from adaptnet.topology.spectrum import perron
 
 # The most work that a dense route takes on, as modes x (size of B)^3: some ten seconds on two cores.
 SPECTRAL_WORK = 1e10
@@ -25,9 +27,10 @@ class Prediction:
     """What the theory says of one strategy. Whatever it cannot say is None, and `note` tells why."""
 
     modes: Modes
-    first_order: Estimate
-    rate: float  # eq. 11.47
+    rough: float  # the MSD that first order would give. It sets scales, even where it predicts nothing
     decay: float  # the factor by which the transient of the MSD shrinks in a round, at its slowest
+    first_order: Estimate | None = None
+    rate: float | None = None  # eq. 11.47
     lyapunov: Estimate | None = None
     exact: Estimate | None = None
     squared_bias: np.ndarray | None = None
@@ -54,26 +57,45 @@ def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Pr
     p, q = influence(problem, label)
     modes = modes_of(problem.cost, problem.agents, None if alone else q)
     approximation, rate = first_order(modes, q, alone)
-    prediction = Prediction(modes, approximation, rate, decay=rate if 0 < rate < 1 else 0.9)
-    system = linear_system(problem, label, modes, p)
-    if system is None:
+    if abs(1 - rate) < 1e-11:
+        raise InputError(
+            f"mu = {problem.mu.max():g} is too small to move the iterates in double precision. Raise it."
+        )
+    links, calls = problem.links_of(label), problem.calls[label]
+    gradients = len(calls) - len(problem.exchanges(label))
+    slowing = 1 + links.longest_delay
+    decay = rate ** (max(gradients, 1) / slowing) if 0 < rate < 1 else 0.9
+    prediction = Prediction(modes, float(approximation.msd.mean()), decay)
+    if reason := beyond_theory(problem, label):
+        return replace(prediction, note=reason)
+    is_plain = not links and len(problem.weights[label]) == 1 and gradients == 1
+    if is_plain:
+        prediction = replace(prediction, first_order=approximation, rate=rate)
+    try:
+        system = linear_system(problem, label, modes, p)
+    except NoSteadyState:
+        return replace(
+            prediction, stable=False, note="Noise reaches a quantity that the step should conserve."
+        )
+    if system:
+        return with_moments(prediction, system)
+    if is_plain:
         return with_probes(prediction, probed(problem, label, modes, p, q, thorough))
-    return with_moments(prediction, system)
+    return replace(prediction, note="The network is too large for the theory of this setting.")
 
 
-def influence(problem: Problem, label: str) -> tuple[np.ndarray, np.ndarray]:
-    """The Perron vector p of A1 Ao A2, and each agent's weight q = mu A2 p in the limit (eq. 9.7)."""
-    strategy, weights, mu = problem.strategies[label], problem.weights[label], problem.mu
-    if isinstance(strategy, NonCooperative):
-        p = np.ones(problem.agents)
-    elif isinstance(strategy, Centralized):
-        p = np.full(problem.agents, 1 / problem.agents)
-    elif isinstance(strategy, General):
-        p = perron(weights["A1"] @ weights["Ao"] @ weights["A2"])
-        return p, mu * (weights["A2"] @ p)
-    else:
-        p = problem.perron
-    return p, mu * p
+class NoSteadyState(Exception):
+    pass
+
+
+def beyond_theory(problem: Problem, label: str) -> str | None:
+    """Why no theory covers the strategy in this setting, if none does."""
+    strategy = problem.strategies[label]
+    if not problem.links_of(label).has_theory:
+        return "No theory covers gossip, bursts, link failures, quantisation, absent agents or events."
+    if not is_linear(strategy, problem.cost.dim, problem.cost.dtype):
+        return "No theory covers a step that is not linear, or that changes with the round."
+    return None
 
 
 def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> System | None:
@@ -82,18 +104,29 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
     if isinstance(strategy, NonCooperative | Centralized):
         return pooled(mu * p, modes, size=problem.agents if isinstance(strategy, Centralized) else 1)
     count, agents, m, _ = modes.H.shape
-    work = count * (agents * m) ** 3
-    if work > SPECTRAL_WORK or agents > MOST_DENSE_AGENTS:
+    links, phases = problem.links_of(label), problem.weights[label]
+    if (
+        count * (agents * m * len(phases) * (1 + links.longest_delay)) ** 3 > SPECTRAL_WORK
+        or agents > MOST_DENSE_AGENTS
+    ):
         return None
-    system = diagonalised(derive(strategy, problem.weights[label], mu, modes), p, mu, modes.H)
-    if isinstance(system.B, Diagonal):
-        return system
-    work = count * system.Q.shape[1] ** 3 * (3 if np.iscomplexobj(system.B.matrix) else 1)
-    return system if work <= DOUBLING_WORK else None
+    derivation = Derivation(strategy, phases, links, mu, modes)
+    n = derivation.size
+    work = count * n**2 * max(n, derivation.watched * m / 10)
+    too_slow = work * (3 if np.iscomplexobj(modes.H) else 1) > DOUBLING_WORK
+    if too_slow and (links or n > agents * m):
+        return None
+    system: System | None = derivation.system()
+    if len(derivation.own_names) > 1:
+        system = system and without_conserved_modes(system)
+    if system is None:
+        raise NoSteadyState
+    system = diagonalised(system, p, mu, modes.H)
+    return system if isinstance(system.B, Diagonal) or not too_slow else None
 
 
-def moments_of(system: System, modes: Modes) -> Moments:
-    return GaussianMoments(system, modes, modes.gaussian) if modes.gaussian else Moments(system, modes)
+def finest_moments(system: System, modes: Modes) -> Moments:
+    return Moments(system, modes, is_exact=bool(modes.gaussian) and not system.reuses_data)
 
 
 def with_moments(prediction: Prediction, system: System) -> Prediction:
@@ -101,21 +134,26 @@ def with_moments(prediction: Prediction, system: System) -> Prediction:
     prediction = replace(prediction, radius=radius, stable=radius < EDGE, route=system.B.route)
     if not prediction.stable:
         return replace(prediction, note=f"Unstable in the mean: the spectral radius of B is {radius:.4g}.")
-    moments = moments_of(system, prediction.modes)
-    prediction = replace(
-        prediction,
-        lyapunov=moments.lyapunov(),
-        squared_bias=trace(outer(moments.bias, moments.bias)),
-        decay=radius**2,
-        moments=moments,
+    lyapunov, finest = (
+        Moments(system, prediction.modes, is_exact=False),
+        finest_moments(system, prediction.modes),
     )
-    if not isinstance(moments, GaussianMoments):
-        return prediction
-    if (gain := moments.gain(enough=0.1)) >= 1:
-        note = f"Unstable in the mean square: the gradient noise feeds back with a gain of {gain:.3g}."
-        return replace(prediction, stable=False, note=note)
-    exact = None if moments.steady is None else moments.performance(moments.steady)
-    return replace(prediction, exact=exact, decay=1 - (1 - radius**2) * (1 - gain))
+    prediction = replace(prediction, squared_bias=trace(lyapunov.squared_bias), decay=radius**2)
+    if (gain := finest.gain(enough=0.1)) >= 1:
+        note = f"Unstable in the mean square: the noise feeds back with a gain of {gain:.3g}."
+        return replace(
+            prediction,
+            lyapunov=None if lyapunov.noise.grows else lyapunov.performance,
+            stable=False,
+            note=note,
+        )
+    return replace(
+        prediction,
+        lyapunov=lyapunov.performance,
+        exact=finest.performance if finest.is_exact else None,
+        decay=1 - (1 - radius**2) * (1 - gain),
+        moments=finest,
+    )
 
 
 def with_probes(prediction: Prediction, found: Probed | None) -> Prediction:

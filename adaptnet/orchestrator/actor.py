@@ -47,7 +47,7 @@ class HostActor:
 
             block = pickle.loads(pickled)
             self.post.connect({peer: addresses[peer] for peer in block.peers})
-            self.host = Host(block, Exchange(number, block.routes, self.post) if len(addresses) > 1 else None)
+            self.host = Host(block, Exchange(number, self.post) if len(addresses) > 1 else None)
             self.host.advance(0)  # loads the kernels
 
     def call(self, method: str, *arguments: Any) -> Any:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import ray
 
-from adaptnet.agents.host import Block, Host
+from adaptnet.agents.block import Block
+from adaptnet.agents.host import Host
 from adaptnet.agents.strategies import NonCooperative
 from adaptnet.errors import RunError
 from adaptnet.measurement import Plan
@@ -76,4 +77,4 @@ def actors(problem: Problem, plan: Plan, count: int) -> Iterator[Actors]:
 
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
-    Host(replace(block, trials=range(1), strategies=[NonCooperative()], matrices=[{}])).advance(0)
+    Host(replace(block, trials=range(1), strategies=[NonCooperative()], channels=[[]])).advance(0)

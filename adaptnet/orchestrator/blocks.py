@@ -1,48 +1,67 @@
 """Splits a problem into one block per host, and works out which rows each must send to which."""
 
+import itertools
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from adaptnet.agents.block import Block
 from adaptnet.agents.exchange import Route
-from adaptnet.agents.host import Block
 from adaptnet.agents.mixing import Mixing
 from adaptnet.measurement import Plan
+from adaptnet.orchestrator.impairments import link_table
 from adaptnet.problem import Problem
+
+
+class Columns(NamedTuple):
+    weights: sparse.csc_array  # some columns of a matrix
+    rows: np.ndarray  # for each of their entries, where its host holds the sender's value
 
 
 def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     owner = np.arange(problem.agents) * hosts // problem.agents
     members = [np.flatnonzero(owner == host) for host in range(hosts)]
-    # Strategies that use the same matrix share one copy of it.
-    distinct = {id(matrix): matrix for weights in problem.weights.values() for matrix in weights.values()}
-    numbers = [
-        {name: list(distinct).index(id(matrix)) for name, matrix in weights.items()}
-        for weights in problem.weights.values()
+    exchanges = {label: problem.exchanges(label) for label in problem.strategies}
+    numbers = itertools.count()
+    channels = [[(call.weights, next(numbers)) for call in calls] for calls in exchanges.values()]
+    used = [
+        [phase[call.weights] for phase in problem.weights[label]]
+        for label in exchanges
+        for call in exchanges[label]
     ]
+    # Channels that use the same matrix share one copy of it.
+    distinct = {id(matrix): matrix for phases in used for matrix in phases}
+    number = {key: i for i, key in enumerate(distinct)}
+    matrices = np.zeros((len(used), len(problem.phases)), int)
+    for channel, phases in enumerate(used):
+        matrices[channel] = [number[id(matrix)] for matrix in phases]
     shares = [share_out(matrix, owner, members) for matrix in distinct.values() or [problem.A]]
-    return [
-        Block(
+
+    def block(host: int, agents: np.ndarray) -> Block:
+        columns = [one[host] for one, _ in shares]
+        return Block(
             seed=problem.experiment.seed,
             agents=agents,
             trials=range(problem.trials),
             mu=problem.mu[agents],
             cost=problem.cost.take(agents),
             strategies=list(problem.strategies.values()),
-            matrices=numbers,
-            mixing=stack([columns[host] for columns, _ in shares]),
+            channels=channels,
+            mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
+            impairments=link_table(problem, agents, *ends(columns, agents)) if problem.links else None,
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
             steady_from=plan.steady_from,
         )
-        for host, agents in enumerate(members)
-    ]
+
+    return [block(host, agents) for host, agents in enumerate(members)]
 
 
 def share_out(
     A: sparse.csc_array, owner: np.ndarray, members: list[np.ndarray]
-) -> tuple[list[Mixing], list[Route]]:
+) -> tuple[list[Columns], list[Route]]:
     """Each host's columns of A, with senders renumbered as that host will hold them, and its route."""
     row = np.empty(len(owner), np.uint32)  # where an agent sits on its own host
     for agents in members:
@@ -58,7 +77,7 @@ def share_out(
         foreign = foreign[np.argsort(owner[foreign], kind="stable")]
         place = row.copy()
         place[foreign] = len(agents) + np.arange(len(foreign))
-        columns.append(Mixing(mine.indptr, place[mine.indices], mine.data))
+        columns.append(Columns(mine, place[mine.indices]))
         sources.append(np.unique(owner[foreign]).tolist())
         for peer in sources[-1]:
             wanted[peer][row[foreign[owner[foreign] == peer]].tobytes()].append(host)
@@ -68,10 +87,18 @@ def share_out(
     return columns, [Route(*route) for route in zip(sends, sources)]
 
 
-def stack(columns: list[Mixing]) -> Mixing:
-    offsets = np.cumsum([0] + [len(one.weights) for one in columns])
+def stack(matrices: np.ndarray, columns: list[Columns]) -> Mixing:
+    offsets = np.cumsum([0] + [len(one.rows) for one in columns])
     return Mixing(
-        np.stack([one.starts.astype(int) + offset for one, offset in zip(columns, offsets)]),
-        np.concatenate([one.senders for one in columns]),
-        np.concatenate([one.weights for one in columns]),
+        matrices,
+        np.stack([one.weights.indptr.astype(int) + offset for one, offset in zip(columns, offsets)]),
+        np.concatenate([one.rows for one in columns]),
+        np.concatenate([one.weights.data for one in columns]),
     )
+
+
+def ends(columns: list[Columns], agents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The global ids of each entry's sender and receiver."""
+    senders = [one.weights.indices for one in columns]
+    receivers = [np.repeat(agents, np.diff(one.weights.indptr)) for one in columns]
+    return np.concatenate(senders), np.concatenate(receivers)

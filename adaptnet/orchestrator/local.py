@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from queue import SimpleQueue
 from typing import Any
 
+from adaptnet.agents.block import Block
 from adaptnet.agents.exchange import Exchange
 from adaptnet.agents.frames import ABORT, pack
-from adaptnet.agents.host import Block, Host
+from adaptnet.agents.host import Host
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.placement import cores
@@ -54,7 +55,7 @@ def threads(problem: Problem, plan: Plan) -> Iterator[Threads]:
     if parts > 1:
         blocks = split(problem, plan, parts)
         inboxes = [SimpleQueue() for _ in blocks]
-        exchanges = [Exchange(i, block.routes, QueuePost(inboxes, i)) for i, block in enumerate(blocks)]
+        exchanges = [Exchange(i, QueuePost(inboxes, i)) for i in range(parts)]
     else:
         (whole,) = split(problem, plan, 1)
         blocks = [replace(whole, trials=trials) for trials in tiles(problem.trials)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adaptnet.agents.host import Block
+from adaptnet.agents.block import Block
 from adaptnet.measurement import Plan
 from adaptnet.problem import Problem
 
@@ -41,7 +41,9 @@ class Logbook:
             for row, (strategy, risk) in enumerate(plan.risks.items()):
                 values = risk(sample[row])
                 self.er[row, column] = values.mean()
-                steady_samples = plan.rounds // plan.risk_stride - plan.steady_from[strategy] // plan.risk_stride
+                steady_samples = (
+                    plan.rounds // plan.risk_stride - plan.steady_from[strategy] // plan.risk_stride
+                )
                 if (column + 1) * plan.risk_stride > plan.steady_from[strategy]:
                     self.steady_er[row] += values / steady_samples
 

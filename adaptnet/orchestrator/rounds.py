@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from adaptnet.agents.host import Block
+from adaptnet.agents.block import Block
 from adaptnet.measurement import Measurement, Plan
 from adaptnet.orchestrator.local import threads
 from adaptnet.orchestrator.logbook import Logbook

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
 from adaptnet.agents.least_squares import Regression
 from adaptnet.agents.logistic import TwoClasses
@@ -19,6 +19,7 @@ from adaptnet.settings.values import (
     per_agent,
     plain,
 )
+from adaptnet.topology.graph import Graph
 
 Dimension = Annotated[Whole, Field(ge=1, le=10_000)]
 
@@ -28,7 +29,8 @@ class LeastSquares(Settings):
 
     The row u is Gaussian with covariance `regressor_covariance` (one matrix, or one per agent), or
     `regressor_power` times the identity. `model` is w°: one vector, or one per agent; by default it is
-    random, of unit norm. `dim` follows from those two if they are given, and is 10 otherwise.
+    random, of unit norm. `group_models` gives one to each of the network's groups instead.
+    `dim` follows from these if they are given, and is 10 otherwise.
     """
 
     section: ClassVar[str] = "cost"
@@ -40,15 +42,20 @@ class LeastSquares(Settings):
     regressor_power: PositivePerAgent = 1.0
     regressor_covariance: Any = None
     model: Any = None
+    group_models: Any = None
 
-    @field_validator("model")
+    @field_validator("model", "group_models")
     @classmethod
-    def _check_model(cls, value: Any) -> Any:
-        if value is None:
-            return None
-        mend = "give one vector, or a list with one per agent, all of the same length"
+    def _check_model(cls, value: Any, info: ValidationInfo) -> Any:
+        is_by_group = info.field_name == "group_models"
+        if value is None or (is_by_group and isinstance(value, str) and value == "random"):
+            return value
+        mend = (
+            'give "random", or one vector per group' if is_by_group else "give one vector, or one per agent"
+        )
+        mend += ", all of the same length"
         model = numbers(value, mend, complex)
-        if model.ndim not in (1, 2):
+        if model.ndim not in (1 + is_by_group, 2):
             raise ValueError(mend)
         return plain(model)
 
@@ -77,8 +84,10 @@ class LeastSquares(Settings):
     def _check_together(self) -> "LeastSquares":
         if self.regressor_covariance is not None and self.regressor_power != 1:
             raise InputError("cost.regressor_power and cost.regressor_covariance are both given. Keep one.")
-        for key in ("model", "regressor_covariance"):
-            if (value := getattr(self, key)) is None:
+        if self.model and self.group_models:
+            raise InputError("cost.model and cost.group_models are both given. Keep one.")
+        for key in ("model", "group_models", "regressor_covariance"):
+            if (value := getattr(self, key)) in (None, "random"):
                 continue
             array = np.array(value, complex)
             if array.shape[-1] != self.size:
@@ -92,26 +101,39 @@ class LeastSquares(Settings):
     @property
     def size(self) -> int:
         """M, the number of parameters."""
-        given = self.model or self.regressor_covariance
+        given = (
+            self.model or self.regressor_covariance or (self.group_models != "random" and self.group_models)
+        )
         return self.dim or (np.shape(given)[-1] if given else 10)
 
-    def build(self, agents: int, seed: int) -> Regression:
+    def build(self, graph: Graph, seed: int) -> Regression:
+        agents = graph.agents
         noise_variance = per_agent(self.noise_variance, agents, seed, "cost.noise_variance")
         power = per_agent(self.regressor_power, agents, seed, "cost.regressor_power")
-        if self.model is None:
+        if self.group_models:
+            model = self._by_group(graph, seed)
+        elif self.model is None:
             model = unit_vector(self.size, self.complex, generator(seed, "cost.model"))
         else:
             model = self._stack("model", 1, agents)
         shape = None if self.regressor_covariance is None else self._stack("regressor_covariance", 2, agents)
         return Regression(np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape)
 
-    def _stack(self, key: str, ndim: int, agents: int) -> np.ndarray:
+    def _by_group(self, graph: Graph, seed: int) -> np.ndarray:
+        if graph.groups is None:
+            raise InputError('cost.group_models needs groups. Set network.groups, such as to "communities".')
+        count, rng = len(graph.group_names), generator(seed, "cost.group_models")
+        if self.group_models == "random":
+            return np.array([unit_vector(self.size, self.complex, rng) for _ in range(count)])[graph.groups]
+        return self._stack("group_models", 1, count, "groups")[graph.groups]
+
+    def _stack(self, key: str, ndim: int, count: int, owners: str = "agents") -> np.ndarray:
         """The setting with a first axis of one, if the agents share it, or of one per agent."""
         array = np.array(getattr(self, key), complex, ndmin=ndim + 1)
-        if np.ndim(getattr(self, key)) > ndim and len(array) != agents:
+        if np.ndim(getattr(self, key)) > ndim and len(array) != count:
             raise InputError(
-                f"cost.{key} lists {len(array)} values, but there are {agents} agents. "
-                f"Give one for all, or a list of {agents}."
+                f"cost.{key} lists {len(array)} values, but there are {count} {owners}. "
+                f"Give a list of {count}."
             )
         return array if self.complex else array.real.copy()
 
@@ -131,7 +153,7 @@ class Logistic(Settings):
     separation: float = Field(2.0, gt=0)
     feature_power: float = Field(1.0, gt=0)
 
-    def build(self, agents: int, seed: int) -> TwoClasses:
+    def build(self, graph: Graph, seed: int) -> TwoClasses:
         if self.separation > 20 * math.sqrt(self.feature_power):
             raise InputError(
                 f"cost.separation = {self.separation:g} is over 20 standard deviations, so the classes never "

@@ -8,9 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents import strategies
+from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.itinerary import Call, itinerary
 from adaptnet.agents.strategy import Strategy
 from adaptnet.errors import InputError, suggest
 from adaptnet.topology.matrix import combination_matrix, require_primitive
+
+Weights = dict[str, sparse.csc_array]
 
 BUILT_IN: dict[str, type[Strategy]] = {
     kind.name: kind
@@ -67,8 +71,23 @@ def labelled(entries: list[Strategy]) -> dict[str, Strategy]:
     return labels
 
 
-def checked_weights(label: str, strategy: Strategy, A: sparse.csc_array) -> dict[str, sparse.csc_array]:
-    """The matrices that the strategy combines with, once they are known to be usable."""
+def checked_weights(label: str, strategy: Strategy, phases: list[sparse.csc_array]) -> list[Weights]:
+    """The matrices that the strategy combines with in each phase, once they are known to be usable."""
+    weights = [_usable(label, strategy, A) for A in phases]
+    if isinstance(strategy, strategies.General):
+        linked = sum(abs(one["A1"]) @ abs(one["Ao"]) @ abs(one["A2"]) for one in weights)
+        require_primitive(linked, f"strategies.{label}: A1 Ao A2")
+    return weights
+
+
+def checked_itinerary(label: str, strategy: Strategy, cost: AgentCosts, weights: Weights) -> list[Call]:
+    calls = itinerary(strategy, cost.dim, cost.dtype)
+    for name in {call.weights for call in calls} - {"", *weights}:
+        raise InputError(f"strategies.{label} combines with {name!r}, which its weights() does not give.")
+    return calls
+
+
+def _usable(label: str, strategy: Strategy, A: sparse.csc_array) -> Weights:
     weights = strategy.weights(A)
     for name, matrix in weights.items():
         if matrix is A:
@@ -82,6 +101,4 @@ def checked_weights(label: str, strategy: Strategy, A: sparse.csc_array) -> dict
                 f"{setting} is for {weights[name].shape[0]} agents, but the network has {A.shape[0]}. "
                 "Give one row and one column per agent."
             )
-    if isinstance(strategy, strategies.General):
-        require_primitive(weights["A1"] @ weights["Ao"] @ weights["A2"], f"strategies.{label}: A1 Ao A2")
     return weights

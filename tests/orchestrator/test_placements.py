@@ -40,6 +40,21 @@ def test_every_placement_gives_the_same_bits(directed, is_complex):
         assert_same(result, reference)
 
 
+@pytest.mark.usefixtures("shared_ray")
+@pytest.mark.parametrize(
+    "network",
+    [
+        dict(sequence=[[[0, 1], [2, 3]], [[1, 2], [3, 0]]]),
+        dict(graph="one-peer-exponential", agents=4),
+        dict(graph="ring", agents=4, rule="gossip"),
+    ],
+)
+def test_networks_that_vary_give_the_same_bits(network):
+    experiment = small(network=an.Network(**network), strategies=EVERY)
+    for on in (an.Ray(2, window=3), an.Ray("per-agent")):
+        assert_same(an.run(experiment, on), run_local(experiment))
+
+
 @settings(max_examples=25)
 @given(agents=st.integers(1, 12), hosts=st.integers(2, 5), trials=st.integers(1, 70), seed=st.integers(0, 99))
 def test_sharing_agents_among_threads_changes_no_bit(agents, hosts, trials, seed):

@@ -1,0 +1,32 @@
+"""All that a host is told: its own agents' data and weights, and nothing of the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.exchange import Route
+from adaptnet.agents.impaired import LinkTable
+from adaptnet.agents.mixing import Mixing
+from adaptnet.agents.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class Block:
+    seed: int
+    agents: np.ndarray  # global ids, ascending
+    trials: range
+    mu: np.ndarray  # (agent,)
+    cost: AgentCosts
+    strategies: list[Strategy]
+    channels: list[list[tuple[str, int]]]  # each strategy's exchanges: the weights' name, and a number
+    mixing: Mixing
+    routes: list[Route]  # for each matrix of `mixing`
+    impairments: LinkTable | None
+    targets: np.ndarray  # as in Meter
+    steady_from: np.ndarray
+
+    @property
+    def peers(self) -> set[int]:
+        """The hosts that this one sends to."""
+        return {peer for route in self.routes for _, peers in route.sends for peer in peers}

@@ -1,0 +1,104 @@
+"""What can go wrong on the links of a network, as chances and sizes. The draws are made by the agents."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class PerLink:
+    """One value for every link, but for some exceptions."""
+
+    default: float = 0.0
+    keys: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # ascending
+    values: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, default: float, l: np.ndarray, k: np.ndarray, values: np.ndarray | float) -> "PerLink":
+        keys, first = np.unique(_keys(l, k), return_index=True)
+        return cls(default, keys, np.broadcast_to(values, len(l))[first].astype(float))
+
+    def at(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """The values of the links from l to k. An agent's link to itself is perfect, and gets zero."""
+        found = np.full(len(l), self.default)
+        if len(self.keys):
+            keys = _keys(l, k)
+            place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+            found = np.where(self.keys[place] == keys, self.values[place], found)
+        return np.where(l == k, 0.0, found)
+
+    def __bool__(self) -> bool:
+        return bool(self.default or self.values.any())
+
+
+def _keys(l: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return l.astype(int) << 32 | k.astype(int)
+
+
+class Event(NamedTuple):
+    """In rounds `start` to `stop` - 1, counted from 0, some agents are away and some links are cut."""
+
+    start: int
+    stop: int
+    absent: np.ndarray  # (agent,)
+    cut: PerLink
+
+
+@dataclass(frozen=True)
+class LinkModel:
+    drop: PerLink = field(default_factory=PerLink)  # the share of messages that are lost
+    burst: PerLink = field(default_factory=PerLink)  # the mean length of a run of losses; 0 if independent
+    failure: PerLink = field(default_factory=PerLink)  # the chance that both directions are down in a round
+    noise_variance: PerLink = field(default_factory=PerLink)
+    delay: PerLink = field(default_factory=PerLink)
+    bits: PerLink = field(default_factory=PerLink)  # per real number; 0 sends it whole
+    participation: np.ndarray | None = None  # (agent,)
+    events: tuple[Event, ...] = ()
+    gossip: PerLink = field(default_factory=PerLink)  # the pairs, numbered from 1: one is open in a round
+
+    def __bool__(self) -> bool:
+        return bool(self.drop or self.noise_variance or self.delay) or not self.has_theory
+
+    @property
+    def has_theory(self) -> bool:
+        """Independent loss, noise and fixed delays have an exact theory. The rest couple links, or rounds."""
+        return (
+            not (self.burst or self.failure or self.bits or self.events or self.gossip)
+            and self.participation is None
+        )
+
+    @property
+    def longest_delay(self) -> int:
+        return int(max(self.delay.default, self.delay.values.max(initial=0)))
+
+    def sending(self, l: np.ndarray) -> np.ndarray:
+        """The chance that l sends on a given link in a round, outside events."""
+        chance = np.ones(len(l)) if self.participation is None else self.participation[l]
+        return chance / self.gossip.values.max() if self.gossip else chance
+
+    def size(self, l: np.ndarray, k: np.ndarray, numbers: int, whole: int) -> np.ndarray:
+        """The bytes of a message on each link. A quantised one also carries its scale."""
+        bits = self.bits.at(l, k)
+        return np.where(bits > 0, np.minimum(np.ceil(bits * numbers / 8) + 8, whole), whole)
+
+    def arrival(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """The chance that k hears l in a round, outside events."""
+        chance = self.sending(l) * (1 - self.drop.at(l, k)) * (1 - self.failure.at(l, k))
+        return chance if self.participation is None else chance * self.participation[k]
+
+    def mean(self, A: sparse.csc_array) -> sparse.csc_array:
+        """The expected weights: what does not arrive is given to the receiver itself."""
+        if not self:
+            return A
+        entries = A.tocoo()
+        lost = entries.data * (1 - self.arrival(entries.row, entries.col)) * (entries.row != entries.col)
+        missing = sparse.csc_array((lost, (entries.row, entries.col)), shape=A.shape)
+        return A - missing + sparse.diags_array(missing.sum(axis=0), format="csc")
+
+
+def numbered_pairs(links: sparse.csr_array) -> PerLink:
+    """Both directions of each undirected link, under one number."""
+    l, k = sparse.triu(links, 1).nonzero()
+    return PerLink.of(0, np.r_[l, k], np.r_[k, l], np.tile(np.arange(1, len(l) + 1), 2))
