@@ -1,10 +1,18 @@
-"""The Perron vector: how much say each agent has in what the network learns."""
+"""The Perron vector, which is each agent's say in what is learnt, and the SLEM, which is how slowly it spreads."""
+
+from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csc_array, csgraph, csr_array, diags_array
-from scipy.sparse.linalg import splu
+from scipy.linalg import eigvalsh_tridiagonal
+from scipy.sparse import csc_array, csgraph, csr_array, diags_array, eye_array
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigs, splu
 
 MOST_DENSE_AGENTS = 500
+MOST_DENSE_AS_LAST_RESORT = 2500
+MOST_WORK = 1e10  # matrix entries that an iteration may visit: some tens of seconds
+SHIFT = 1 + 1e-12  # just outside the spectrum
+
+Operator = Callable[[np.ndarray], np.ndarray]
 
 
 def perron(A: csc_array) -> np.ndarray:
@@ -90,3 +98,120 @@ def _factorise(W: csr_array, pinned: int) -> np.ndarray:
         imbalance = precise @ p - precise.sum(axis=0) * p
         p[rest] += factors.solve(imbalance[rest].astype(float))
     return p
+
+
+def slem(A: csc_array) -> float | None:
+    """The second-largest eigenvalue modulus of A, whose columns sum to one. None if it is out of reach."""
+    A = csc_array(A, copy=True)
+    A.eliminate_zeros()
+    if csgraph.connected_components(A, connection="weak")[0] > 1:
+        return 1.0
+    if A.shape[0] <= MOST_DENSE_AGENTS:
+        return _dense_slem(A)
+    p = _detailed_balance(csr_array(A - diags_array(A.diagonal())).sorted_indices())
+    if p is not None:  # A is similar to a symmetric matrix, whose first eigenvector is sqrt(p)
+        value = _symmetric_slem(csr_array((A * A.T).sqrt()), np.sqrt(p / p.sum()))
+    else:
+        value = _slem_near_one(A) or _arnoldi_slem(A)
+    if value is None:
+        return _dense_slem(A) if A.shape[0] <= MOST_DENSE_AS_LAST_RESORT else None
+    return min(value, 1.0)
+
+
+def _dense_slem(A: csc_array) -> float:
+    moduli = np.sort(abs(np.linalg.eigvals(A.toarray())))
+    return min(float(moduli[:-1].max(initial=0)), 1.0)
+
+
+def _symmetric_slem(S: csr_array, first: np.ndarray) -> float | None:
+    """Lanczos's iteration on S. On a long, thin graph it would crawl, so there it runs on 1 / (1 - S^2)."""
+    steps = int(min(MOST_WORK / (S.nnz + 5 * len(first)), 20_000))
+    if not _is_thin(S):
+        return _lanczos(S.dot, first, steps, float)
+    identity = SHIFT * eye_array(len(first))
+    below, above = splu(csc_array(identity - S)), splu(csc_array(identity + S))
+    return _lanczos(
+        lambda x: (below.solve(x) + above.solve(x)) / (2 * SHIFT),
+        first,
+        steps // 10,
+        lambda radius: np.sqrt(max(SHIFT**2 - 1 / radius, 0)),
+    )
+
+
+def _is_thin(A: csr_array | csc_array) -> bool:
+    """Whether the agents can be lined up with short links only, which makes A cheap to factorise."""
+    rank = np.argsort(csgraph.reverse_cuthill_mckee(A))
+    l, k = A.nonzero()
+    band = float(abs(rank[l] - rank[k]).max())
+    return 10 * band < len(rank) and len(rank) * band**2 < MOST_WORK
+
+
+def _lanczos(
+    apply: Operator, first: np.ndarray, steps: int, as_slem: Callable[[float], float]
+) -> float | None:
+    """`as_slem` of a symmetric operator's spectral radius, leaving out its eigenvector `first`."""
+
+    def deflated(x: np.ndarray) -> np.ndarray:
+        return x - (first * x).sum() * first
+
+    q = deflated(np.random.default_rng(0).standard_normal(len(first)))
+    q, before = q / np.linalg.norm(q), np.zeros_like(q)
+    alpha, beta = [], [0.0]
+    value, change, next_look = 0.0, 1.0, 20
+    for step in range(1, steps + 1):
+        r = apply(q) - beta[-1] * before
+        alpha.append((q * r).sum())
+        r = deflated(r - alpha[-1] * q)
+        beta.append(np.sqrt((r * r).sum()))
+        is_exhausted = beta[-1] < 1e-13
+        if step == next_look or is_exhausted:
+            ends = [eigvalsh_tridiagonal(alpha, beta[1:-1], "i", (i, i)) for i in (0, step - 1)]
+            previous, value = value, float(as_slem(np.abs(ends).max()))
+            change, next_look = abs(value - previous), step + max(20, step // 4)
+            if is_exhausted or change < 1e-7 * (1 - value) + 1e-15:
+                return value
+        q, before = r / beta[-1], q
+    return value if change < 1e-3 * (1 - value) else None
+
+
+def _slem_near_one(A: csc_array) -> float | None:
+    """The SLEM of a thin directed graph, if it can be proved to be among the eigenvalues nearest to 1.
+
+    With self-weights of at least d, Gershgorin's discs give |z|^2 <= 1 - |z - 1|^2 d / (1 - d) for the rest.
+    """
+    if not _is_thin(A):
+        return None
+    d = A.diagonal().min()
+    for count in (6, 40):
+        try:
+            near = eigs(A, count, sigma=1 + 1e-6, v0=_start(A), maxiter=20, return_eigenvectors=False)
+        except ArpackError:
+            return None
+        value = float(np.sort(abs(near))[-2])
+        if value**2 >= 1 - abs(near - 1).max() ** 2 * d / (1 - d):
+            return value
+    return None
+
+
+def _arnoldi_slem(A: csc_array, power: int = 16, basis: int = 40) -> float | None:
+    """Arnoldi's iteration on vectors that sum to zero. A power of A spreads out the crowded moduli."""
+
+    def apply(x: np.ndarray) -> np.ndarray:
+        for _ in range(power):
+            x = A @ x
+            x -= x.mean()
+        return x
+
+    restarts = int(np.clip(MOST_WORK / (power * basis * (A.nnz + 5 * A.shape[0])), 1, 100))
+    operator = LinearOperator(A.shape, apply, dtype=float)
+    try:
+        top = eigs(
+            operator, 4, ncv=basis, v0=_start(A), maxiter=restarts, tol=1e-8, return_eigenvectors=False
+        )
+    except ArpackError:
+        return None
+    return float(abs(top).max() ** (1 / power))
+
+
+def _start(A: csc_array) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(A.shape[0])
