@@ -1,6 +1,7 @@
 """The command line. It only parses, calls the front door and prints."""
 
 import json
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from adaptnet.book.catalogue import Catalogue
     from adaptnet.book.report import Reproduction
     from adaptnet.orchestrator.placement import Placement
+    from adaptnet.sweeps.study import Study
 
 app = App(
     name="adaptnet",
@@ -73,6 +75,41 @@ def theory(
 
 
 @app.command
+def sweep(
+    experiment: ExperimentFile,
+    /,
+    *,
+    theory: Annotated[bool, Parameter(help="The predictions alone.")] = False,
+    actors: Actors = None,
+    local: IsLocal = False,
+    window: Window = None,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run every point of the file's [sweep], in this process unless --actors is given."""
+    settings = an.load_experiment(experiment, _changes(overrides))
+    on = _placement(actors, local or not actors, window)
+    with _run_folder(out, experiment.stem) as folder, _shown_as_sweep(folder, as_json):
+        an.sweep(settings, on=on, out=folder, theory_only=theory, progress=True)
+
+
+@app.command
+def resume(
+    folder: Annotated[Path, Parameter(help="The folder of the sweep.")],
+    /,
+    *,
+    actors: Actors = None,
+    local: IsLocal = False,
+    window: Window = None,
+    as_json: AsJson = False,
+) -> None:
+    """Continue an interrupted sweep, in this process unless --actors is given."""
+    with _shown_as_sweep(folder, as_json):
+        an.resume(folder, _placement(actors, local or not actors, window), progress=True)
+
+
+@app.command
 def reproduce(
     name: Annotated[str | None, Parameter(help="Such as example-11.4, figure-11.8 or 11.4.")] = None,
     /,
@@ -108,6 +145,21 @@ def _run_folder(out: Path | None, name: str) -> Iterator[Path]:
     print(f"Results are in {folder}", file=sys.stderr)
 
 
+@contextmanager
+def _shown_as_sweep(folder: Path, as_json: bool) -> Iterator[None]:
+    from adaptnet.sweeps.store import PLAN
+    from adaptnet.sweeps.study import Study
+
+    try:
+        yield
+    except (KeyboardInterrupt, RunError):
+        if (folder / PLAN).exists():
+            command = shlex.join(["adaptnet", "resume", str(folder)])
+            print(f"Finished points are kept. Continue with: {command}", file=sys.stderr)
+        raise
+    _show(Study.read(folder), as_json)
+
+
 def _changes(overrides: list[str] | None) -> dict[str, Any]:
     from adaptnet.settings.file import parse_override
 
@@ -115,7 +167,10 @@ def _changes(overrides: list[str] | None) -> dict[str, Any]:
 
 
 def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
-    return an.load_experiment(path, _changes(overrides))
+    experiment = an.load_experiment(path, _changes(overrides))
+    if experiment.sweep:
+        print(f"Taking the base point of {path}. Use `adaptnet sweep` for its [sweep].", file=sys.stderr)
+    return experiment
 
 
 def _placement(actors: str | None, local: bool, window: int | None) -> "Placement":
@@ -126,7 +181,7 @@ def _placement(actors: str | None, local: bool, window: int | None) -> "Placemen
     return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window)  # type: ignore[arg-type]
 
 
-def _show(result: "an.Result | Reproduction | Catalogue", as_json: bool) -> None:
+def _show(result: "an.Result | Reproduction | Study | Catalogue", as_json: bool) -> None:
     from rich.console import Console
 
     if as_json:

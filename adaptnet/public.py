@@ -8,10 +8,12 @@ from adaptnet.book.reproduce import reproduce
 from adaptnet.errors import InputError, RunError
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
+from adaptnet.resuming import resume
 from adaptnet.settings.cost import LeastSquares, Logistic
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import load_experiment
 from adaptnet.settings.network import Network
+from adaptnet.sweeps.running import sweep
 
 __all__ = [
     "ATC",
@@ -35,5 +37,7 @@ __all__ = [
     "load_result",
     "predict",
     "reproduce",
+    "resume",
     "run",
+    "sweep",
 ]

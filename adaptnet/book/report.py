@@ -1,6 +1,5 @@
 """What an example finds: the book's claims with their checks, tables and figures."""
 
-import csv
 import json
 import math
 import shutil
@@ -16,6 +15,7 @@ from rich.text import Text
 from adaptnet.analysis.summary import number
 from adaptnet.folders import written_whole
 from adaptnet.result import Result
+from adaptnet.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,8 +77,7 @@ class Reproduction:
             with written_whole(folder / f"{name}.png") as path:
                 figure.savefig(path, format="png")
         for name, rows in self.tables.items():
-            with written_whole(folder / f"{name}.csv") as path, path.open("w", newline="") as file:
-                csv.writer(file).writerows(as_text(rows))
+            write_csv(folder / f"{name}.csv", as_text(rows))
         with written_whole(folder / "summary.json") as path:
             path.write_text(json.dumps(self.summary, indent=2, allow_nan=False, default=str) + "\n")
 

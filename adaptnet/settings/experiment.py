@@ -2,14 +2,15 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
 from adaptnet.settings.cost import LeastSquares, make_cost
-from adaptnet.settings.network import Network
+from adaptnet.settings.network import SOURCES, Network
 from adaptnet.settings.strategies import describe, make_strategy
+from adaptnet.settings.sweep import assign, checked_sweep
 from adaptnet.settings.values import PositivePerAgent, Whole, as_whole
 
 MOST_ROUNDS = 10**8
@@ -19,7 +20,8 @@ class Experiment(Settings):
     """Everything that decides a run's results. Where it runs is chosen apart, and changes no bit.
 
     `mu` is the step size, per agent. `trials` are Monte Carlo repetitions. `rounds="auto"` runs long enough
-    to settle. All the `strategies` see the same data.
+    to settle. All the `strategies` see the same data. `sweep` holds the values that `adaptnet.sweep` tries,
+    by each setting's dotted path.
     """
 
     network: Network
@@ -29,6 +31,18 @@ class Experiment(Settings):
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
+    sweep: Annotated[dict[str, list[Any]], BeforeValidator(checked_sweep)] = Field({}, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _borrow_a_swept_graph(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """If only the sweep names graphs, its first one serves as the base."""
+        values, sweep = dict(values), checked_sweep(values.get("sweep", {}))
+        for key in ("network", *(f"network.{source}" for source in SOURCES)):
+            network = values.get("network", {})
+            if key in sweep and isinstance(network, dict) and network.keys().isdisjoint(SOURCES):
+                assign(values, key, sweep[key][0])
+        return values
 
     @field_validator("network", mode="before")
     @classmethod
@@ -53,5 +67,5 @@ class Experiment(Settings):
         return [describe(strategy) for strategy in value]
 
     def as_dict(self) -> dict[str, Any]:
-        """The settings as an experiment file would hold them, defaults included."""
+        """The settings as an experiment file would hold them, with the defaults and without the sweep."""
         return self.model_dump(mode="json", exclude_none=True)

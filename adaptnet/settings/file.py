@@ -7,6 +7,7 @@ from typing import Any
 
 from adaptnet.errors import InputError
 from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.sweep import assign, checked_sweep
 
 
 def load_experiment(path: str | Path, overrides: Mapping[str, Any] | None = None) -> Experiment:
@@ -22,23 +23,32 @@ def load_experiment(path: str | Path, overrides: Mapping[str, Any] | None = None
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    values["sweep"] = checked_sweep(values.get("sweep", {}))
     for key, value in (overrides or {}).items():
+        _override(values, key, value)
+    return Experiment(**_anchored(values, path.parent))
+
+
+def _override(values: dict[str, Any], key: str, value: Any) -> None:
+    if key == "sweep":
+        values[key] = checked_sweep(value)
+    elif key.startswith("sweep."):
+        values["sweep"][key.removeprefix("sweep.").strip("\"'")] = value
+    else:
         assign(values, key, value)
-    for section in values.values():
-        if isinstance(section, dict) and isinstance(section.get("file"), str):
-            section["file"] = (path.parent / Path(section["file"]).expanduser()).resolve()
-    return Experiment(**values)
+        if any(f"{key}.".startswith(f"{swept}.") for swept in values["sweep"]):
+            values["sweep"][key] = [value]  # or the sweep would undo the override
 
 
-def assign(values: dict[str, Any], dotted: str, value: Any) -> None:
-    *sections, key = dotted.split(".")
-    for section in sections:
-        values = values.setdefault(section, {})
-        if not isinstance(values, dict):
-            raise InputError(
-                f"Cannot set {dotted}: {section} is a value, not a section. Set {section} itself."
-            )
-    values[key] = value
+def _anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """The settings with every `file` taken from this folder, swept ones too."""
+    if isinstance(value, dict):
+        return {name: _anchored(inner, folder, name) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_anchored(inner, folder, key) for inner in value]
+    if isinstance(value, str) and key.split(".")[-1] == "file":
+        return (folder / Path(value).expanduser()).resolve()
+    return value
 
 
 def parse_override(text: str) -> tuple[str, Any]:

@@ -1,0 +1,1 @@
+"""Sweeps: one experiment at every combination of some settings."""

@@ -1,0 +1,124 @@
+"""Runs a sweep: checks every point, then takes them one by one, keeping each as it finishes."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from adaptnet.analysis.forecast import forecast_for
+from adaptnet.analysis.settling import plan_for
+from adaptnet.analysis.summary import number
+from adaptnet.analysis.table import counted
+from adaptnet.api import predict_problem, run_problem
+from adaptnet.errors import InputError
+from adaptnet.folders import claim_folder
+from adaptnet.orchestrator.placement import Local, Placement, count_actors
+from adaptnet.problem import Problem, resolve
+from adaptnet.progress import progress_bar
+from adaptnet.settings.experiment import Experiment
+from adaptnet.sweeps import store
+from adaptnet.sweeps.points import Point, naming, points_of
+from adaptnet.sweeps.study import Study
+from adaptnet.topology.spectrum import slem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KEPT_NUMBERS = (
+    10**7
+)  # checked problems are kept for their run up to about this size; the rest are built again
+
+
+def sweep(
+    experiment: Experiment,
+    over: Mapping[str, Any] | None = None,
+    on: Placement | None = None,
+    out: str | Path | None = None,
+    theory_only: bool = False,
+    progress: bool = False,
+) -> "pd.DataFrame":
+    """Run the experiment at every combination of some settings. Gives a row per point and strategy.
+
+    `over` takes the place of the experiment's own sweep: {"mu": [0.01, 0.02], "network.graph": [...]}.
+    `on` is `Local()`, the default, or `Ray(...)`. `out` is a new or empty folder, which receives each point
+    as it finishes, so that `adaptnet.resume(out)` can continue.
+    """
+    runner = Runner(points_of(experiment, over), {}, on, theory_only)
+    folder = None if out is None else claim_folder(out)
+    if folder:
+        store.save_plan(folder, runner.points, theory_only)
+    return runner.finish(folder, progress).frame
+
+
+def resume_sweep(folder: Path, on: Placement | None, progress: bool) -> "pd.DataFrame":
+    points, theory_only = store.load_plan(folder)
+    runner = Runner(points, store.finished_points(folder, len(points)), on, theory_only)
+    return runner.finish(folder, progress).frame
+
+
+class Runner:
+    """The points of a sweep, and the `records` of those that are finished. Making one checks the others."""
+
+    def __init__(
+        self, points: list[Point], records: dict[int, dict[str, Any]], on: Placement | None, theory_only: bool
+    ) -> None:
+        if not isinstance(on, Placement | None):
+            raise InputError(f"on = {on!r}: give adaptnet.Local() or adaptnet.Ray().")
+        self.points, self.records, self.on, self.theory_only = points, records, on or Local(), theory_only
+        self.waiting = {i: point for i, point in enumerate(points) if i not in records}
+        self.problems: dict[int, Problem] = {}
+        self.actors = size = 0
+        for i, point in self.waiting.items():
+            with naming(point.settings):
+                problem = self._check(point)
+            size += problem.A.nnz + problem.agents * problem.cost.dim**2
+            if size <= KEPT_NUMBERS:
+                self.problems[i] = problem
+
+    def finish(self, folder: Path | None, progress: bool) -> Study:
+        try:
+            with progress_bar(self._announcement(), len(self.points), progress) as on_progress, self._ray():
+                for i, point in self.waiting.items():
+                    on_progress(len(self.records))
+                    with naming(point.settings):
+                        record = self._record(point, self.problems.pop(i, None) or resolve(point.experiment))
+                    if folder:
+                        store.save_point(folder, i, record)
+                    self.records[i] = record
+        finally:  # an interrupted sweep has its summary too
+            study = Study.of(self.records, len(self.points), self.theory_only)
+            if folder and self.records:
+                study.write_tables(folder)
+        if folder:
+            study.write_figures(folder)
+        return study
+
+    def _check(self, point: Point) -> Problem:
+        problem = resolve(point.experiment)
+        if not self.theory_only:
+            self.actors = max(self.actors, count_actors(problem, self.on))
+            if point.experiment.rounds == "auto":  # only the theory can tell that it would never end
+                plan_for(problem, forecast_for(problem, thorough=False, limits=False).predictions)
+        return problem
+
+    def _record(self, point: Point, problem: Problem) -> dict[str, Any]:
+        if self.theory_only:
+            result = predict_problem(problem, limits=False)
+        else:
+            result = run_problem(problem, self.on, limits=False)
+        modulus = slem(problem.A)
+        gap = None if modulus is None else number(1 - modulus)
+        return {"settings": point.settings, "spectral_gap": gap} | result.summary
+
+    def _ray(self) -> AbstractContextManager[None]:
+        """One Ray for all the points."""
+        if not self.actors:
+            return nullcontext()
+        from adaptnet.orchestrator.embedded import embedded_ray
+
+        return embedded_ray(self.actors)
+
+    def _announcement(self) -> str:
+        place = "in theory alone" if self.theory_only else "on Ray" if self.actors else "in this process"
+        finished = f", after {len(self.records):,} finished earlier" * bool(self.records)
+        return f"Sweeping {counted(len(self.waiting), 'point')} {place}{finished}."
