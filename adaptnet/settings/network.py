@@ -1,27 +1,52 @@
 """The [network] section: where the graph comes from, and the rule that weights it."""
 
-from numbers import Integral
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
-from scipy.sparse import csc_array
+import numpy as np
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from adaptnet.errors import InputError, suggest
 from adaptnet.settings.base import Settings
+from adaptnet.settings.graph_values import family_or_graph, graphs_in_turn, pairs_of_ids
 from adaptnet.topology.families import FAMILIES, MOST_AGENTS, generate
 from adaptnet.topology.files import read_graph
 from adaptnet.topology.graph import Graph
+from adaptnet.topology.groups import by_attribute, by_community
 from adaptnet.topology.matrix import as_plain_data, combination_matrix, require_primitive
 from adaptnet.topology.rules import RULES, Profile, apply_rule
 from adaptnet.topology.schedules import Topology, gossip, in_turn
 
-SOURCES = ("graph", "file", "edges", "matrix")
-DEFAULT_AGENTS = 20
+SOURCES = ("graph", "file", "edges", "matrix", "sequence")
+FILE_KEYS = ("format", "radius", "variable")
+NUMBERS = (
+    "agents",
+    "rows",
+    "columns",
+    "degree",
+    "branching",
+    "bridge",
+    "blocks",
+    "radius",
+    "probability",
+    "between",
+)
+
+Count = Annotated[int, Field(ge=1, le=MOST_AGENTS)]
+Chance = Annotated[float, Field(ge=0, le=1)]
 
 
 class Network(Settings):
-    """Who talks to whom: a family or networkx `graph`, a `file`, a list of `edges`, or the `matrix` A itself.
+    """Who talks to whom: a family or networkx `graph`, a `file`, a list of `edges`, the `matrix` A itself,
+    or a `sequence` of graphs that take turns.
 
     >>> topology = Network("ring", agents=4, rule="averaging").build(seed=0)
     """
@@ -32,60 +57,124 @@ class Network(Settings):
     file: Path | None = None
     edges: list[list[int | str]] | None = None
     matrix: Any = None
-    agents: int | None = Field(None, ge=1, le=MOST_AGENTS)
-    radius: float | None = Field(None, gt=0)
-    probability: float | None = Field(None, gt=0, le=1)
+    sequence: Any = None  # of families' names, Graphs and lists of edges
+
+    agents: Count | None = None
     rule: str | None = None
     directed: bool | None = None
     largest_component: bool = False
+    groups: str | list[int | str] | None = None  # "communities", a node attribute, or each agent's group
+    positions: list[tuple[float, float]] | None = None
+
+    # Of some families.
+    rows: Count | None = None
+    columns: Count | None = None
+    degree: Count | None = None
+    branching: Count | None = None
+    bridge: int | None = Field(None, ge=0)
+    blocks: Count | Annotated[list[Count], Field(min_length=1)] | None = None
+    probability: Chance | None = None
+    between: Chance | None = None
+    radius: float | None = Field(None, gt=0)  # also of a file of positions
+
+    # Of files.
+    format: str | None = None
+    variable: str | None = None
 
     def __init__(self, /, graph: Any = None, **values: Any) -> None:
         super().__init__(**values, **({} if graph is None else {"graph": graph}))
 
     def build(self, seed: int, profile: Profile | None = None) -> Topology:
         """The connected graph and its weights. Rules that weigh the agents' noise ask `profile` for it."""
+        graph = self.whole_graph(seed)
         if self.matrix is not None:
-            graph, A = self._build_from_matrix()
+            A = combination_matrix(self.matrix, "network.matrix")
             require_primitive(A, "network.matrix")
             return in_turn(graph, [A])
-        graph = self.whole_graph(seed)
         self._require_connected(graph)
-        if self.rule == "gossip":
+        rule = self._rule_for(graph)
+        if rule == "gossip":
             return gossip(graph)
-        return in_turn(graph, [apply_rule(self._rule_for(graph), graph, profile)])
+        return in_turn(graph, [apply_rule(rule, each, profile) for each in graph.rounds()])
 
     def whole_graph(self, seed: int) -> Graph:
         """The graph, connected or not."""
-        if self.matrix is not None:
-            return self._build_from_matrix()[0]
-        graph = self._whole_graph(seed)
+        graph = self._with_details(self._source_graph(seed))
         self._require_size(graph)
-        return graph.largest_component() if self.largest_component else graph
+        if self.largest_component:
+            graph = graph.largest_component()
+        return by_community(graph, seed) if self.groups == "communities" else graph
 
-    def _whole_graph(self, seed: int) -> Graph:
+    def _source_graph(self, seed: int) -> Graph:
+        if self.matrix is not None:
+            return self._graph_of_matrix()
+        if self.sequence is not None:
+            return self._graph_of_sequence(seed)
         if isinstance(self.graph, str):
-            options = self.model_dump(include=set(FAMILIES[self.graph].keys), exclude_none=True)
-            return generate(self.graph, self.agents or DEFAULT_AGENTS, seed, **options)
-        if self.edges is not None:
-            return Graph.from_edges(self.edges, bool(self.directed))
-        graph = read_graph(self.file, bool(self.directed)) if self.file else self.graph
-        return graph if self.directed is None else graph.with_direction(self.directed)
+            return self._draw(self.graph, self._size or FAMILIES[self.graph].agents, seed)
+        if self.file:
+            return self._listed(read_graph(self.file, self.directed, **self._given(FILE_KEYS)))
+        return self._listed(self.edges or self.graph)
 
-    def _build_from_matrix(self) -> tuple[Graph, csc_array]:
+    def _listed(self, source: Graph | list[Any]) -> Graph:
+        if not isinstance(source, Graph):
+            return Graph.from_edges(source, bool(self._directed))
+        return source if self._directed is None else source.with_direction(self._directed)
+
+    def _draw(self, family: str, agents: int, seed: int | list[int]) -> Graph:
+        return generate(family, agents, seed, **self._given(FAMILIES[family].keys))
+
+    def _graph_of_sequence(self, seed: int) -> Graph:
+        listed = {
+            i: self._listed(entry) for i, entry in enumerate(self.sequence) if not isinstance(entry, str)
+        }
+        ids = Graph.from_phases(list(listed.values())).labels if listed else np.arange(0)
+        agents = self._size or len(ids) or min(FAMILIES[name].agents for name in self._families)
+        # A family is laid over the agents that the other entries name.
+        labels = ids if len(ids) == agents else np.arange(agents)
+        return Graph.from_phases(
+            [
+                listed.get(i) or replace(self._draw(entry, agents, [seed, i]), labels=labels)
+                for i, entry in enumerate(self.sequence)
+            ]
+        )
+
+    def _graph_of_matrix(self) -> Graph:
         A = combination_matrix(self.matrix, "network.matrix")
         l, k = A.nonzero()
         graph = Graph.from_indices(A.shape[0], l, k, directed=True)
-        self._require_size(graph)
         one_way = (graph.links != graph.links.T).nnz > 0
         if one_way and self.directed is False:
             raise InputError("network.directed = false, but network.matrix has one-way links. Remove it.")
-        return graph.with_direction(one_way or bool(self.directed)), A
+        return graph.with_direction(one_way or bool(self.directed))
+
+    def _with_details(self, graph: Graph) -> Graph:
+        """The graph with the positions and groups that the settings give it."""
+        for key, values in self._given(("groups", "positions")).items():
+            if isinstance(values, list) and len(values) != graph.agents:
+                raise InputError(
+                    f"network.{key} has {len(values)} entries, but {self._source} has {graph.agents} agents. "
+                    "Give one for each agent, in the order of their ids."
+                )
+        if self.positions:
+            graph = replace(graph, positions=np.array(self.positions))
+        if isinstance(self.groups, list):
+            return graph.with_groups(self.groups)
+        return (
+            graph if self.groups is None or self.groups == "communities" else by_attribute(graph, self.groups)
+        )
 
     def _rule_for(self, graph: Graph) -> str:
         rule = self.rule or ("averaging" if graph.directed else "metropolis")
-        if graph.directed and not RULES[rule].allows_directed:
-            valid = ", ".join(name for name in RULES if RULES[name].allows_directed)
-            raise InputError(f"network.rule = {rule!r} needs an undirected graph. On this one use: {valid}.")
+        valid = [name for name in RULES if RULES[name].allows_directed]
+        if graph.directed and rule not in valid:
+            raise InputError(
+                f"network.rule = {rule!r} needs an undirected graph. On this one use: {', '.join(valid)}."
+            )
+        if rule == "gossip" and graph.phases:
+            raise InputError(
+                "network.rule = 'gossip' needs one fixed graph, not a sequence. Use another rule."
+            )
         return rule
 
     def _require_size(self, graph: Graph) -> None:
@@ -110,6 +199,37 @@ class Network(Settings):
             f"network.largest_component = true to keep {inside.sum()} of the {graph.agents} agents."
         )
 
+    def _given(self, keys: tuple[str, ...]) -> dict[str, Any]:
+        values = dict(self, directed=self._directed)
+        return {key: values[key] for key in keys if values[key] is not None}
+
+    @property
+    def _directed(self) -> bool | None:
+        """The setting, which a directed graph from Python turns on unless it is given."""
+        if self.directed is None and any(isinstance(e, Graph) and e.directed for e in self._entries):
+            return True
+        return self.directed
+
+    @property
+    def _size(self) -> int | None:
+        """The number of agents, where the settings state it or imply it."""
+        implied = (
+            sum(self.blocks) if isinstance(self.blocks, list) else (self.rows or 0) * (self.columns or 0)
+        )
+        if implied > MOST_AGENTS:
+            raise InputError(
+                f"{self._source} would have {implied:,} agents. Ask for {MOST_AGENTS:,} at most."
+            )
+        return self.agents or implied or None
+
+    @property
+    def _entries(self) -> list[Any]:
+        return self.sequence or [self.graph]
+
+    @property
+    def _families(self) -> list[str]:
+        return [entry for entry in self._entries if isinstance(entry, str)]
+
     @property
     def _source(self) -> str:
         """The setting that gave the graph, with its value where that is short."""
@@ -117,37 +237,11 @@ class Network(Settings):
         value = getattr(self, key)
         return f"network.{key} = {str(value)!r}" if isinstance(value, str | Path) else f"network.{key}"
 
-    @field_validator("graph")
+    @field_validator("graph", "edges", "sequence", mode="before")
     @classmethod
-    def _family_or_graph(cls, graph: Any) -> Any:
-        if isinstance(graph, str):
-            if Path(graph).suffix:
-                raise ValueError("it should name a family. Give a file as network.file")
-            if graph not in FAMILIES:
-                raise InputError(f"network.graph = {graph!r} is not a family. {suggest(graph, FAMILIES)}")
-        if graph is None or isinstance(graph, str | Graph):
-            return graph
-        import networkx as nx
-
-        if not isinstance(graph, nx.Graph):
-            raise ValueError(
-                "it should be a family or a networkx graph. Give others as edges, matrix or file"
-            )
-        return Graph.from_networkx(graph)
-
-    @field_validator("edges", mode="before")
-    @classmethod
-    def _pairs_of_ids(cls, edges: Any) -> Any:
-        if edges is None:
-            return None
-        pairs = edges.tolist() if hasattr(edges, "tolist") else edges
-        if isinstance(pairs, str | dict) or not hasattr(pairs, "__iter__") or not (pairs := list(pairs)):
-            raise ValueError("it should list pairs of ids, like [[0, 1], [1, 2]]. A lone agent is [[0, 0]]")
-        for pair in pairs:
-            is_pair = isinstance(pair, list | tuple) and len(pair) == 2
-            if not is_pair or not all(isinstance(end, Integral | str) for end in pair):
-                raise ValueError(f"{pair!r} is not an edge. Give two ids, each a whole number or a name")
-        return pairs
+    def _read_graphs(cls, value: Any, info: ValidationInfo) -> Any:
+        readers: dict[Any, Any] = dict(graph=family_or_graph, edges=pairs_of_ids, sequence=graphs_in_turn)
+        return None if value is None else readers[info.field_name](value)
 
     @field_validator("matrix")
     @classmethod
@@ -157,7 +251,7 @@ class Network(Settings):
         combination_matrix(matrix, "network.matrix")
         return as_plain_data(matrix)
 
-    @field_validator("agents", "radius", "probability", mode="before")
+    @field_validator(*NUMBERS, mode="before")
     @classmethod
     def _not_a_truth_value(cls, value: Any) -> Any:
         if isinstance(value, bool):
@@ -167,8 +261,8 @@ class Network(Settings):
     @field_validator("rule")
     @classmethod
     def _known_rule(cls, rule: str | None) -> str | None:
-        if rule is not None and rule not in [*RULES, "gossip"]:
-            raise InputError(f"network.rule = {rule!r} is not a rule. {suggest(rule, RULES)}")
+        if rule is not None and rule not in (known := [*RULES, "gossip"]):
+            raise InputError(f"network.rule = {rule!r} is not a rule. {suggest(rule, known)}")
         return rule
 
     @model_validator(mode="after")
@@ -179,19 +273,31 @@ class Network(Settings):
                 f"network has {' and '.join(given) or 'no graph'}. "
                 f'Give exactly one of {", ".join(SOURCES)}, such as graph = "ring".'
             )
-        if isinstance(self.graph, str):
-            allowed = {"rule", "largest_component", *FAMILIES[self.graph].keys}
-        else:
-            allowed = {"directed"} if self.matrix is not None else {"directed", "rule", "largest_component"}
+        allowed = {*SOURCES, "agents", "groups", "positions"}
+        allowed.update(key for name in self._families for key in FAMILIES[name].keys)
+        allowed.update(FILE_KEYS if self.file else ())
+        allowed.update(() if isinstance(self.graph, str) else ["directed"])
+        allowed.update(["rule", "largest_component"] if self.matrix is None else ())
         for key, value in self:
-            if value and key not in {*SOURCES, "agents", *allowed}:
+            if value is not None and value is not False and key not in allowed:
                 raise InputError(f"network.{key} = {value!r} does not apply to {self._source}. Remove it.")
+        if isinstance(self._entries[0], Graph):  # saving needs its groups, and is too late to refuse them
+            self._with_details(self._source_graph(seed=0))
         return self
 
     @model_serializer(mode="wrap")
-    def _graph_as_edges(self, dump: SerializerFunctionWrapHandler) -> Any:
-        """A graph from Python is saved as its edges, so that the saved experiment stands alone."""
-        if not isinstance(self.graph, Graph):
+    def _graphs_as_edges(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """Graphs from Python are saved as their edges, so that the saved experiment stands alone."""
+        if not any(isinstance(entry, Graph) for entry in self._entries):
             return dump(self)
-        graph = self._whole_graph(seed=0)
-        return dump(self.model_copy(update=dict(graph=None, edges=graph.pairs(), directed=graph.directed)))
+        entries = [self._listed(e).pairs() if isinstance(e, Graph) else e for e in self._entries]
+        plain: dict[str, Any] = (
+            dict(sequence=entries) if self.sequence else dict(graph=None, edges=entries[0])
+        )
+        if isinstance(self._entries[0], Graph):
+            graph = self._with_details(self._source_graph(seed=0))
+            if graph.positions is not None:
+                plain["positions"] = list(map(tuple, graph.positions.tolist()))
+            if graph.groups is not None and self.groups != "communities":
+                plain["groups"] = np.take(graph.group_names, graph.groups).tolist()
+        return dump(self.model_copy(update=plain | dict(directed=self._directed)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,9 @@ class Graph:
     attributes: dict[str, np.ndarray] = field(default_factory=dict)  # per agent, None where it has none
     groups: np.ndarray | None = None  # per agent, an index into group_names
     group_names: tuple[str, ...] = ()
+    phases: tuple[
+        csr_array, ...
+    ] = ()  # if it varies in time: the links of each round, whose union is `links`
 
     @classmethod
     def from_indices(
@@ -61,7 +64,22 @@ class Graph:
         data = [source.nodes[node] for node in sorted(source, key=number.__getitem__)]
         names = dict.fromkeys(name for node in data for name in node)
         attributes = {str(name): np.fromiter((node.get(name) for node in data), object) for name in names}
-        return replace(graph, labels=labels, attributes=attributes)
+        return replace(graph, labels=labels, attributes=attributes, positions=_positions(data))
+
+    @classmethod
+    def from_phases(cls, graphs: Sequence[Graph]) -> Graph:
+        """Graphs that take turns, matched by id. If the first has all the agents, its details are kept."""
+        labels, agent = _number(np.concatenate([graph.labels for graph in graphs]))
+        numbers = np.split(agent, np.cumsum([graph.agents for graph in graphs]))
+        phases = tuple(
+            cls.from_indices(len(labels), *number[np.array(links.nonzero())], directed=True).links
+            for graph, number in zip(graphs, numbers)
+            for links in graph.phases or [graph.links]
+        )
+        union = sum(phases[1:], phases[0]).sign()
+        directed = any(graph.directed for graph in graphs)
+        first = graphs[0] if np.array_equal(graphs[0].labels, labels) else cls(union, labels, directed)
+        return replace(first, links=union, directed=directed, phases=phases)
 
     @property
     def agents(self) -> int:
@@ -73,8 +91,17 @@ class Graph:
 
     def with_direction(self, directed: bool) -> Graph:
         """Dropping the direction makes every link run both ways."""
-        links = self.links if directed else self.links.maximum(self.links.T).tocsr()
-        return replace(self, links=links, directed=directed)
+        graph = self if directed else self._with_links(lambda links: links.maximum(links.T).tocsr())
+        return replace(graph, directed=directed)
+
+    def with_groups(self, names: Sequence[Any] | np.ndarray) -> Graph:
+        """Put each agent in the group that `names` gives it. Groups are ordered as ids are."""
+        distinct, groups = _number(np.asarray(names))
+        return replace(self, groups=groups, group_names=tuple(map(str, distinct.tolist())))
+
+    def rounds(self) -> list[Graph]:
+        """The graph of each round, until they repeat."""
+        return [replace(self, links=links, phases=()) for links in self.phases] or [self]
 
     def components(self, strong: bool = True) -> tuple[int, np.ndarray]:
         """The number of parts, and each agent's part. `strong=False` ignores direction."""
@@ -87,12 +114,14 @@ class Graph:
 
     def largest_component(self) -> Graph:
         keep = np.flatnonzero(self.in_largest_component())
-        return Graph(
-            self.links[keep][:, keep],
-            self.labels[keep],
-            self.directed,
-            None if self.positions is None else self.positions[keep],
-            {name: values[keep] for name, values in self.attributes.items()},
+        graph = replace(
+            self._with_links(lambda links: links[keep][:, keep]),
+            labels=self.labels[keep],
+            positions=None if self.positions is None else self.positions[keep],
+            attributes={name: values[keep] for name, values in self.attributes.items()},
+        )
+        return (
+            graph if self.groups is None else graph.with_groups(np.take(self.group_names, self.groups[keep]))
         )
 
     def pairs(self) -> list[list[Any]]:
@@ -101,6 +130,18 @@ class Graph:
         alone = np.setdiff1d(np.arange(self.agents), np.concatenate([l, k]))
         pairs = np.column_stack([l, k])[self.directed | (l < k)]
         return self.labels[np.vstack([pairs, np.column_stack([alone, alone])])].tolist()
+
+    def _with_links(self, change: Callable[[csr_array], csr_array]) -> Graph:
+        return replace(self, links=change(self.links), phases=tuple(map(change, self.phases)))
+
+
+def _positions(nodes: list[dict[Any, Any]]) -> np.ndarray | None:
+    """The points that networkx keeps as `pos`, or as `x` and `y`, if every node has one."""
+    try:
+        points = np.array([node.get("pos", (node.get("x"), node.get("y"))) for node in nodes], dtype=float)
+    except (TypeError, ValueError):
+        return None
+    return points if points.shape == (len(nodes), 2) and np.isfinite(points).all() else None
 
 
 def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csc_array, diags_array
 
 from adaptnet.errors import InputError
+from adaptnet.topology.fastest_mixing import fastest_mixing
 from adaptnet.topology.graph import Graph
 
 # Per agent, y_k = 1 / (mu_k^2 tr R_s,k) and theta_k = tr(H^-1 R_s,k), where R_s,k is its gradient noise.
@@ -66,6 +67,7 @@ RULES = {
     "relative-degree": Rule(relative_degree, allows_directed=True),
     "relative-variance": Rule(relative_variance, allows_directed=True, needs="y"),
     "hastings": Rule(hastings, needs="theta"),
+    "fastest-mixing": Rule(fastest_mixing),
 }
 
 

@@ -27,4 +27,4 @@ def gossip(graph: Graph) -> Topology:
     l, k = graph.links.nonzero()
     halves = np.full(len(l), 0.5)
     expected = complete_columns(graph.agents, l, k, halves / graph.edges)
-    return Topology(graph, expected, [complete_columns(graph.agents, l, k, halves)], gossip=True)
+    return Topology(graph, expected, [complete_columns(graph.agents, l, k, halves)], gossip=graph.edges > 0)

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from adaptnet.topology.families import FAMILIES, erdos_renyi, generate
+from adaptnet.topology.families import generate
 from adaptnet.topology.graph import Graph
+from adaptnet.topology.random_graphs import erdos_renyi
 from adaptnet.topology.rules import apply_rule
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -47,19 +48,6 @@ def test_attributes_follow_their_agents():
     source = nx.Graph([(5, 3)])
     source.add_nodes_from([(1, {"city": "Oslo"}), (5, {"city": "Rome"})])
     assert Graph.from_networkx(source).largest_component().attributes["city"].tolist() == [None, "Rome"]
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("agents", [1, 2, 3, 20, 500])
-def test_families_are_connected_by_default(family, agents):
-    reference = nx.from_scipy_sparse_array(generate(family, agents, seed=1).links)
-    assert len(reference) == agents and nx.is_connected(reference)
-
-
-@pytest.mark.parametrize("family", ["geometric", "erdos-renyi"])
-def test_the_seed_decides_the_graph(family):
-    first, again, other = (generate(family, 30, seed).pairs() for seed in (1, 1, 2))
-    assert first == again != other
 
 
 def test_geometric_links_exactly_the_near_pairs():

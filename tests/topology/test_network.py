@@ -26,6 +26,11 @@ ONE_WAY = [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]
         dict(graph=nx.cycle_graph(3), directed=True),
         dict(graph=nx.Graph({"a": [], "10": ["9"]}), largest_component=True),
         dict(graph=nx.empty_graph(1)),
+        dict(graph=nx.karate_club_graph(), groups="club"),
+        dict(graph=nx.les_miserables_graph(), groups="communities"),
+        dict(graph=nx.random_geometric_graph(30, 0.2, seed=0), largest_component=True),
+        dict(sequence=[nx.karate_club_graph(), "geometric"], groups="club"),
+        dict(sequence=["geometric", nx.path_graph(4), nx.DiGraph([(3, 0)]), "ring", [[0, 2]]]),
         dict(edges=np.array([[5, 1], [1, 3]])),
         dict(edges=nx.path_graph(3).edges),
         dict(matrix=np.array(TWO, dtype=np.float32)),
@@ -37,6 +42,8 @@ def test_a_saved_network_rebuilds_the_same(values):
     saved = json.dumps(network.model_dump(mode="json", exclude_none=True))
     (graph, A, *_), (again, B, *_) = network.build(3), Network(**json.loads(saved)).build(3)
     assert (graph.labels.tolist(), graph.directed) == (again.labels.tolist(), again.directed)
+    for detail in "groups", "group_names", "positions":
+        np.testing.assert_array_equal(getattr(graph, detail), getattr(again, detail))
     np.testing.assert_array_equal(A.toarray(), B.toarray())
     np.testing.assert_allclose(A.sum(axis=0), 1, rtol=1e-14)
 

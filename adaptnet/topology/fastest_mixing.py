@@ -1,0 +1,58 @@
+"""The symmetric, non-negative weights that mix fastest (Boyd, Diaconis and Xiao 2004)."""
+
+import warnings
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from adaptnet.errors import InputError
+from adaptnet.topology.graph import Graph
+
+MOST_AGENTS = 128  # each of the solver's steps takes time in N^3
+NEGLIGIBLE = 1e-7  # what the solver leaves on a link that is best unused
+
+
+def fastest_mixing(l: np.ndarray, k: np.ndarray, n: np.ndarray) -> np.ndarray:
+    """The a_lk = a_kl >= 0 that minimise the second-largest eigenvalue modulus of A."""
+    if len(n) > MOST_AGENTS:
+        raise InputError(
+            f"network.rule = 'fastest-mixing' is limited to {MOST_AGENTS} agents, and the network has "
+            f"{len(n)}. Use 'metropolis'."
+        )
+    if not len(l):
+        return np.zeros(0)
+    return _best_matrix(len(n), tuple(l[l < k].tolist()), tuple(k[l < k].tolist()))[l, k]
+
+
+@lru_cache(maxsize=32)  # a sweep asks for the same graph many times
+def _best_matrix(agents: int, l: tuple[int, ...], k: tuple[int, ...]) -> np.ndarray:
+    """The weights off the diagonal, from a semidefinite program."""
+    try:
+        import cvxpy as cp
+    except ImportError:
+        raise InputError(
+            "network.rule = 'fastest-mixing' needs cvxpy. Install it: pip install 'adaptnet[optimal]'."
+        ) from None
+
+    edge = np.arange(len(l))
+    incidence = csc_array((np.repeat([1.0, -1.0], len(l)), (l + k, np.tile(edge, 2))), (agents, len(l)))
+    # A round of a sequence may leave the agents in several parts. Each then tends to its own average.
+    _, part = Graph.from_indices(agents, np.array(l), np.array(k)).components()
+    average = (part[:, None] == part) / np.bincount(part)[part]
+
+    weights, slem, I = cp.Variable(len(l), nonneg=True), cp.Variable(), np.eye(agents)
+    error = I - incidence @ cp.diag(weights) @ incidence.T - average
+    limits = [abs(incidence) @ weights <= 1, error << slem * I, error >> -slem * I]
+    program = cp.Problem(cp.Minimize(slem), limits)
+    with warnings.catch_warnings(action="ignore"):  # its doubts become the error below
+        program.solve(cp.SCS, eps=1e-7, max_iters=20_000)
+    if program.status != cp.OPTIMAL:
+        raise InputError(
+            "network.rule = 'fastest-mixing': the solver did not reach the optimum on this graph. "
+            "Use 'metropolis'."
+        )
+
+    best = np.zeros((agents, agents))
+    best[l, k] = best[k, l] = np.where(weights.value > NEGLIGIBLE, weights.value, 0)
+    return best / max(best.sum(axis=0).max(), 1)  # the solver may overstep a limit by its tolerance
