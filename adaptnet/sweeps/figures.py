@@ -98,7 +98,7 @@ def _numeric_axis(values: pd.Series, ax: Axes) -> np.ndarray:
     positive = values[values > 0]
     if positive.max() >= 10 * positive.min():
         if values.min() > 0:
-            ax.set_xscale("log")
+            ax.set_xscale("log", subs=[2, 5])  # all eight would be labelled, over one another
         else:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())))
     return values.to_numpy(float)

@@ -38,10 +38,12 @@ def points_of(experiment: Experiment, over: Mapping[str, Any] | None) -> list[Po
     for combination in itertools.product(*(zip(labels(values), values) for values in sweep.values())):
         chosen = dict(zip(sweep, combination))
         settings = {key: shown for key, (shown, _) in chosen.items()}
-        values = given(experiment) | {"sweep": {}}
+        values: dict[str, Any] = given(experiment) | {"sweep": {}}
         with naming(settings):
             for key in sorted(chosen):  # a whole table comes before the settings within it
-                assign(values, key, chosen[key][1])
+                _, value = chosen[key]
+                is_bare_graph = key == "network" and not isinstance(value, dict | Settings)
+                assign(values, key, {"graph": value} if is_bare_graph else value)
             points.append(Point(settings, Experiment(**values)))
     return points
 

@@ -81,7 +81,8 @@ class Runner:
                 for i, point in self.waiting.items():
                     on_progress(len(self.records))
                     with naming(point.settings):
-                        record = self._record(point, self.problems.pop(i, None) or resolve(point.experiment))
+                        problem = self.problems.pop(i) if i in self.problems else resolve(point.experiment)
+                        record = self._record(point, problem)
                     if folder:
                         store.save_point(folder, i, record)
                     self.records[i] = record

@@ -9,26 +9,32 @@ from rich.text import Text
 
 from adaptnet.analysis.table import COLOURS, counted, decibels
 
+MOST_ACROSS = 3  # more strategies than this take a line each
+
 
 def render(summary: dict[str, Any]) -> Group:
     points = summary["points"]
-    strategies = dict.fromkeys(label for point in points for label in point["strategies"])
-    table = Table(
-        *(Column(Text(key.removeprefix("network.")), overflow="fold") for key in points[0]["settings"]),
-        *(Column(Text(name), justify="right", overflow="fold") for name in ("gap", *strategies)),
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        padding=0,
-    )
+    strategies = list(dict.fromkeys(label for point in points for label in point["strategies"]))
+    is_across = len(strategies) <= MOST_ACROSS
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for key in points[0]["settings"]:
+        table.add_column(Text(key.rpartition(".")[2]), overflow="fold")
+    for name in ["gap", *(strategies if is_across else ["strategy", "MSD"])]:
+        table.add_column(Text(name), justify="right", overflow="fold", no_wrap=not is_across)
     for point in points:
-        settings = (
-            f"{value:g}" if type(value) is float else str(value) for value in point["settings"].values()
-        )
         gap = "-" if point["spectral_gap"] is None else f"{point['spectral_gap']:.2g}"
-        cells = (cell(point["strategies"].get(label)) for label in strategies)
-        table.add_row(*map(Text, settings), gap, *cells)
+        start = [*map(setting, point["settings"].values()), Text(gap)]
+        if is_across:
+            table.add_row(*start, *(cell(point["strategies"].get(label)) for label in strategies))
+        else:
+            for label, strategy in point["strategies"].items():
+                table.add_row(*start, Text(label), cell(strategy))
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
     return Group(Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"), table)
+
+
+def setting(value: Any) -> Text:
+    return Text(f"{value:g}" if isinstance(value, float) else str(value))
 
 
 def cell(strategy: dict[str, Any] | None) -> Text:

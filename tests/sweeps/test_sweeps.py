@@ -104,7 +104,7 @@ def test_overrides_reach_every_point(file):
 
 def test_an_interrupted_sweep_resumes_to_the_same_rows(tmp_path, monkeypatch, no_figures):
     experiment = small(network=nx.path_graph(4), rounds=600)
-    over = {"network.graph": [nx.path_graph(4), nx.star_graph(4)], "mu": [0.02, 0.05]}
+    over = {"network": [nx.path_graph(4), nx.star_graph(4)], "network.rule": ["averaging", "metropolis"]}
     whole, run_problem, started = an.sweep(experiment, over), running.run_problem, []
 
     def interrupt_the_third(problem, *arguments, **options):
