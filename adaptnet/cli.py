@@ -17,6 +17,7 @@ from adaptnet.folders import new_folder
 if TYPE_CHECKING:
     from adaptnet.book.catalogue import Catalogue
     from adaptnet.book.report import Reproduction
+    from adaptnet.description import Description
     from adaptnet.orchestrator.placement import Placement
     from adaptnet.sweeps.study import Study
 
@@ -72,6 +73,22 @@ def theory(
     _show(result, as_json)
     if out:
         print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)
+
+
+@app.command
+def graph(
+    source: Annotated[Path, Parameter(help="An experiment (.toml) or a graph file.")],
+    /,
+    *,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Describe and draw the network, connected or not."""
+    description = an.describe(source, _changes(overrides))
+    with _run_folder(out, source.stem) as folder:
+        description.save(folder)
+        _show(description, as_json)
 
 
 @app.command
@@ -181,7 +198,7 @@ def _placement(actors: str | None, local: bool, window: int | None) -> "Placemen
     return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window)  # type: ignore[arg-type]
 
 
-def _show(result: "an.Result | Reproduction | Study | Catalogue", as_json: bool) -> None:
+def _show(result: "an.Result | Description | Reproduction | Study | Catalogue", as_json: bool) -> None:
     from rich.console import Console
 
     if as_json:

@@ -5,6 +5,7 @@ from adaptnet.agents.strategy import Strategy
 from adaptnet.analysis.eigenmodes import eigenmodes
 from adaptnet.api import predict, run
 from adaptnet.book.reproduce import reproduce
+from adaptnet.description import describe
 from adaptnet.errors import InputError, RunError
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
@@ -32,6 +33,7 @@ __all__ = [
     "Result",
     "RunError",
     "Strategy",
+    "describe",
     "eigenmodes",
     "load_experiment",
     "load_result",

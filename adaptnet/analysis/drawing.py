@@ -1,45 +1,62 @@
 """A picture of a network."""
 
-import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from adaptnet.analysis.figures import PALETTE, literal
+from adaptnet.analysis.layout import layout
 from adaptnet.topology.graph import Graph
 
 MOST_NAMED = 60  # beyond this many agents, names and arrowheads would hide the links
-MOST_SPRUNG = 1000  # the spring layout takes time in N^2
-
-
-def layout(graph: Graph) -> np.ndarray:
-    """The graph's own positions (agent, 2), or else a layout that is the same every time."""
-    if graph.positions is not None:
-        return graph.positions
-    undirected = nx.from_scipy_sparse_array(graph.links)
-    circle = nx.circular_layout(undirected)
-    places = nx.spring_layout(undirected, pos=circle, seed=0) if graph.agents <= MOST_SPRUNG else circle
-    return np.array([places[k] for k in range(graph.agents)])
+MOST_ARROWS = 200
+MOST_SHOWN = 30_000  # agents, and links: more would take longer to draw and show no more
 
 
 def draw_network(graph: Graph, ax: Axes, values: np.ndarray | None = None, label: str | None = None) -> None:
-    """Agents and links. `values`, one per agent, colour the agents, on a scale that is named `label`."""
+    """Agents and links. `values`, one per agent, colour the agents, on a scale that is named `label`.
+
+    Without values, the colours are those of the groups.
+    """
     places, is_small = layout(graph), graph.agents <= MOST_NAMED
-    links = places[np.column_stack(graph.links.nonzero())]
-    if graph.directed and is_small:
+    pairs = np.column_stack(graph.links.nonzero())
+    pairs = pairs[graph.directed | (pairs[:, 0] < pairs[:, 1])]
+    links, shown = places[pairs[_sample(len(pairs))]], _sample(graph.agents)
+    if graph.directed and is_small and len(links) <= MOST_ARROWS:
         for sender, receiver in links:
-            arrow = dict(arrowstyle="-|>", color="0.6", shrinkA=9, shrinkB=9)
+            arrow = dict(arrowstyle="-|>", color="0.6", shrinkA=7, shrinkB=7)
             ax.annotate("", receiver, sender, arrowprops=arrow, zorder=1)
     else:
-        ax.add_collection(LineCollection(list(links), colors="0.7", linewidths=0.6, zorder=1))
-    colours = PALETTE[5] if values is None else values
-    size = 260 if is_small else 6000 / graph.agents
-    dots = ax.scatter(places[:, 0], places[:, 1], size, colours, linewidths=0, zorder=2)
+        width = 0.6 if len(links) < 1000 else 0.25
+        ax.add_collection(LineCollection(list(links), colors="0.7", linewidths=width, zorder=1))
+
+    size = min(260, 5000 / len(shown)) if is_small else max(5000 / len(shown), 2)
+    colours = _group_colours(graph, shown) if values is None else np.asarray(values)[shown]
+    dots = ax.scatter(places[shown, 0], places[shown, 1], size, colours, linewidths=0, zorder=2)
     if values is not None:
         ax.figure.colorbar(dots, ax=ax, label=literal(label or ""), shrink=0.8)
     if is_small:
         plate = dict(boxstyle="round,pad=0.1", color="white", alpha=0 if values is None else 0.75)
-        for name, (x, y) in zip(graph.labels, places):
-            ax.text(x, y, literal(name), ha="center", va="center", fontsize=7, bbox=plate)
+        for name, (x, y) in zip(_names(graph), places):
+            ax.text(x, y, literal(name), ha="center", va="center", fontsize=6, bbox=plate)
+    if max(graph.agents, len(pairs)) > MOST_SHOWN:
+        note = f"A sample: {len(shown):,} of {graph.agents:,} agents, {len(links):,} of {len(pairs):,} links"
+        ax.text(0.5, 0, note, transform=ax.transAxes, ha="center", va="top", fontsize=8)
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
+
+
+def _sample(count: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_SHOWN), replace=False))
+
+
+def _group_colours(graph: Graph, shown: np.ndarray) -> str | list[str]:
+    light = [PALETTE[i] for i in (5, 1, 2, 3, 7, 4, 0)]  # names are written on them in black
+    return light[0] if graph.groups is None else [light[group % len(light)] for group in graph.groups[shown]]
+
+
+def _names(graph: Graph) -> list[object]:
+    """What the file calls each agent, or else its id."""
+    named = {key.lower(): values for key, values in graph.attributes.items()}
+    names = named.get("label", named.get("name", graph.labels))
+    return [label if name in (None, "") else name for name, label in zip(names, graph.labels)]

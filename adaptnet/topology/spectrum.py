@@ -106,11 +106,13 @@ def slem(A: csc_array) -> float | None:
     A.eliminate_zeros()
     if csgraph.connected_components(A, connection="weak")[0] > 1:
         return 1.0
-    if A.shape[0] <= MOST_DENSE_AGENTS:
-        return _dense_slem(A)
+    if A.shape[0] == 1:
+        return 0.0
     p = _detailed_balance(csr_array(A - diags_array(A.diagonal())).sorted_indices())
     if p is not None:  # A is similar to a symmetric matrix, whose first eigenvector is sqrt(p)
         value = _symmetric_slem(csr_array((A * A.T).sqrt()), np.sqrt(p / p.sum()))
+    elif A.shape[0] <= MOST_DENSE_AGENTS:
+        value = _dense_slem(A)
     else:
         value = _slem_near_one(A) or _arnoldi_slem(A)
     if value is None:
@@ -125,6 +127,8 @@ def _dense_slem(A: csc_array) -> float:
 
 def _symmetric_slem(S: csr_array, first: np.ndarray) -> float | None:
     """Lanczos's iteration on S. On a long, thin graph it would crawl, so there it runs on 1 / (1 - S^2)."""
+    if len(first) <= MOST_DENSE_AGENTS:
+        return float(abs(np.linalg.eigvalsh(S.toarray())[:-1]).max())
     steps = int(min(MOST_WORK / (S.nnz + 5 * len(first)), 20_000))
     if not _is_thin(S):
         return _lanczos(S.dot, first, steps, float)

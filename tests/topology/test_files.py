@@ -1,8 +1,12 @@
+import json
+
 import networkx as nx
+import numpy as np
 import pytest
+from scipy import io, sparse
 
 from adaptnet.errors import InputError
-from adaptnet.tables import Table, read_table
+from adaptnet.tables import read_table
 from adaptnet.topology.files import read_graph
 
 
@@ -71,11 +75,21 @@ def test_direction_comes_from_the_caller_or_from_graphml(write, tmp_path):
         ("0 1\n1 2\n3\n", "a.txt", "'3' is not an edge"),
         ("2\n0 1\n1 2\n", "a.txt", "counts 2 nodes, but its edges join 3"),
         ("3 2\n0 1\n1 2\n", "a.txt", "could be an edge or the counts"),
-        ("0,1,1\n1,0,1\n1,1,0\n", "a.csv", "adjacency matrix"),
-        ("1 21.5 23\n2 24.5 20\n", "a.txt", "21.5 is not an id"),
+        ("0 1 5\n1 2 3\n2 0 4\n", "a.txt", "edges or an adjacency matrix. Set network.format"),
+        ("0,1,1\n0,0,1\n0,0,0\n", "a.csv", "triangular.*network.directed"),
+        ("0,1,0,0,0,0\n1,0,1,0,0,0\n0,1,0,1,0,0\n", "a.csv", "3 rows of 6 cells are not a square"),
+        ("1 21.5 23\n2 24.5 20\n", "a.txt", "network.radius"),
+        ("1 21 23\n2 24 20\n3 9 9\n4 8 7\n5 30 2\n", "a.txt", "weighted edges or positions"),
+        ("id,x,y\n1,2,3\n2,1,5\n", "a.csv", "holds positions.*network.radius"),
+        ("*Vertices 2\n*Edges\n1 3\n", "a.net", "counts 2 vertices, but uses 3"),
+        ('{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": 0, "target": 1}]}', "a.json", "4 ids"),
+        ("[1, 2]", "a.json", "not valid node-link JSON"),
+        ("", "a.mat", "not valid MATLAB"),
+        ("", "a.npy", "not valid NumPy"),
+        ("", "a.txt.gz", "Unpack it"),
         ("Zürich,Bern\n".encode("latin-1"), "a.csv", "Save it as UTF-8"),
         ("<graphml><graph>", "a.graphml", "not valid GraphML"),
-        ("3 3 2\n1 2\n2 3\n", "a.mtx", ".mtx files cannot be read"),
+        ("3 3 2\n1 2\n2 3\n", "a.mtx", "not valid Matrix Market"),
     ],
 )
 def test_bad_files(write, content, name, message):
@@ -85,4 +99,94 @@ def test_bad_files(write, content, name, message):
 
 def test_a_spreadsheet_export(write):
     table = read_table(write('Readings;;;\r\n;;;\r\n;"air temp";rain;\r\n;1,5;;\r\n;2,5;0,1;\r\n;;;\r\n'))
-    assert table == Table(["Readings"], [["air temp", "rain"], ["1,5", ""], ["2,5", "0,1"]])
+    assert table.titles == ["Readings"]
+    assert table.cells.tolist() == [["air temp", "rain"], ["1,5", ""], ["2,5", "0,1"]]
+
+
+ONE_WAY = np.array([[0, 1, 0], [0, 0, 1], [1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,0\n0,0,1\n1,1,0\n",
+        "Weights of our lab\n1 0.5 0\n0 1 0.5\n0.2 0.2 1\n",
+        "\ufeffWeights;;\r\n\r\n1;0,5;0\r\n0;1;0,5\r\n0,2;0,2;1\r\n",
+        ",a,b,c\na,0,1,0\nb,0,0,1\nc,1,1,0\n",
+        ",0,1,2\n0,0,1,0\n1,0,0,1\n2,1,1,0\n",
+        "name,c,a,b\nb,1,,\na,,,1\nc,,1,1\n",
+        "a b c\na 0 1 0\nb 0 0 1\nc 1 1 0\n",
+        "a,b,c\n0,1,0\n0,0,1\n1,1,0\n",
+        "a,0,1,0\nb,0,0,1\nc,1,1,0\n",
+    ],
+)
+def test_one_matrix_written_many_ways(write, text):
+    graph = read_graph(write(text))
+    assert (graph.links.toarray().tolist(), graph.directed) == (ONE_WAY.tolist(), True)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.npy", np.save),
+        ("a.npy", lambda path, A: np.save(path, np.argwhere(A).T)),
+        ("a.npz", lambda path, A: np.savez(path, A=A, other=np.ones((3, 2)))),
+        ("a.npz", lambda path, A: sparse.save_npz(path, sparse.csr_array(A))),
+        ("a.mtx", lambda path, A: io.mmwrite(path, sparse.coo_array(A))),
+        ("a.mat", lambda path, A: io.savemat(path, {"Problem": {"A": sparse.csc_array(A), "id": 7}})),
+        ("a.gml", lambda path, A: nx.write_gml(nx.DiGraph(A), path)),
+        ("a.gexf", lambda path, A: nx.write_gexf(nx.DiGraph(A), path)),
+        ("a.net", lambda path, A: nx.write_pajek(nx.DiGraph(A), path)),
+        (
+            "a.json",
+            lambda path, A: path.write_text(json.dumps(nx.node_link_data(nx.DiGraph(A), edges="links"))),
+        ),
+    ],
+)
+def test_what_the_libraries_write(tmp_path, name, save):
+    save(tmp_path / name, ONE_WAY)
+    graph = read_graph(tmp_path / name, directed=True if name == "a.npy" else None)
+    assert (graph.links.toarray().tolist(), graph.directed) == (ONE_WAY.tolist(), True)
+
+
+def test_settings_decide_between_readings(write, tmp_path):
+    path = write("0 1 5\n1 2 3\n2 0 4\n")
+    assert read_graph(path, format="edges", directed=True).pairs() == [[0, 1], [1, 2], [2, 0]]
+    assert read_graph(path, format="adjacency").edges == 5
+    io.savemat(tmp_path / "a.mat", {"A": ONE_WAY, "B": np.ones((3, 3)), "xy": np.eye(3, 2)})
+    with pytest.raises(InputError, match=r"A, B, xy\. Set network\.variable"):
+        read_graph(tmp_path / "a.mat")
+    graph = read_graph(tmp_path / "a.mat", variable="B")
+    assert (graph.edges, graph.positions.tolist()) == (3, np.eye(3, 2).tolist())
+
+
+def test_gephi_types_give_the_direction(write):
+    assert not read_graph(write("Source,Target,Type\n2,1,Undirected\n")).directed
+    mixed = write("Source,Target,Type\n2,1,DIRECTED\n2,3,Undirected\n")
+    assert read_graph(mixed).pairs() == [[2, 1], [2, 3], [3, 2]]
+
+
+@pytest.mark.parametrize("text", ["10 0.4 0\n9 0.1 0\n11 1 2\n", "Y;Name;X\n0;10;0,4\n0;9;0,1\n2;11;1\n"])
+def test_positions_link_up_to_the_radius(write, text):
+    graph = read_graph(write(text), radius=0.3)
+    assert graph.pairs() == [[9, 10], [11, 11]]
+    assert graph.positions.tolist() == [[0.1, 0], [0.4, 0], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.gml",
+            'graph [ node [ id 1 label "Bern" Longitude 0.5 Latitude 1 ] node [ id 3 label "Chur" ]\n'
+            'node [ id 2 label "Bern" Longitude 0 Latitude 0 ]\n'
+            "edge [ source 1 target 2 ] edge [ source 2 target 1 ] edge [ source 2 target 3 ] ]",
+        ),
+        ("a.net", '*Vertices 3\n1 "Bern" 0.5 0\n2 "Bern" 0 1\n3 Chur\n*Arcs\n*EDGES\n1 2\n2 1\n2 3 0.5\n'),
+    ],
+)
+def test_parallel_edges_repeated_labels_and_missing_coordinates(write, name, text):
+    graph = read_graph(write(text, name))
+    assert (graph.pairs(), graph.directed) == ([[1, 2], [2, 3]], False)
+    assert graph.attributes["label"].tolist() == ["Bern", "Bern", "Chur"]
+    np.testing.assert_array_equal(graph.positions, [[0.5, 1], [0, 0], [np.nan, np.nan]])

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from adaptnet.tables import as_numbers, read_table, without_empty_columns
+from adaptnet.tables import as_numbers, is_number, read_table, without_empty_columns
 from adaptnet.topology.files.arrays import from_adjacency, from_positions
 from adaptnet.topology.files.coordinates import AXES
 from adaptnet.topology.files.edge_list import named_edges, read_edge_list
@@ -21,7 +21,7 @@ def read_text_table(request: Request) -> Graph:
     table = read_table(request.path, comments=("#", "%"))
     if not table.cells.size or (not request.layout and named_edges(table.cells) is not None):
         return read_edge_list(table, request)
-    cells = without_empty_columns(without_titles(table.cells))
+    cells = table.cells if _names_match(table.cells) else without_empty_columns(without_titles(table.cells))
     layout = request.layout or _layout(cells)
     if layout == "edges":
         return read_edge_list(table, request)
@@ -37,7 +37,7 @@ def read_text_table(request: Request) -> Graph:
 
 
 def _layout(cells: np.ndarray) -> str:
-    if cells.shape[1] < 2:
+    if min(cells.shape) < 2:
         return "edges"
     if matrix := _matrix(cells):
         values = matrix[0]
@@ -48,6 +48,8 @@ def _layout(cells: np.ndarray) -> str:
             return "adjacency"
     if _named_positions(cells):
         return "positions"
+    if abs(len(cells) - cells.shape[1]) <= 1 and len(cells) > 2 * WIDEST_EDGE_LIST:
+        return "adjacency"  # with a cell that is no number
     numbers = as_numbers(without_names(cells)[:1000])
     if numbers is None:
         return "edges"
@@ -70,8 +72,11 @@ def _layout(cells: np.ndarray) -> str:
 
 def _names_match(cells: np.ndarray) -> bool:
     """Whether the rows have the names of the columns, in a way that no bare matrix or edge list would."""
-    has_corner = len(cells) > 2 and as_numbers(cells[0, :1]) is None
-    return has_corner and sorted(plain(cells[0, 1:])) == sorted(plain(cells[1:, 0]))
+    if not len(cells) == cells.shape[1] > 2 or is_number(cells[0, 0]):
+        return False
+    names = sorted(plain(cells[0, 1:]))
+    are_entries = len(set(names)) < len(names) and as_numbers(cells[0, 1:]) is not None
+    return names == sorted(plain(cells[1:, 0])) and not are_entries
 
 
 def _matrix(cells: np.ndarray) -> Named | None:
@@ -89,7 +94,7 @@ def _matrix(cells: np.ndarray) -> Named | None:
     else:
         ids, body = (cells[0], cells[1:]) if len(cells) > cells.shape[1] else (cells[:, 0], cells[:, 1:])
         numbers = as_numbers(ids)
-        if numbers is not None and not (np.diff(numbers) > 0).all():
+        if numbers is not None and (len(ids) < 3 or (numbers % 1).any() or (np.diff(numbers) <= 0).any()):
             return None
     values = as_numbers(np.where(body == "", "0", body))
     return None if values is None else (values, None if ids is None else np.array(ids.tolist()))
