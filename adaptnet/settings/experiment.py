@@ -31,7 +31,7 @@ class Experiment(Settings):
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
-    sweep: Annotated[dict[str, list[Any]], BeforeValidator(checked_sweep)] = Field({}, exclude=True)
+    sweep: Annotated[dict[str, list[Any]], BeforeValidator(checked_sweep)] = Field(default={}, exclude=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from adaptnet.analysis.figures import PALETTE, decibels, literal
 
@@ -98,9 +99,14 @@ def _numeric_axis(values: pd.Series, ax: Axes) -> np.ndarray:
     positive = values[values > 0]
     if positive.max() >= 10 * positive.min():
         if values.min() > 0:
-            ax.set_xscale("log", subs=[2, 5])  # all eight would be labelled, over one another
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(subs=[1, 3] if values.max() < 100 * values.min() else [1]))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter("")  # their labels would run into one another
         else:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())))
+    if values.name == "bytes":
+        ax.xaxis.set_major_formatter(EngFormatter("B"))
     return values.to_numpy(float)
 
 

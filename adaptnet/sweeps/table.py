@@ -4,7 +4,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Group
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from adaptnet.analysis.table import COLOURS, counted, decibels
