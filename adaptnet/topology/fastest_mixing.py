@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 from adaptnet.errors import InputError
 from adaptnet.topology.graph import Graph
 
-MOST_AGENTS = 128  # each of the solver's steps takes time in N^3
+MOST_AGENTS = 100  # the solver takes time in N^6
 NEGLIGIBLE = 1e-7  # what the solver leaves on a link that is best unused
 
 
@@ -42,12 +42,12 @@ def _best_matrix(agents: int, l: tuple[int, ...], k: tuple[int, ...]) -> np.ndar
     average = (part[:, None] == part) / np.bincount(part)[part]
 
     weights, slem, I = cp.Variable(len(l), nonneg=True), cp.Variable(), np.eye(agents)
-    error = I - incidence @ cp.diag(weights) @ incidence.T - average
-    limits = [abs(incidence) @ weights <= 1, error << slem * I, error >> -slem * I]
+    A = I - incidence @ cp.diag(weights) @ incidence.T
+    limits = [abs(incidence) @ weights <= 1, A - average << slem * I, A >> -slem * I]
     program = cp.Problem(cp.Minimize(slem), limits)
-    with warnings.catch_warnings(action="ignore"):  # its doubts become the error below
-        program.solve(cp.SCS, eps=1e-7, max_iters=20_000)
-    if program.status != cp.OPTIMAL:
+    with warnings.catch_warnings(action="ignore"):  # the status says the same
+        program.solve(cp.CLARABEL)
+    if program.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):  # the latter is within about 1e-4
         raise InputError(
             "network.rule = 'fastest-mixing': the solver did not reach the optimum on this graph. "
             "Use 'metropolis'."

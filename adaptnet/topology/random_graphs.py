@@ -180,8 +180,12 @@ def _codes(l: np.ndarray, k: np.ndarray, agents: int) -> np.ndarray:
 
 def _is_faulty(l: np.ndarray, k: np.ndarray, agents: int) -> np.ndarray:
     """Which links are self-loops, or repeat an earlier one."""
-    repeated = np.ones(len(l), dtype=bool)
-    repeated[np.unique(_codes(l, k, agents), return_index=True)[1]] = False
+    codes = _codes(l, k, agents)
+    ordered = np.sort(codes)
+    # Telling which copy came first is slow, so only the links of agents that have a repeat are asked.
+    repeated = np.isin(np.minimum(l, k), ordered[1:][np.diff(ordered) == 0] // agents, kind="table")
+    suspects = np.flatnonzero(repeated)
+    repeated[suspects[np.unique(codes[suspects], return_index=True)[1]]] = False
     return repeated | (l == k)
 
 
