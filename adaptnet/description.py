@@ -117,7 +117,8 @@ def _as_experiment(source: object, overrides: Mapping[str, Any]) -> Experiment:
         raise InputError("overrides apply only to a file. Change the network or the experiment itself.")
     if isinstance(source, Experiment):
         return source
-    return Experiment(network=source if isinstance(source, Network) else Network(source))
+    values = {"network": source if isinstance(source, Network) else Network(source)}
+    return Experiment(**values)
 
 
 def _weights(experiment: Experiment, graph: Graph, can_run: bool) -> csc_array:

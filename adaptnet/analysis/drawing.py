@@ -30,15 +30,17 @@ def draw_network(graph: Graph, ax: Axes, values: np.ndarray | None = None, label
         width = 0.6 if len(links) < 1000 else 0.25
         ax.add_collection(LineCollection(list(links), colors="0.7", linewidths=width, zorder=1))
 
-    size = min(260, 5000 / len(shown)) if is_small else max(5000 / len(shown), 2)
+    size = np.clip(5000 / len(shown), 4, 260)
     colours = _group_colours(graph, shown) if values is None else np.asarray(values)[shown]
     dots = ax.scatter(places[shown, 0], places[shown, 1], size, colours, linewidths=0, zorder=2)
     if values is not None:
         ax.figure.colorbar(dots, ax=ax, label=literal(label or ""), shrink=0.8)
     if is_small:
         plate = dict(boxstyle="round,pad=0.1", color="white", alpha=0 if values is None else 0.75)
-        for name, (x, y) in zip(_names(graph), places):
-            ax.text(x, y, literal(name), ha="center", va="center", fontsize=6, bbox=plate)
+        names = _names(graph)
+        for k in _uncrowded(places, names):
+            x, y = places[k]
+            ax.text(x, y, literal(names[k]), ha="center", va="center", fontsize=6, bbox=plate)
     if max(graph.agents, len(pairs)) > MOST_SHOWN:
         note = f"A sample: {len(shown):,} of {graph.agents:,} agents, {len(links):,} of {len(pairs):,} links"
         ax.text(0.5, 0, note, transform=ax.transAxes, ha="center", va="top", fontsize=8)
@@ -60,3 +62,14 @@ def _names(graph: Graph) -> list[object]:
     named = {key.lower(): values for key, values in graph.attributes.items()}
     names = named.get("label", named.get("name", graph.labels))
     return [label if name in (None, "") else name for name, label in zip(names, graph.labels)]
+
+
+def _uncrowded(places: np.ndarray, names: list[object]) -> list[int]:
+    """The agents whose names would not run into an earlier one."""
+    letter = 0.009 * np.ptp(places, axis=0).max()
+    boxes = letter * np.array([(len(str(name)), 2) for name in names])
+    kept: list[int] = []
+    for k in range(len(names)):
+        if not (2 * abs(places[kept] - places[k]) < boxes[kept] + boxes[k]).all(axis=1).any():
+            kept.append(k)
+    return kept

@@ -25,6 +25,7 @@ def write(tmp_path):
         "1 2\n2 10\n",
         "# Directed\r\n1\t2\r\n2\t1\r\n2\t2\r\n2\t10\r\n",
         "3\n1 2\n2 10",
+        "Our lab\n3\n1 2\n2 10",
         "\ufeffSource,Target,Weight\n1,2,0.5\n\n,,\n2,10,3\n",
         "Backbone;;\n\nleft;right;km\n1;2;0,5\n2;10;1,5\n",
         "Links of our lab\n  1   2\n  2  10\n",
@@ -158,6 +159,11 @@ def test_settings_decide_between_readings(write, tmp_path):
         read_graph(tmp_path / "a.mat")
     graph = read_graph(tmp_path / "a.mat", variable="B")
     assert (graph.edges, graph.positions.tolist()) == (3, np.eye(3, 2).tolist())
+
+
+def test_a_title_above_matrix_market(write):
+    text = "Our lab\n%%MATRIXMARKET MATRIX COORDINATE PATTERN SYMMETRIC\n3 3 2\n2 1\n3 2\n"
+    assert read_graph(write(text, "a.MTX")).pairs() == [[1, 2], [2, 3]]
 
 
 def test_gephi_types_give_the_direction(write):

@@ -1,6 +1,7 @@
 """Graphs from arrays of numbers, and the files that hold arrays: Matrix Market, MATLAB and NumPy."""
 
 import io
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -61,8 +62,10 @@ def _distinct(ids: np.ndarray) -> np.ndarray:
 def read_matrix_market(request: Request) -> Graph:
     from scipy.io import mmread
 
+    # SciPy wants the banner first, and in this letter case.
+    text = re.sub(r"(?is)\A.*?%%MatrixMarket", "%%MatrixMarket", read_text(request.path))
     with parsing("Matrix Market"):
-        matrix = mmread(io.StringIO(read_text(request.path).strip() + "\n"))
+        matrix = mmread(io.StringIO(text.strip() + "\n"))
     return from_adjacency(matrix, request.directed, np.arange(matrix.shape[0]) + 1)
 
 

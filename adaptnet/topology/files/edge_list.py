@@ -23,6 +23,8 @@ COLUMN_NAMES = [
 
 def read_edge_list(table: Table, request: Request) -> Graph:
     rows = named_edges(table.cells)
+    if rows is None:
+        table = _count_as_title(table)
     types = np.strings.lower(rows[:, 2]) if rows is not None and rows.shape[1] > 2 else np.array([], str)
     ends = (without_names(without_titles(table.cells)) if rows is None else rows)[:, :2]
     if not len(ends):
@@ -44,6 +46,15 @@ def read_edge_list(table: Table, request: Request) -> Graph:
         elif all(map(is_number, re.split(r"[\s,;|]+", title))):
             raise ValueError(f"the row {title!r} is separated unlike the rest. Use one separator throughout")
     return graph
+
+
+def _count_as_title(table: Table) -> Table:
+    """A node count below a title of several words has been taken for a row."""
+    rows = table.cells[:MOST_HEADINGS]
+    first = next((number for number, row in enumerate(rows) if is_number(row[0])), len(rows))
+    if first + 1 < len(rows) and not any(rows[first, 1:]) and is_number(rows[first + 1, 0]):
+        return Table([*table.titles, rows[first, 0]], table.cells[first + 1 :])
+    return table
 
 
 def named_edges(cells: np.ndarray) -> np.ndarray | None:

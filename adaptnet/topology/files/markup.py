@@ -27,8 +27,8 @@ def read_gexf(request: Request) -> Graph:
 def read_gml(request: Request) -> Graph:
     import networkx as nx
 
-    # networkx refuses parallel edges unless the file announces them, which few files do.
-    text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", read_text(request.path), count=1)
+    # networkx refuses parallel edges unless the file announces them, which few files do. A title goes too.
+    text = re.sub(r"(?is)\A.*?\bgraph\s*\[", "graph [ multigraph 1 ", read_text(request.path), count=1)
     with parsing("GML"):
         source = nx.parse_gml(text, label="id")
     return Graph.from_networkx(source)
