@@ -74,7 +74,7 @@ def test_theory_prints_predictions_and_writes_nothing(command, tmp_path):
         ("mu = nan\n" + RING, [], ["mu = nan", "finite"]),
         ('mu = "fast"\n' + RING, [], ["mu = 'fast'", "one number"]),
         ("mu = [0.1, 0.2]\n" + RING, [], ["mu lists 2", "4 agents"]),
-        ("mu = 1e-12\n" + RING, [], ["auto", "Raise mu"]),
+        ("mu = 1e-10\n" + RING, [], ["auto", "Raise mu"]),
         ("rounds = 0\n" + RING, [], ["rounds = 0", "auto"]),
         ('strategies = ["concensus"]\n' + RING, [], ["'concensus'", "'consensus'"]),
         ('strategies = [{name = "general"}]\n' + RING, [], ["general", "reducible"]),
