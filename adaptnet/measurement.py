@@ -10,6 +10,8 @@ RISK_POINTS = 250  # an excess risk costs as much as several rounds, so it is on
 RISK_SPACING = 30
 
 Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
+# Over imperfect links, by strategy, exchange and phase: the mean (sent, delivered) for each entry of the matrix.
+Counts = dict[str, list[list[np.ndarray]]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Measurement:
     w: np.ndarray  # (strategy, agent, dim, trial)
     er: dict[int, np.ndarray]  # for each of the plan's risks: (risk round,)
     steady_er: dict[int, np.ndarray]  # (agent, trial)
+    counts: Counts
+    workloads: list[dict[str, float]]  # of each host
     actors: int
     started: float  # on the clock of time.perf_counter
     seconds: float

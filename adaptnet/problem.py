@@ -10,11 +10,11 @@ from scipy import sparse
 from adaptnet.agents.cost import AgentCosts
 from adaptnet.agents.itinerary import Call
 from adaptnet.agents.strategy import Strategy
-from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.settings.strategies import checked_itinerary, checked_weights, labelled
 from adaptnet.settings.values import per_agent
 from adaptnet.topology.graph import Graph
-from adaptnet.topology.links import LinkModel, numbered_pairs
+from adaptnet.topology.links import LinkModel
 from adaptnet.topology.spectrum import perron
 
 
@@ -44,6 +44,18 @@ class Problem:
     def perron(self) -> np.ndarray:
         return perron(self.A)
 
+    @property
+    def last_change(self) -> int:
+        """The last round, counted from 0, in which an event starts or stops or the model jumps."""
+        rounds, motion = self.experiment.rounds, getattr(self.cost, "motion", None)
+        changes = [round for event in self.links.events for round in event[:2]] + [
+            motion.jump_round if motion else 0
+        ]
+        return max(
+            (round for round in changes if 0 < round < (MOST_ROUNDS if rounds == "auto" else rounds)),
+            default=0,
+        )
+
     def exchanges(self, label: str) -> list[Call]:
         return [call for call in self.calls[label] if call.weights]
 
@@ -67,7 +79,7 @@ def resolve(experiment: Experiment) -> Problem:
 
     graph, A, phases, is_gossip = experiment.network.build(seed, noise_profile)
     mu, cost = learners(graph)
-    links = LinkModel(gossip=numbered_pairs(graph.links)) if is_gossip else LinkModel()
+    links = experiment.links.build(graph, seed, is_gossip, len(phases))
     strategies = labelled(experiment.strategies)
     weights = {label: checked_weights(label, strategy, phases) for label, strategy in strategies.items()}
     calls = {

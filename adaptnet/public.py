@@ -13,6 +13,7 @@ from adaptnet.resuming import resume
 from adaptnet.settings.cost import LeastSquares, Logistic
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import load_experiment
+from adaptnet.settings.links import Links
 from adaptnet.settings.network import Network
 from adaptnet.sweeps.running import sweep
 
@@ -25,6 +26,7 @@ __all__ = [
     "General",
     "InputError",
     "LeastSquares",
+    "Links",
     "Local",
     "Logistic",
     "Network",

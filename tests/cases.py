@@ -8,6 +8,19 @@ LECTURE = ["atc", "cta", "consensus"]
 DIRECTED = [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0], [0, 3], [4, 1], [2, 0]]
 
 
+IMPAIRMENTS = {
+    "loss": dict(drop={"uniform": [0.1, 0.5]}),
+    "bursts": dict(drop=0.3, burst=5),
+    "failures": dict(failure=0.3),
+    "noise": dict(noise_variance=1e-3),
+    "delay": dict(delay={"uniform": [0, 3]}),
+    "quantisation": dict(quantisation_bits=6),
+    "participation": dict(participation={"uniform": [0.5, 1]}),
+    "events": dict(events=[dict(start=5, stop=15, absent=[1, 4]), dict(start=10, stop=30, split=[0, 2])]),
+}
+ALL_IMPAIRMENTS = {key: value for one in IMPAIRMENTS.values() for key, value in one.items()}
+
+
 def small(**changes):
     settings = dict(
         network=an.Network("geometric", agents=6, rule="averaging"),

@@ -23,8 +23,14 @@ class Block:
     mixing: Mixing
     routes: list[Route]  # for each matrix of `mixing`
     impairments: LinkTable | None
+    entries: np.ndarray  # the number of each entry of `mixing` in the whole network
     targets: np.ndarray  # as in Meter
     steady_from: np.ndarray
+
+    @property
+    def heard(self) -> np.ndarray:
+        """The global ids of the agents whose messages reach this host over imperfect links."""
+        return np.unique(self.impairments.sender) if self.impairments else self.agents
 
     @property
     def peers(self) -> set[int]:

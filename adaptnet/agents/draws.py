@@ -14,7 +14,9 @@ from numpy import float32, int32, uint32, uint64
 
 from adaptnet.agents.jit import allow_method, inlined, kernel
 
-DATA = 0  # the stream of the agents' measurements
+# The streams. Data are followed by one for each further sample of a round, and the last three by one for
+# each further exchange.
+DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026, 1027, 1280, 1536, 1792
 LANES_AT_ONCE = 512  # so that their normals stay in the first-level cache
 
 LOW = uint64(0xFFFFFFFF)

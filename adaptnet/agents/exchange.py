@@ -1,5 +1,6 @@
 """A host learns the values of agents on other hosts only here: one frame to and from each peer."""
 
+import time
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -29,6 +30,7 @@ class Exchange:
         self.host, self.post = host, post
         self.mailbox = Mailbox(post.receive)
         self.tag = (epoch, -1, 0)
+        self.seconds, self.bytes = 0.0, 0  # spent waiting, and sent
 
     def swap(self, route: Route, round: int, own: np.ndarray) -> np.ndarray:
         """Send rows of `own` to the peers that need them, and return the rows that they sent."""
@@ -37,5 +39,9 @@ class Exchange:
         sends, sources = route
         for rows, peers in sends:
             values = own if len(rows) == len(own) else own.take(rows, axis=0)
-            self.post.send(peers, pack(tag, self.host, values.data))
-        return np.frombuffer(self.mailbox.collect(tag, sources)).reshape(-1, own.shape[1])
+            self.post.send(peers, frame := pack(tag, self.host, values.data))
+            self.bytes += len(frame) * len(peers)
+        began = time.perf_counter()
+        received = self.mailbox.collect(tag, sources)
+        self.seconds += time.perf_counter() - began
+        return np.frombuffer(received).reshape(-1, own.shape[1])

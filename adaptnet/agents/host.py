@@ -1,10 +1,11 @@
 """A host runs a block of agents. One actor per agent, a few actors and a local run all use this loop."""
 
 import copy
+import time
 
 import numpy as np
 
-from adaptnet.agents import tape
+from adaptnet.agents import memory, tape
 from adaptnet.agents.block import Block
 from adaptnet.agents.draws import DATA
 from adaptnet.agents.exchange import Exchange
@@ -20,7 +21,14 @@ from adaptnet.agents.strategy import State
 class Host:
     """Holds the state of its agents as arrays (agent, dim, trial), and advances it."""
 
-    def __init__(self, block: Block, exchange: Exchange | None = None) -> None:
+    def __init__(
+        self,
+        block: Block,
+        exchange: Exchange | None = None,
+        round: int = 0,
+        saved: memory.Memory | None = None,
+    ) -> None:
+        """Start at round 0, or carry on after `round` rounds from what was saved then."""
         self.block, self.exchange, self.strategies = block, exchange, copy.deepcopy(block.strategies)
         agents, dim, trials = self.shape = (len(block.agents), block.cost.dim, len(block.trials))
         self.dtype, self.mu = block.cost.dtype, block.mu[:, None, None]
@@ -30,7 +38,8 @@ class Host:
             self.links = impair(block.mixing, block.impairments, block.seed, block.trials, dim, self.dtype)
         self.has_absences = bool(block.impairments and block.impairments.has_absences)
         steady = np.zeros((len(block.strategies), agents, trials))
-        self.meter = Meter(block.targets, block.steady_from, steady, np.empty(trials))
+        offset = self.data.drift.offset if hasattr(self.data, "drift") else np.empty((0, trials), self.dtype)
+        self.meter = Meter(block.targets, offset, block.steady_from, steady, np.empty(trials))
         self.seats = [Seat(self, Channels(planned)) for planned in block.channels]
         self.matrices: list[list[int]] = block.mixing.matrices.tolist()
         self.round, self.drawn = 0, (-1, 0)
@@ -38,6 +47,9 @@ class Host:
             strategy.init(seat, np.zeros(self.shape, self.dtype))
             for strategy, seat in zip(self.strategies, self.seats)
         ]
+        self.round, self.seconds = round, 0.0
+        if saved:
+            memory.restore(self, saved)
         recording = tape.record(self.strategies, block.channels, self.states, self.mu, self.has_absences)
         self.player = recording and Player(recording, self.states, self.data, self.links, self.meter)
 
@@ -80,13 +92,18 @@ class Host:
     def advance_watching(
         self, rounds: int, every: int, strategies: list[int]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Advance, and also return these strategies' iterates after every `every`-th round of the run."""
-        stop, errors, seen = self.round + rounds, [], []
+        """Advance, and also return these strategies' iterates after every `every`-th round of the run.
+
+        They come as (agent, sample, dim, trial).
+        """
+        stop, errors, seen, began = self.round + rounds, [], [], time.perf_counter()
+        offset = self.meter.offset if len(self.meter.offset) else 0  # as if the model had stood still
         while self.round < stop:
             errors.append(self.advance(min(every - self.round % every, stop - self.round)))
             if self.round % every == 0:
-                seen += [self.states[i]["w"].copy() for i in strategies]
-        return np.concatenate(errors), np.array(seen, self.dtype).reshape(-1, *self.shape)
+                seen += [self.states[i]["w"] - offset for i in strategies]
+        self.seconds += time.perf_counter() - began
+        return np.concatenate(errors), np.array(seen, self.dtype).reshape(-1, *self.shape).swapaxes(0, 1)
 
     def conform(self, x: np.ndarray) -> np.ndarray:
         """Kernels check no bounds, so what a step hands them must have the host's own layout."""
@@ -94,10 +111,10 @@ class Host:
             raise ValueError(f"expected an array (agent, dim, trial) of shape {self.shape}, not {x.shape}")
         return np.ascontiguousarray(x, self.dtype)
 
-    def iterates(self) -> np.ndarray:
-        """(strategy, agent, dim, trial)"""
-        return np.stack([state["w"] for state in self.states])
+    def save(self) -> memory.Memory:
+        return memory.save(self)
 
-    def steady_errors(self) -> np.ndarray:
-        """(strategy, agent, trial)"""
-        return self.meter.steady
+    def workload(self) -> dict[str, float]:
+        """What the machine really did. Unlike the results, this depends on the placement."""
+        waited, sent = (self.exchange.seconds, self.exchange.bytes) if self.exchange else (0.0, 0)
+        return {"compute_seconds": self.seconds - waited, "wait_seconds": waited, "wire_bytes": sent}

@@ -9,12 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.draws import box_muller, philox
+from adaptnet.agents.draws import BURST, FAILURE, GOSSIP, LOSS, NOISE, PRESENCE, box_muller, philox
 from adaptnet.agents.jit import inlined, kernel, pasted
 from adaptnet.agents.mixing import Mixing, sender_row
 
-# Streams of draws. Those of loss and noise are followed by one for each further exchange of a round.
-GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 1024, 1025, 1026, 1280, 1536, 1792
 CERTAIN = 2**32  # a chance is a threshold for a random word
 
 
@@ -52,7 +50,7 @@ class ImpairedMixing(NamedTuple):
     first_trial: int
     is_down: np.ndarray  # (channel, entry, trial): the state of bursty links
     history: np.ndarray  # (channel, round, sender, real numbers), if there are delays
-    sent: np.ndarray  # (channel, entry): messages, summed over the trials
+    sent: np.ndarray  # (channel, entry, trial): messages so far
     delivered: np.ndarray
     # Room to work:
     words: np.ndarray  # (4, trial)
@@ -116,8 +114,8 @@ def impair(
         trials.start,
         is_down=np.zeros((channels, entries * (table.renewal < CERTAIN).any(), width), bool),
         history=np.zeros((channels, depth, int(mixing.senders.max()) + 1, dim * lanes)),
-        sent=np.zeros((channels, entries), int),
-        delivered=np.zeros((channels, entries), int),
+        sent=np.zeros((channels, entries, width), np.int32),
+        delivered=np.zeros((channels, entries, width), np.int32),
         words=np.empty((4, width), np.uint32),
         normals=np.empty((4, width), np.float32),
         awake=np.empty(width, int),
@@ -191,7 +189,7 @@ def find_gate(links: ImpairedMixing, channel: int, round: int, k: int, entry: in
             gate[t] *= (uint64(draw(links, 0, 0, t, round, GOSSIP, 0)[0]) * uint64(table.pairs)) >> uint64(
                 32
             ) == table.pair[entry]
-    links.sent[channel, entry] += _count(gate)
+    _tally(gate, links.sent[channel, entry])
 
     if table.failure[entry]:
         require(
@@ -209,15 +207,13 @@ def find_gate(links: ImpairedMixing, channel: int, round: int, k: int, entry: in
     else:
         for t in range(trials):
             gate[t] *= links.awake[t] & is_due & (word[t] >= drop)
-    links.delivered[channel, entry] += _count(gate)
+    _tally(gate, links.delivered[channel, entry])
 
 
 @inlined
-def _count(flags: np.ndarray) -> int:
-    total = 0
+def _tally(flags: np.ndarray, counts: np.ndarray) -> None:
     for t in range(len(flags)):
-        total += flags[t]
-    return total
+        counts[t] += flags[t]
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from adaptnet.agents.draws import Normals, normals_for
+from adaptnet.agents.drift import Drift, Motion, drift_for
 from adaptnet.agents.jit import inlined, kernel
 from adaptnet.agents.losses import Sample, empty_sample
 
@@ -19,6 +20,7 @@ class Regression:
     noise_variance: np.ndarray  # (agent,)
     power: np.ndarray  # (agent,)
     shape: np.ndarray | None = None  # (agent, dim, dim), (1, dim, dim) if shared, None if white
+    motion: Motion | None = None
 
     @property
     def dim(self) -> int:
@@ -39,7 +41,9 @@ class Regression:
 
     def take(self, agents: np.ndarray) -> Self:
         shape = self.shape if self.shape is None or len(self.shape) == 1 else self.shape[agents]
-        return type(self)(self.model[agents], self.noise_variance[agents], self.power[agents], shape)
+        return type(self)(
+            self.model[agents], self.noise_variance[agents], self.power[agents], shape, self.motion
+        )
 
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
         shape = 1 if self.shape is None else np.trace(self.shape, axis1=1, axis2=2).real
@@ -54,6 +58,7 @@ class Regression:
             scale=np.sqrt(self.power / self.h),  # real and imaginary parts share the variance
             noise=np.sqrt(self.noise_variance / self.h),
             root=np.ascontiguousarray(root, self.dtype),
+            drift=drift_for(self.motion, seed, trials, self.dtype),
         )
 
 
@@ -66,14 +71,21 @@ class RegressionStream(NamedTuple):
     scale: np.ndarray
     noise: np.ndarray
     root: np.ndarray  # u = scale * z root', where z is white
+    drift: Drift
 
     @kernel
     def draw(self, round: int, stream: int) -> None:
         _, agents, trials = self.sample.d.shape
+        self.drift.move_to(round)
         for first in range(0, agents, self.normals.owners):
             count = self.normals.fill(first, stream, round)
             # Told that there is one trial, the compiler drops the innermost loops.
             _measure(self, first, count, 1) if trials == 1 else _measure(self, first, count, trials)
+        u, d, offset = self.sample.u[0], self.sample.d[0], self.drift.offset
+        for k in range(agents if len(offset) else 0):
+            for m in range(len(offset)):
+                for t in range(trials):
+                    d[k, t] += u[k, m, t] * offset[m, t]
 
 
 @inlined

@@ -9,6 +9,7 @@ from adaptnet.agents.jit import inlined, kernel
 
 class Meter(NamedTuple):
     targets: np.ndarray  # (strategy, agent, dim), or (strategy, 1, dim) if all agents share them
+    offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
     steady_from: np.ndarray  # (strategy,): the first round that counts towards the steady state
     steady: np.ndarray  # (strategy, agent, trial): summed over those rounds
     error: np.ndarray  # (trial,): room to work
@@ -34,7 +35,7 @@ def _record(meter: Meter, strategy: int, round: int, w: np.ndarray, total: np.nd
         for m in range(w.shape[1]):
             entry = target[m]
             for t in range(trials):
-                gap = w[k, m, t] - entry
+                gap = w[k, m, t] - (entry + meter.offset[m, t] if len(meter.offset) else entry)
                 error[t] += (gap * gap.conjugate()).real
         for t in range(trials):
             total[t] += error[t]

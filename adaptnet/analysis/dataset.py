@@ -11,6 +11,7 @@ import xarray as xr
 from adaptnet.analysis.cooperation import cooperation_gains
 from adaptnet.analysis.summary import THEORIES
 from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.traffic import Traffic, traffic
 from adaptnet.analysis.verdict import Outcome, excess_risk
 from adaptnet.measurement import Measurement, Plan
 from adaptnet.problem import Problem
@@ -66,6 +67,7 @@ def measured_dataset(
     exact = np.array([exact_curves(problem, one, plan) for one in predictions])
     every = plan.risk_stride // plan.stride
     return predicted_dataset(problem, predictions).assign(
+        **traffic_variables(problem, plan.rounds, measurement),
         round=plan.recorded,
         er_round=plan.risk_rounds,
         msd_exact=(("strategy", "round"), exact[:, 0]),
@@ -78,6 +80,20 @@ def measured_dataset(
         agent_msd=by_agent(problem, [outcome.msd and outcome.msd.per_agent for outcome in outcomes]),
         w=(("strategy", "trial", "agent", "dim"), measurement.w.transpose(0, 3, 1, 2)),
     )
+
+
+def traffic_variables(problem: Problem, rounds: int, measurement: Measurement) -> dict[str, Any]:
+    """For every link that carried a message. The references and `general` may use links that A lacks."""
+    found = [traffic(problem, label, rounds, measurement) for label in problem.strategies]
+    used = sum((one.messages for one in found), 0 * problem.A).tocoo()
+    variables: dict[str, Any] = {
+        "traffic_sender": ("traffic", used.row),
+        "traffic_receiver": ("traffic", used.col),
+    }
+    for name in Traffic._fields:
+        values: list[Any] = [getattr(one, name)[used.row, used.col] if used.nnz else [] for one in found]
+        variables[name] = ("strategy", "traffic"), np.array(values, float)
+    return variables
 
 
 def exact_curves(problem: Problem, prediction: Prediction, plan: Plan) -> np.ndarray:

@@ -31,15 +31,20 @@ def transients(prediction: Prediction) -> list[tuple[float, float]]:
 
 
 def rounds_to_settle(prediction: Prediction) -> int:
-    return max(
-        math.ceil(math.log(SETTLED / size) / math.log(factor))
+    rounds = max(
+        math.log(SETTLED / size) / math.log(factor)
         for size, factor in transients(prediction)
         if size > SETTLED
     )
+    margin = 1.5 if prediction.stable is None else 1  # without a theory the rate is only a guess
+    return prediction.quiet_from + math.ceil(margin * rounds)
 
 
 def leftover(prediction: Prediction, first: int, last: int) -> float:
     """The transient's predicted share of the MSD, averaged over these rounds."""
+    first, last = first - prediction.quiet_from, last - prediction.quiet_from
+    if first < 0:
+        return math.inf
     terms = transients(prediction)
     return sum(size * (factor**first - factor**last) / (1 - factor) for size, factor in terms) / (
         last - first
@@ -48,7 +53,10 @@ def leftover(prediction: Prediction, first: int, last: int) -> float:
 
 def enough_rounds(predictions: list[Prediction]) -> int:
     """Twice the time to settle, rounded up to two digits."""
-    needed = max(UNSTABLE_ROUNDS if one.stable is False else 2 * rounds_to_settle(one) for one in predictions)
+    needed = max(
+        UNSTABLE_ROUNDS if one.stable is False else 2 * rounds_to_settle(one) - one.quiet_from
+        for one in predictions
+    )
     unit = 10 ** max(2, len(str(needed)) - 2)
     return int(-(-needed // unit) * unit)
 

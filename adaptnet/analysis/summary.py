@@ -8,7 +8,7 @@ import numpy as np
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.settling import rounds_to_settle
 from adaptnet.analysis.theory import Prediction
-from adaptnet.analysis.traffic import expected_traffic
+from adaptnet.analysis.traffic import totals, traffic
 from adaptnet.analysis.verdict import Outcome
 from adaptnet.measurement import Measurement
 from adaptnet.topology.graph import Graph
@@ -21,7 +21,10 @@ def number(value: Any) -> float | None:
 
 
 def predicted_summary(
-    forecast: Forecast, rounds: int, outcomes: list[Outcome] | None = None
+    forecast: Forecast,
+    rounds: int,
+    measurement: Measurement | None = None,
+    outcomes: list[Outcome] | None = None,
 ) -> dict[str, Any]:
     problem = forecast.problem
     strategies = {}
@@ -39,7 +42,7 @@ def predicted_summary(
             },
             "largest_stable_mu": forecast.limits[i],
             "rounds_to_settle": rounds_to_settle(prediction) if prediction.stable else None,
-            **expected_traffic(problem, label, rounds),
+            **totals(traffic(problem, label, rounds, measurement)),
             "groups": by_group(problem.graph, prediction, outcome),
             "route": prediction.route,
             "note": prediction.note,
@@ -57,9 +60,13 @@ def predicted_summary(
 def measured_summary(
     forecast: Forecast, rounds: int, measurement: Measurement, outcomes: list[Outcome], startup: float
 ) -> dict[str, Any]:
-    summary = predicted_summary(forecast, rounds, outcomes)
+    summary = predicted_summary(forecast, rounds, measurement, outcomes)
     summary["seconds"] = {"startup": startup, "simulation": measurement.seconds} | summary["seconds"]
-    return {"agents": summary["agents"], "actors": measurement.actors, "restarts": 0} | summary
+    return (
+        {"agents": summary["agents"], "actors": measurement.actors, "restarts": 0}
+        | summary
+        | {"hosts": measurement.workloads}
+    )
 
 
 def levels(metric: str, prediction: Prediction, outcome: Outcome | None) -> dict[str, float | None]:

@@ -12,6 +12,7 @@ from adaptnet.agents.exchange import Route
 from adaptnet.agents.mixing import Mixing
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.impairments import link_table
+from adaptnet.orchestrator.wiring import wiring
 from adaptnet.problem import Problem
 
 
@@ -23,21 +24,12 @@ class Columns(NamedTuple):
 def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     owner = np.arange(problem.agents) * hosts // problem.agents
     members = [np.flatnonzero(owner == host) for host in range(hosts)]
-    exchanges = {label: problem.exchanges(label) for label in problem.strategies}
     numbers = itertools.count()
-    channels = [[(call.weights, next(numbers)) for call in calls] for calls in exchanges.values()]
-    used = [
-        [phase[call.weights] for phase in problem.weights[label]]
-        for label in exchanges
-        for call in exchanges[label]
+    channels = [
+        [(call.weights, next(numbers)) for call in problem.exchanges(label)] for label in problem.strategies
     ]
-    # Channels that use the same matrix share one copy of it.
-    distinct = {id(matrix): matrix for phases in used for matrix in phases}
-    number = {key: i for i, key in enumerate(distinct)}
-    matrices = np.zeros((len(used), len(problem.phases)), int)
-    for channel, phases in enumerate(used):
-        matrices[channel] = [number[id(matrix)] for matrix in phases]
-    shares = [share_out(matrix, owner, members) for matrix in distinct.values() or [problem.A]]
+    distinct, matrices = wiring(problem)
+    shares = [share_out(matrix, owner, members) for matrix in distinct]
 
     def block(host: int, agents: np.ndarray) -> Block:
         columns = [one[host] for one, _ in shares]
@@ -52,6 +44,7 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
             impairments=link_table(problem, agents, *ends(columns, agents)) if problem.links else None,
+            entries=entry_numbers(distinct, agents) if problem.links else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
             steady_from=plan.steady_from,
         )
@@ -70,7 +63,6 @@ def share_out(
     wanted: list[dict[bytes, list[int]]] = [defaultdict(list) for _ in members]  # rows, and who wants them
     for host, agents in enumerate(members):
         mine = A[:, agents]
-        mine.sort_indices()  # the order of summing
         heard = np.zeros(len(owner), bool)
         heard[mine.indices] = True
         foreign = np.flatnonzero(heard & (owner != host))
@@ -102,3 +94,10 @@ def ends(columns: list[Columns], agents: np.ndarray) -> tuple[np.ndarray, np.nda
     senders = [one.weights.indices for one in columns]
     receivers = [np.repeat(agents, np.diff(one.weights.indptr)) for one in columns]
     return np.concatenate(senders), np.concatenate(receivers)
+
+
+def entry_numbers(matrices: list[sparse.csc_array], agents: np.ndarray) -> np.ndarray:
+    """Where these agents' columns lie among the entries of all the matrices, laid end to end."""
+    is_mine = np.zeros(matrices[0].shape[0], bool)
+    is_mine[agents] = True
+    return np.flatnonzero(np.concatenate([np.repeat(is_mine, np.diff(matrix.indptr)) for matrix in matrices]))

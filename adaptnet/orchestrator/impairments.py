@@ -3,6 +3,9 @@
 import numpy as np
 
 from adaptnet.agents.impaired import CERTAIN, LinkTable
+from adaptnet.agents.memory import Memory
+from adaptnet.measurement import Counts
+from adaptnet.orchestrator.wiring import wiring
 from adaptnet.problem import Problem
 
 
@@ -41,3 +44,19 @@ def link_table(problem: Problem, agents: np.ndarray, l: np.ndarray, k: np.ndarra
 
 def threshold(chance: np.ndarray) -> np.ndarray:
     return np.rint(chance * CERTAIN).astype(int)
+
+
+def message_counts(problem: Problem, memory: Memory) -> Counts:
+    """From the hosts' tallies, which run over every channel and the entries of every matrix."""
+    if "entry.sent" not in memory:
+        return {}
+    matrices, table = wiring(problem)
+    starts = np.cumsum([0] + [matrix.nnz for matrix in matrices])
+    tallies = np.array([memory["entry.sent"].mean(-1), memory["entry.delivered"].mean(-1)])
+    # Phases that share a matrix share its tally.
+    by_channel = iter(
+        [tallies[:, starts[j] : starts[j + 1], channel] / (phases == j).sum() for j in phases]
+        for channel, phases in enumerate(table)
+    )
+    counts = {label: [next(by_channel) for _ in problem.exchanges(label)] for label in problem.strategies}
+    return {label: one for label, one in counts.items() if problem.links_of(label)}

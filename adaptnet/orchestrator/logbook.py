@@ -1,11 +1,10 @@
 """Adds up what the hosts report, window by window."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.measurement import Plan
+from adaptnet.orchestrator.memory import join_array
 from adaptnet.problem import Problem
 
 
@@ -21,8 +20,8 @@ class Logbook:
         errors, iterates = zip(*reports)
         with np.errstate(over="ignore", invalid="ignore"):
             self._add_errors(blocks, errors)
-            if len(iterates[0]):
-                self._add_risks(self.assemble(blocks, iterates))
+            if iterates[0].size:
+                self._add_risks(join_array(blocks, iterates).swapaxes(0, 1))
         self.done += len(errors[0])
 
     def _add_errors(self, blocks: list[Block], parts: tuple[np.ndarray, ...]) -> None:
@@ -46,11 +45,3 @@ class Logbook:
                 )
                 if (column + 1) * plan.risk_stride > plan.steady_from[strategy]:
                     self.steady_er[row] += values / steady_samples
-
-    def assemble(self, blocks: list[Block], parts: Sequence[np.ndarray]) -> np.ndarray:
-        """One array (any, agent, ..., trial) from every host's part of it."""
-        whole = np.empty((len(parts[0]), self.agents, *parts[0].shape[2:-1], self.trials), parts[0].dtype)
-        for block, part in zip(blocks, parts):
-            agents = slice(None) if len(block.agents) == self.agents else block.agents
-            whole[:, agents, ..., block.trials.start : block.trials.stop] = part
-        return whole

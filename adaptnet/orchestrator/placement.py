@@ -79,6 +79,10 @@ def needed_memory(problem: Problem, actors: int) -> int:
     iterate = problem.agents * problem.cost.dim * problem.trials * problem.cost.dtype.itemsize
     # Each strategy's iterate is held, gathered and stored; data and intermediate values are shared.
     copies = (5 if actors else 4) * len(problem.strategies) + 5
+    if problem.links:  # tallies for every link, and the messages on their way
+        channels = sum(len(problem.exchanges(label)) for label in problem.strategies)
+        tallies = 9 * sum(A.nnz for A in problem.phases) * problem.trials
+        copies += 3 * channels * (problem.links.longest_delay + 1 + -(-tallies // iterate))
     return copies * iterate + (RAY_BYTES + actors * ACTOR_BYTES if actors else 0)
 
 

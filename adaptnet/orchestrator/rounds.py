@@ -9,8 +9,10 @@ import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.measurement import Measurement, Plan
+from adaptnet.orchestrator.impairments import message_counts
 from adaptnet.orchestrator.local import threads
 from adaptnet.orchestrator.logbook import Logbook
+from adaptnet.orchestrator.memory import join
 from adaptnet.problem import Problem
 
 WINDOW_SECONDS = 0.5  # long enough to hide the barrier, short enough for progress and Ctrl-C
@@ -45,11 +47,24 @@ def simulate(
             log.add(crew.blocks, crew.call("advance_watching", rounds, every, watched))
             pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
             on_progress(log.done)
-        steady, w = (log.assemble(crew.blocks, crew.call(method)) for method in ("steady_errors", "iterates"))
+        memory, workloads = join(crew.blocks, crew.call("save")), crew.call("workload")
         seconds = time.perf_counter() - started
-    steady /= (plan.rounds - plan.steady_from)[:, None, None]
+    steady = memory["agent.steady"].swapaxes(0, 1) / (plan.rounds - plan.steady_from)[:, None, None]
+    w = np.stack([memory[f"agent.{i}.w"] for i in range(len(problem.strategies))])
     er, steady_er = dict(zip(watched, log.er)), dict(zip(watched, log.steady_er))
-    return Measurement(log.msd, log.spread, steady, w, er, steady_er, actors, started, seconds)
+    return Measurement(
+        log.msd,
+        log.spread,
+        steady,
+        w,
+        er,
+        steady_er,
+        message_counts(problem, memory),
+        workloads,
+        actors,
+        started,
+        seconds,
+    )
 
 
 def hire(problem: Problem, plan: Plan, count: int) -> AbstractContextManager[Crew]:

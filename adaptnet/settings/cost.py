@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
+from adaptnet.agents.drift import Motion
 from adaptnet.agents.least_squares import Regression
 from adaptnet.agents.logistic import TwoClasses
 from adaptnet.errors import InputError, suggest
@@ -22,6 +23,15 @@ from adaptnet.settings.values import (
 from adaptnet.topology.graph import Graph
 
 Dimension = Annotated[Whole, Field(ge=1, le=10_000)]
+
+
+class Jump(Settings):
+    """In this round every agent's model moves by `size`, in one random direction."""
+
+    section: ClassVar[str] = "cost.jump"
+
+    round: Whole = Field(ge=1, lt=2**62)
+    size: float = Field(1.0, gt=0, lt=1e50)
 
 
 class LeastSquares(Settings):
@@ -43,6 +53,8 @@ class LeastSquares(Settings):
     regressor_covariance: Any = None
     model: Any = None
     group_models: Any = None
+    drift: float = Field(0.0, ge=0, lt=1e50)  # the variance of a random walk's step, per entry and round
+    jump: Jump | None = None
 
     @field_validator("model", "group_models")
     @classmethod
@@ -117,7 +129,15 @@ class LeastSquares(Settings):
         else:
             model = self._stack("model", 1, agents)
         shape = None if self.regressor_covariance is None else self._stack("regressor_covariance", 2, agents)
-        return Regression(np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape)
+        return Regression(
+            np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape, self._motion(seed)
+        )
+
+    def _motion(self, seed: int) -> Motion | None:
+        if self.jump:
+            direction = unit_vector(self.size, self.complex, generator(seed, "cost.jump"))
+            return Motion(self.drift, self.jump.round - 1, self.jump.size * direction)
+        return Motion(self.drift, -1, np.zeros(self.size)) if self.drift else None
 
     def _by_group(self, graph: Graph, seed: int) -> np.ndarray:
         if graph.groups is None:

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, field_serializer, field_validator, 
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
-from adaptnet.settings.cost import LeastSquares, make_cost
+from adaptnet.settings.cost import make_cost
+from adaptnet.settings.links import Links
 from adaptnet.settings.network import SOURCES, Network
 from adaptnet.settings.strategies import describe, make_strategy
 from adaptnet.settings.sweep import assign, checked_sweep
@@ -25,7 +26,8 @@ class Experiment(Settings):
     """
 
     network: Network
-    cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=LeastSquares)
+    cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=lambda: make_cost({}))
+    links: Links = Field(default_factory=Links)
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
     trials: Whole = Field(100, ge=1, le=10**6)

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import oracle
 import pytest
-from cases import LECTURE, from_oracle, run_local, small, stages
+from cases import ALL_IMPAIRMENTS, LECTURE, from_oracle, run_local, small, stages
 
 import adaptnet as an
 from adaptnet.agents import tape
@@ -78,9 +78,10 @@ class Momentum(an.Strategy):
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
-def test_a_recorded_step_gives_the_bits_of_the_step_as_written(is_complex, monkeypatch):
+@pytest.mark.parametrize("links", [{}, ALL_IMPAIRMENTS])
+def test_a_recorded_step_gives_the_bits_of_the_step_as_written(links, is_complex, monkeypatch):
     cost = an.LeastSquares(dim=3, complex=is_complex)
-    experiment = small(strategies=[*EVERY, Momentum()], cost=cost, mu={"uniform": [0.01, 0.02]})
+    experiment = small(strategies=[*EVERY, Momentum()], cost=cost, links=links, mu={"uniform": [0.01, 0.02]})
     tapes, record = [], tape.record
     monkeypatch.setattr(tape, "record", lambda *arguments: tapes.append(record(*arguments)) or tapes[-1])
     played = run_local(experiment).data

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from cases import DIRECTED, LECTURE, run_local, small
+from cases import ALL_IMPAIRMENTS, DIRECTED, IMPAIRMENTS, LECTURE, run_local, small
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -53,6 +53,30 @@ def test_networks_that_vary_give_the_same_bits(network):
     experiment = small(network=an.Network(**network), strategies=EVERY)
     for on in (an.Ray(2, window=3), an.Ray("per-agent")):
         assert_same(an.run(experiment, on), run_local(experiment))
+
+
+@pytest.mark.usefixtures("shared_ray")
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_imperfect_links_and_drift_give_the_same_bits(is_complex):
+    cost = an.LeastSquares(dim=3, complex=is_complex, drift=1e-4, jump=dict(round=20))
+    experiment = small(links=ALL_IMPAIRMENTS, cost=cost, strategies=EVERY)
+    reference = run_local(experiment)
+    for on in (an.Ray(2, window=3), an.Ray("per-agent")):
+        result = an.run(experiment, on)
+        assert_same(result, reference)
+        for name in ("messages", "bytes", "delivered"):
+            np.testing.assert_array_equal(result.data[name], reference.data[name])
+        assert all(host["wire_bytes"] > 0 and host["wait_seconds"] > 0 for host in result.summary["hosts"])
+
+
+@pytest.mark.parametrize("name", IMPAIRMENTS)
+def test_each_impairment_alone_is_the_same_however_it_is_shared_out(name, monkeypatch):
+    experiment = small(links=IMPAIRMENTS[name], strategies=EVERY)
+    reference = run_local(experiment)
+    monkeypatch.setattr(local, "THREAD_NUMBERS", 1)
+    for hosts in (2, 6):
+        monkeypatch.setattr(local, "cores", lambda hosts=hosts: hosts)
+        assert_same(run_local(experiment), reference)
 
 
 @settings(max_examples=25)

@@ -1,0 +1,21 @@
+"""Numbers the channels and the matrices of a run."""
+
+import numpy as np
+from scipy import sparse
+
+from adaptnet.problem import Problem
+
+
+def wiring(problem: Problem) -> tuple[list[sparse.csc_array], np.ndarray]:
+    """The distinct matrices in use, and which of them each channel uses in each phase."""
+    used = [
+        [phase[call.weights] for phase in problem.weights[label]]
+        for label in problem.strategies
+        for call in problem.exchanges(label)
+    ]
+    distinct = {id(matrix): matrix for phases in used for matrix in phases}
+    number = {key: i for i, key in enumerate(distinct)}
+    table = np.array([[number[id(matrix)] for matrix in phases] for phases in used], int)
+    for matrix in distinct.values():
+        matrix.sort_indices()  # the order of summing
+    return list(distinct.values()) or [problem.A], table.reshape(len(used), len(problem.phases))

@@ -1,0 +1,126 @@
+"""The [links] section: simulated impairments. They are seeded, and leave the agents' data as they were."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from adaptnet.errors import InputError
+from adaptnet.settings.base import Settings
+from adaptnet.settings.per_link import between_zero_and, link_ends, per_link, positions
+from adaptnet.settings.values import PositivePerAgent, Whole, per_agent
+from adaptnet.topology import links
+from adaptnet.topology.graph import Graph
+
+Chance = Annotated[Any, between_zero_and(1)]
+Amount = Annotated[Any, between_zero_and(np.inf)]
+Rounds = Annotated[Any, between_zero_and(1000, whole=True)]
+Bits = Annotated[Any, between_zero_and(52, whole=True)]
+NEVER = 2**62
+
+
+class Event(Settings):
+    """From round `start` until just before round `stop`, or for ever, part of the network is out of reach.
+
+    `absent` agents leave, and rejoin with the state that they had. The agents in `split` are cut off from the
+    rest, but carry on. The links in `cut` are down both ways.
+    """
+
+    section: ClassVar[str] = "links.events"
+
+    start: Whole = Field(ge=1, lt=NEVER)
+    stop: Whole | None = Field(None, lt=NEVER)
+    absent: list[int | str] = Field(default_factory=list)
+    split: list[int | str] = Field(default_factory=list)
+    cut: list[tuple[int | str, int | str]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.stop is not None and self.stop <= self.start:
+            raise InputError(
+                f"links.events has stop = {self.stop} and start = {self.start}. Make stop the later."
+            )
+        if not (self.absent or self.split or self.cut):
+            raise InputError(
+                f"links.events has nothing happen at round {self.start}. Give absent, split or cut."
+            )
+        return self
+
+    def build(self, graph: Graph) -> links.Event:
+        absent, apart = np.zeros((2, graph.agents), bool)
+        absent[positions(self.absent, graph, "links.events.absent")] = True
+        apart[positions(self.split, graph, "links.events.split")] = True
+        l, k = graph.links.nonzero()
+        across, (a, b) = apart[l] != apart[k], link_ends(list(map(list, self.cut)), graph, "links.events.cut")
+        cut = links.PerLink.of(0, np.r_[l[across], a, b], np.r_[k[across], b, a], 1)
+        return links.Event(self.start - 1, (self.stop or NEVER) - 1, absent, cut)
+
+
+class Links(Settings):
+    """What happens to messages. A missing message's weight returns to the receiver.
+
+    `drop` is the share that is lost, in runs of mean length `burst` if that is set. `failure` is the chance
+    that a link is down both ways in a round. `noise_variance` is per entry of a delivered message, `delay` is
+    in rounds, and `quantisation_bits` is per real number. `participation` is an agent's chance of taking part
+    in a round.
+    """
+
+    section: ClassVar[str] = "links"
+
+    drop: Chance = 0.0
+    burst: Amount = 0.0
+    failure: Chance = 0.0
+    noise_variance: Amount = 0.0
+    delay: Rounds = 0
+    quantisation_bits: Bits = 0
+    participation: PositivePerAgent = 1.0
+    events: list[Event] = Field(default_factory=list)
+
+    def build(self, graph: Graph, seed: int, is_gossip: bool, phases: int) -> links.LinkModel:
+        def resolved(key: str, whole: bool = False) -> links.PerLink:
+            return per_link(getattr(self, key), graph, seed, f"links.{key}", whole)
+
+        participation = per_agent(self.participation, graph.agents, seed, "links.participation")
+        if participation.max() > 1:
+            raise InputError(
+                f"links.participation reaches {participation.max():g}. Give a chance, of at most 1."
+            )
+        model = links.LinkModel(
+            drop=resolved("drop"),
+            burst=resolved("burst"),
+            failure=resolved("failure"),
+            noise_variance=resolved("noise_variance"),
+            delay=resolved("delay", whole=True),
+            bits=resolved("quantisation_bits", whole=True),
+            participation=participation if participation.min() < 1 else None,
+            events=tuple(event.build(graph) for event in self.events),
+            gossip=links.numbered_pairs(graph.links) if is_gossip else links.PerLink(),
+        )
+        if model:
+            _require_sensible(model, graph, phases)
+        return model
+
+
+def _require_sensible(model: links.LinkModel, graph: Graph, phases: int) -> None:
+    l, k = graph.links.nonzero()
+    drop, burst = model.drop.at(l, k), model.burst.at(l, k)
+    if burst.any() and not drop.any():
+        raise InputError("links.burst is set, but no message is lost. Set links.drop to the share that is.")
+    if (short := (burst > 0) & (burst * (1 - drop) < 1 - 1e-12) & (drop < 1)).any():
+        i = short.argmax()
+        raise InputError(
+            f"links.burst = {burst[i]:g}, but at drop = {drop[i]:g} even independent losses come in runs of "
+            f"{1 / (1 - drop[i]):.3g}. Raise it, or remove it."
+        )
+    if (model.bits.at(l, k) == 1).any():
+        raise InputError("links.quantisation_bits = 1 leaves room for the sign only. Use 2 or more.")
+    if model.delay and phases > 1:
+        raise InputError(
+            "links.delay needs a fixed network, and this one varies with the round. Remove one of the two."
+        )
+    alive = model.arrival(l, k) > 0
+    if (parts := Graph.from_indices(graph.agents, l[alive], k[alive], directed=True).components()[0]) > 1:
+        raise InputError(
+            f"links.drop or links.failure is 1 on links that hold the network together, leaving {parts} parts. "
+            'Lower it, or use the strategy "non-cooperative" or links.events.'
+        )
