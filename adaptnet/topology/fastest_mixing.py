@@ -54,5 +54,6 @@ def _best_matrix(agents: int, l: tuple[int, ...], k: tuple[int, ...]) -> np.ndar
         )
 
     best = np.zeros((agents, agents))
-    best[l, k] = best[k, l] = np.where(weights.value > NEGLIGIBLE, weights.value, 0)
+    found = np.asarray(weights.value)
+    best[l, k] = best[k, l] = np.where(found > NEGLIGIBLE, found, 0)
     return best / max(best.sum(axis=0).max(), 1)  # the solver may overstep a limit by its tolerance
