@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """A valid run could not finish. The message names the part that failed."""
 
 
+class HostLost(RunError):
+    """An actor was killed, froze or was cut off. The run can go back to a saved round and carry on."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for a word that is not among the known ones."""
     known = list(known)

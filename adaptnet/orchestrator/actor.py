@@ -39,15 +39,17 @@ class HostActor:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         self.post = SocketPost(address)
 
-    def start(self, number: int, pickled: bytes, addresses: list[str]) -> None:
+    def start(self, number: int, pickled: bytes, addresses: list[str], epoch: int) -> None:
         # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
         with own_traceback(), collector_paused():
             from adaptnet.agents.exchange import Exchange
             from adaptnet.agents.host import Host
 
-            block = pickle.loads(pickled)
+            block, round, memory = pickle.loads(pickled)
             self.post.connect({peer: addresses[peer] for peer in block.peers})
-            self.host = Host(block, Exchange(number, self.post) if len(addresses) > 1 else None)
+            self.host = Host(
+                block, Exchange(number, self.post, epoch) if len(addresses) > 1 else None, round, memory
+            )
             self.host.advance(0)  # loads the kernels
 
     def call(self, method: str, *arguments: Any) -> Any:

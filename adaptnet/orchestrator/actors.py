@@ -11,12 +11,15 @@ import ray
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
+from adaptnet.agents.memory import Memory
 from adaptnet.agents.strategies import NonCooperative
-from adaptnet.errors import RunError
+from adaptnet.errors import HostLost, RunError
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.actor import HostActor
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.embedded import embedded_ray
+from adaptnet.orchestrator.memory import deal
+from adaptnet.orchestrator.placement import Ray
 from adaptnet.problem import Problem
 
 
@@ -25,6 +28,23 @@ class Actors:
     blocks: list[Block]
     handles: list[Any]
     labels: np.ndarray
+    folder: str
+    epoch: int = 0
+    restarts_at_start: int = 0  # losses before the crew was handed over, which count as restarts too
+
+    def recover(self, round: int, memory: Memory | None) -> None:
+        """Start every host again after `round` rounds. May raise HostLost, and can then be called again."""
+        for handle in self.handles:
+            ray.kill(handle)
+        self.epoch += 1
+        remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
+        self.handles = [remote.remote() for _ in self.blocks]
+        addresses = [f"ipc://{self.folder}/{self.epoch}-{number}" for number in range(len(self.blocks))]
+        self.gather([handle.listen.remote(address) for handle, address in zip(self.handles, addresses)])
+        parcels = [ray.cloudpickle.dumps((one, round, memory and deal(one, memory))) for one in self.blocks]
+        self.gather(
+            [h.start.remote(i, parcels[i], addresses, self.epoch) for i, h in enumerate(self.handles)]
+        )
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         return self.gather([handle.call.remote(method, *arguments) for handle in self.handles])
@@ -44,7 +64,7 @@ class Actors:
         except ray.exceptions.RayTaskError as error:
             raise RunError(f"{self.describe(number)} raised an error:\n{error.cause}") from None
         except ray.exceptions.RayActorError:
-            raise RunError(f"{self.describe(number)} died: it was killed, or ran out of memory.") from None
+            raise HostLost(f"{self.describe(number)} died: it was killed, or ran out of memory.") from None
 
     def describe(self, number: int) -> str:
         first, *others = self.labels[self.blocks[number].agents]
@@ -52,23 +72,16 @@ class Actors:
 
 
 @contextmanager
-def actors(problem: Problem, plan: Plan, count: int) -> Iterator[Actors]:
+def actors(
+    problem: Problem, plan: Plan, count: int, on: Ray, round: int = 0, memory: Memory | None = None
+) -> Iterator[Actors]:
     blocks = split(problem, plan, count)
     compile_kernels(blocks[0])
     # Only this user can enter the folder, so nobody else can reach the sockets. Their paths must be short.
     with embedded_ray(count), tempfile.TemporaryDirectory(prefix="adaptnet-", dir="/tmp") as folder:
-        # An actor that asked for a CPU would wait for ever once the cores were taken.
-        remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
-        crew = Actors(blocks, [remote.remote() for _ in blocks], problem.graph.labels)
+        crew = Actors(blocks, [], problem.graph.labels, folder)
         try:
-            addresses = [f"ipc://{folder}/{number}" for number in range(count)]
-            crew.gather([handle.listen.remote(address) for handle, address in zip(crew.handles, addresses)])
-            crew.gather(
-                [
-                    handle.start.remote(number, ray.cloudpickle.dumps(blocks[number]), addresses)
-                    for number, handle in enumerate(crew.handles)
-                ]
-            )
+            crew.recover(round, memory)
             yield crew
         finally:
             for handle in crew.handles:

@@ -35,6 +35,7 @@ class Ray:
 
     actors: int | Literal["per-agent"] | None = None
     window: int | None = None
+    address: str | None = None
 
     def __post_init__(self) -> None:
         if self.actors != "per-agent":

@@ -13,6 +13,7 @@ from adaptnet.orchestrator.impairments import message_counts
 from adaptnet.orchestrator.local import threads
 from adaptnet.orchestrator.logbook import Logbook
 from adaptnet.orchestrator.memory import join
+from adaptnet.orchestrator.placement import Ray
 from adaptnet.problem import Problem
 
 WINDOW_SECONDS = 0.5  # long enough to hide the barrier, short enough for progress and Ctrl-C
@@ -72,4 +73,4 @@ def hire(problem: Problem, plan: Plan, count: int) -> AbstractContextManager[Cre
         return threads(problem, plan)
     from adaptnet.orchestrator.actors import actors  # a local run does not wait for Ray to import
 
-    return actors(problem, plan, count)
+    return actors(problem, plan, count, Ray())
