@@ -72,7 +72,7 @@ class Graph:
         labels, agent = _number(np.concatenate([graph.labels for graph in graphs]))
         numbers = np.split(agent, np.cumsum([graph.agents for graph in graphs]))
         phases = tuple(
-            cls.from_indices(len(labels), *number[np.array(links.nonzero())], directed=True).links
+            cls.from_indices(len(labels), number[links.nonzero()[0]], number[links.nonzero()[1]], True).links
             for graph, number in zip(graphs, numbers)
             for links in graph.phases or [graph.links]
         )
