@@ -1,6 +1,8 @@
 """The front door: joins the orchestrator, which measures, and the analysis, which predicts."""
 
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,12 +11,17 @@ from adaptnet.analysis.settling import plan_for, planned_rounds
 from adaptnet.analysis.summary import measured_summary, predicted_summary
 from adaptnet.analysis.table import counted
 from adaptnet.analysis.verdict import judge
+from adaptnet.checkpoints.file import CHECKPOINT, read_checkpoint
+from adaptnet.checkpoints.fingerprint import require_unchanged
+from adaptnet.checkpoints.keeper import Keeper
+from adaptnet.checkpoints.settings import restored
 from adaptnet.errors import InputError
-from adaptnet.folders import claim_folder
+from adaptnet.folders import claimed
+from adaptnet.measurement import Snapshot
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors
-from adaptnet.orchestrator.rounds import simulate
+from adaptnet.orchestrator.rounds import Simulation
 from adaptnet.problem import Problem, resolve
-from adaptnet.progress import progress_bar
+from adaptnet.progress import progress_bar, tell
 from adaptnet.result import Result
 from adaptnet.settings.experiment import Experiment
 
@@ -40,7 +47,8 @@ def run(
     """Simulate the experiment, and set what is measured beside what is predicted.
 
     `on` is `Ray(...)`, the default, or `Local()`; both give the same bits. `out` is a folder for the results,
-    new or empty. `progress` shows a bar on standard error.
+    new or empty; it holds checkpoints meanwhile, so that `adaptnet.resume(out)` can continue.
+    `progress` shows a bar on standard error.
     """
     return run_problem(resolve(experiment), on or Ray(), folder=out, progress=progress)
 
@@ -64,15 +72,48 @@ def run_problem(
     progress: bool = False,
     limits: bool = True,
 ) -> Result:
-    began = time.perf_counter() - problem.seconds
+    actors = count_actors(problem, checked_placement(on))
+    if folder is None:
+        return _measure(problem, on, actors, None, progress, limits)
+    with claimed(folder) as folder:
+        keeper = Keeper.begin(folder, problem, on)
+        with keeper.cleared_if_fruitless():
+            result = _measure(problem, on, actors, keeper, progress, limits)
+        return _stored(result, keeper)
+
+
+def resume_run(folder: Path, on: Placement | None, experiment: Experiment | None, progress: bool) -> Result:
+    checkpoint = read_checkpoint(folder)
+    problem = resolve(experiment or restored(checkpoint.experiment, folder / CHECKPOINT))
+    require_unchanged(problem, checkpoint.fingerprint, folder / CHECKPOINT)
+    on = checked_placement(on or checkpoint.on)
+    keeper = Keeper(folder, problem, replace(checkpoint, on=on))
+    return _stored(_measure(problem, on, count_actors(problem, on), keeper, progress, limits=True), keeper)
+
+
+def checked_placement(on: Placement) -> Placement:
     if not isinstance(on, Placement):
         raise InputError(f"on = {on!r}: give adaptnet.Local() or adaptnet.Ray().")
-    actors = count_actors(problem, on)
-    folder = None if folder is None else claim_folder(folder)
+    return on
+
+
+def _stored(result: Result, keeper: Keeper) -> Result:
+    result.write(keeper.folder)
+    keeper.clear()
+    return result
+
+
+def _measure(
+    problem: Problem, on: Placement, actors: int, keeper: Keeper | None, progress: bool, limits: bool
+) -> Result:
+    began = time.perf_counter() - problem.seconds
     forecast = forecast_for(problem, thorough=False, limits=limits)
-    plan = plan_for(problem, forecast.predictions)
-    with progress_bar(_announcement(forecast, actors), plan.rounds, progress) as on_progress:
-        measurement = simulate(problem, plan, actors, on.window, on_progress)
+    plan, start = plan_for(problem, forecast.predictions), Snapshot()
+    if keeper:
+        plan, start = keeper.settle(plan), keeper.checkpoint.snapshot
+    on_restart, on_snapshot = partial(tell, shown=progress), keeper.keep if keeper else None
+    with progress_bar(_announcement(forecast, actors, start), plan.rounds, progress) as on_progress:
+        measurement = Simulation(problem, plan, actors, on, on_progress, on_restart, on_snapshot, start).run()
     outcomes = [judge(prediction, plan, measurement, i) for i, prediction in enumerate(forecast.predictions)]
     startup = measurement.started - began - forecast.seconds
 
@@ -81,18 +122,17 @@ def run_problem(
 
         return measured_dataset(problem, forecast.predictions, plan, measurement, outcomes)
 
-    result = Result(measured_summary(forecast, plan.rounds, measurement, outcomes, startup), make_data)
-    if folder:
-        result.write(folder)
-    return result
+    return Result(measured_summary(forecast, plan.rounds, measurement, outcomes, startup), make_data)
 
 
-def _announcement(forecast: Forecast, actors: int) -> str:
+def _announcement(forecast: Forecast, actors: int, start: Snapshot) -> str:
     problem = forecast.problem
     if actors == problem.agents:
         place = "with one Ray actor per agent"
     else:
         place = f"on {counted(actors, 'Ray actor')}" if actors else "in this process"
+    if start.round:
+        place += f", from round {start.round:,}"
     predictions = zip(problem.strategies, forecast.predictions)
     warnings = [f"\n{label}: {one.note}" for label, one in predictions if one.stable is False]
     return f"Running {counted(problem.agents, 'agent')} {place}." + "".join(warnings)

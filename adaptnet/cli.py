@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -54,7 +55,7 @@ def run(
 ) -> None:
     """Simulate, compare with the theory, and write a run folder."""
     settings, on = _load(experiment, overrides), _placement(actors, local, window)
-    with _run_folder(out, experiment.stem) as folder:
+    with _run_folder(out, experiment.stem) as folder, _telling_how_to_resume(folder):
         _show(an.run(settings, on, out=folder, progress=True), as_json)
 
 
@@ -113,7 +114,7 @@ def sweep(
 
 @app.command
 def resume(
-    folder: Annotated[Path, Parameter(help="The folder of the sweep.")],
+    folder: Annotated[Path, Parameter(help="The folder of the run or the sweep.")],
     /,
     *,
     actors: Actors = None,
@@ -121,9 +122,16 @@ def resume(
     window: Window = None,
     as_json: AsJson = False,
 ) -> None:
-    """Continue an interrupted sweep, in this process unless --actors is given."""
-    with _shown_as_sweep(folder, as_json):
-        an.resume(folder, _placement(actors, local or not actors, window), progress=True)
+    """Continue an interrupted run where it ran, or a sweep in this process, unless told otherwise."""
+    from adaptnet.resuming import default_placement
+    from adaptnet.sweeps.store import PLAN
+
+    on = _placement(actors, local, window) if actors or local else None
+    if window is not None and not on:
+        on = replace(default_placement(folder), window=window)
+    with _shown_as_sweep(folder, as_json) if (folder / PLAN).exists() else _telling_how_to_resume(folder):
+        if isinstance(result := an.resume(folder, on, progress=True), an.Result):
+            _show(result, as_json)
 
 
 @app.command
@@ -163,17 +171,26 @@ def _run_folder(out: Path | None, name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def _shown_as_sweep(folder: Path, as_json: bool) -> Iterator[None]:
+def _telling_how_to_resume(folder: Path) -> Iterator[None]:
+    from adaptnet.checkpoints.file import CHECKPOINT
     from adaptnet.sweeps.store import PLAN
-    from adaptnet.sweeps.study import Study
 
     try:
         yield
-    except (KeyboardInterrupt, RunError):
-        if (folder / PLAN).exists():
-            command = shlex.join(["adaptnet", "resume", str(folder)])
-            print(f"Finished points are kept. Continue with: {command}", file=sys.stderr)
+    except (KeyboardInterrupt, RunError, MemoryError):
+        for name, kept in {PLAN: "Finished points are kept", CHECKPOINT: "A checkpoint is kept"}.items():
+            if (folder / name).exists():
+                command = shlex.join(["adaptnet", "resume", str(folder)])
+                print(f"{kept}. Continue with: {command}", file=sys.stderr)
         raise
+
+
+@contextmanager
+def _shown_as_sweep(folder: Path, as_json: bool) -> Iterator[None]:
+    from adaptnet.sweeps.study import Study
+
+    with _telling_how_to_resume(folder):
+        yield
     _show(Study.read(folder), as_json)
 
 

@@ -43,6 +43,17 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Snapshot:
+    """A run between two rounds, in a form that any placement can carry on from. By default, its start."""
+
+    round: int = 0
+    memory: dict[str, np.ndarray] = field(default_factory=dict)  # the hosts', joined
+    log: dict[str, np.ndarray] = field(default_factory=dict)  # the curves so far
+    restarts: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
 class Measurement:
     msd: np.ndarray  # (strategy, recorded round): the mean over agents and trials
     msd_spread: np.ndarray  # the same shape: the standard deviation across trials
@@ -55,3 +66,4 @@ class Measurement:
     actors: int
     started: float  # on the clock of time.perf_counter
     seconds: float
+    restarts: int = 0

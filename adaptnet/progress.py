@@ -1,5 +1,6 @@
 """A progress bar on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -7,11 +8,17 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 
+def tell(message: str, shown: bool) -> None:
+    """A line on standard error. It appears above a bar that is running."""
+    if shown:
+        print(message, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress_bar(description: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Gives the function to call with the count done. Without a terminal, only the description appears."""
+    tell(description, shown)
     console = Console(stderr=True, quiet=not shown)
-    console.print(description, markup=False, highlight=False, soft_wrap=True)
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     is_live = shown and (console.is_terminal or console.is_jupyter)
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)

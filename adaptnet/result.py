@@ -1,5 +1,6 @@
 """What a run or a prediction returns, and the folder that stores it."""
 
+import io
 import json
 from collections.abc import Callable
 from functools import cached_property
@@ -8,13 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console, Group
 
-from adaptnet.analysis.table import render
+from adaptnet.analysis.table import has_clock, render
+from adaptnet.checkpoints.curves import CURVES
+from adaptnet.checkpoints.file import CHECKPOINT
 from adaptnet.errors import InputError, suggest
 from adaptnet.folders import claim_folder, written_whole
 
 if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
     import xarray as xr
     from matplotlib.axes import Axes
+
+RESULTS = "results.nc"
 
 
 class Result:
@@ -29,13 +34,25 @@ class Result:
         del self._make_data  # and with it the theory's matrices
         return data
 
-    def plot(self, ax: "Axes | None" = None, metric: Literal["msd", "er"] = "msd") -> "Axes":
-        """Draw the learning curves of the MSD or the excess risk, with the theory's lines."""
-        from adaptnet.analysis.figures import learning_curves
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        metric: Literal["msd", "er"] = "msd",
+        against: Literal["round", "seconds", "bytes"] = "round",
+    ) -> "Axes":
+        """Draw the learning curves of the MSD or the excess risk, with the theory's lines.
+
+        They run `against` the round, the simulated seconds or the bytes sent.
+        """
+        from adaptnet.analysis.figures import ABSCISSAS, learning_curves
 
         if "msd" not in self.data:
             raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
-        learning_curves(self.data, self.summary, ax := ax or _new_axes(), metric)
+        if against not in ABSCISSAS:
+            raise InputError(f"against = {against!r} is not an axis. {suggest(against, ABSCISSAS)}")
+        if against == "seconds" and not has_clock(self.summary):
+            raise InputError("against = 'seconds' needs a clock. Add a [clock] section, or adaptnet.Clock.")
+        learning_curves(self.data, self.summary, ax := ax or _new_axes(), metric, against)
         return ax
 
     def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
@@ -65,8 +82,10 @@ class Result:
     def write(self, folder: Path) -> Path:
         from matplotlib.figure import Figure
 
-        with written_whole(folder / "results.nc") as path:
-            self.data.to_netcdf(path, engine="h5netcdf")
+        image = io.BytesIO()  # HDF5 itself does not survive a full disk
+        self.data.to_netcdf(image, engine="h5netcdf")
+        with written_whole(folder / RESULTS) as path:
+            path.write_bytes(image.getbuffer())
         with written_whole(folder / "summary.json") as path:
             path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n")
         plots: dict[str, Callable[[Axes], Axes]] = (
@@ -75,7 +94,15 @@ class Result:
         for name, plot in (plots | {"network": self.plot_network}).items():
             figure = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
             plot(figure.subplots())
-            figure.savefig(folder / f"{name}.png")
+            with written_whole(folder / f"{name}.png") as path:
+                figure.savefig(path, format="png")
+        if "msd" in self.data and has_clock(self.summary):
+            figure = Figure(figsize=(11, 4.2), dpi=150, layout="constrained")
+            left, right = figure.subplots(ncols=2, sharey=True)
+            self.plot(left, against="seconds")
+            self.plot(right, against="bytes").set_ylabel("")
+            with written_whole(folder / "time-and-traffic.png") as path:
+                figure.savefig(path, format="png")
         return folder
 
     def __getstate__(self) -> dict[str, Any]:
@@ -103,7 +130,11 @@ def load_result(folder: str | Path) -> Result:
 
     from adaptnet.analysis.dataset import FORMAT_VERSION
 
-    path = Path(folder, "results.nc")
+    path = Path(folder, RESULTS)
+    if not path.exists() and Path(folder, CHECKPOINT).exists():
+        raise InputError(
+            f"The run in {folder} is not finished. Resume it, or read its curves so far in {CURVES}."
+        )
     try:
         data = xr.load_dataset(path, engine="h5netcdf")
         stored, summary = data.attrs["format_version"], json.loads(data.attrs["summary"])

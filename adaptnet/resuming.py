@@ -1,10 +1,15 @@
-"""Continues whatever was interrupted in a folder."""
+"""Continues whatever was interrupted in a folder: a run or a sweep."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adaptnet.api import resume_run
+from adaptnet.checkpoints.file import CHECKPOINT, read_checkpoint
 from adaptnet.errors import InputError
-from adaptnet.orchestrator.placement import Placement
+from adaptnet.folders import locked
+from adaptnet.orchestrator.placement import Local, Placement
+from adaptnet.result import RESULTS, Result, load_result
+from adaptnet.settings.experiment import Experiment
 from adaptnet.sweeps.running import resume_sweep
 from adaptnet.sweeps.store import PLAN
 
@@ -12,10 +17,36 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def resume(folder: str | Path, on: Placement | None = None, *, progress: bool = False) -> "pd.DataFrame":
-    """Run the points that a sweep has left, in this process unless `on` says otherwise. Gives all its rows."""
+def resume(
+    folder: str | Path,
+    on: Placement | None = None,
+    experiment: Experiment | None = None,
+    *,
+    progress: bool = False,
+) -> "Result | pd.DataFrame":
+    """Finish a run or a sweep, and give what `run` or `sweep` would have given. A finished one is only read.
+
+    By default a run continues on the placement that it had, and a sweep in this process. `experiment` is
+    needed only if it uses a class from a script or a notebook, and must be the one that was begun.
+    """
     folder = Path(folder)
-    if not (folder / PLAN).is_file():
-        state = f"holds no {PLAN}" if folder.exists() else "does not exist"
-        raise InputError(f"{folder} {state}. Give the folder of a sweep.")
-    return resume_sweep(folder, on, progress)
+    if not isinstance(experiment, Experiment | None):
+        raise InputError(f"experiment = {experiment!r}: give the adaptnet.Experiment that was begun.")
+    if not folder.is_dir():
+        state = "is not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {state}. Give the folder of a run or a sweep.")
+    with locked(folder):
+        if (folder / PLAN).exists():
+            return resume_sweep(folder, on, experiment, progress)
+        if (folder / CHECKPOINT).exists():
+            return resume_run(folder, on, experiment, progress)
+        if (folder / RESULTS).exists():
+            return load_result(folder)
+    raise InputError(
+        f"{folder} holds no {PLAN}, {CHECKPOINT} or {RESULTS}. Give the folder of a run or a sweep."
+    )
+
+
+def default_placement(folder: Path) -> Placement:
+    """Where `resume` continues unless it is told otherwise."""
+    return read_checkpoint(folder).on if (folder / CHECKPOINT).exists() else Local()

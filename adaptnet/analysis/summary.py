@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.settling import rounds_to_settle
 from adaptnet.analysis.theory import Prediction
-from adaptnet.analysis.traffic import totals, traffic
+from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
 from adaptnet.measurement import Measurement
+from adaptnet.problem import Problem
 from adaptnet.topology.graph import Graph
 
 THEORIES = ("first_order", "lyapunov", "exact")
@@ -41,7 +43,7 @@ def predicted_summary(
                 "spectral_radius": number(prediction.radius),
             },
             "largest_stable_mu": forecast.limits[i],
-            "rounds_to_settle": rounds_to_settle(prediction) if prediction.stable else None,
+            **durations(problem, label, prediction, rounds, is_run=measurement is not None),
             **totals(traffic(problem, label, rounds, measurement)),
             "groups": by_group(problem.graph, prediction, outcome),
             "route": prediction.route,
@@ -51,6 +53,7 @@ def predicted_summary(
         "agents": problem.agents,
         "trials": problem.trials,
         "rounds": rounds,
+        "perfect_links": not problem.links,
         "seconds": {"theory": forecast.seconds},
         "data": None,
         "strategies": strategies,
@@ -63,10 +66,25 @@ def measured_summary(
     summary = predicted_summary(forecast, rounds, measurement, outcomes)
     summary["seconds"] = {"startup": startup, "simulation": measurement.seconds} | summary["seconds"]
     return (
-        {"agents": summary["agents"], "actors": measurement.actors, "restarts": 0}
+        {"agents": summary["agents"], "actors": measurement.actors, "restarts": measurement.restarts}
         | summary
         | {"hosts": measurement.workloads}
     )
+
+
+def durations(
+    problem: Problem, label: str, prediction: Prediction, rounds: int, is_run: bool
+) -> dict[str, Any]:
+    """What it takes to settle, and the simulated time of all the rounds."""
+    settling = rounds_to_settle(prediction) if prediction.stable else None
+    marks = np.array([settling or 0, rounds], float)
+    seconds = simulated_seconds(problem, label, marks, simulated=rounds * is_run)
+    return {
+        "rounds_to_settle": settling,
+        "seconds_to_settle": settling and number(seconds[0]),
+        "bytes_to_settle": settling and round(bytes_sent(problem, label, marks)[0]),
+        "simulated_seconds": number(seconds[1]),
+    }
 
 
 def levels(metric: str, prediction: Prediction, outcome: Outcome | None) -> dict[str, float | None]:

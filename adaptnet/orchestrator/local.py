@@ -11,8 +11,11 @@ from adaptnet.agents.block import Block
 from adaptnet.agents.exchange import Exchange
 from adaptnet.agents.frames import ABORT, pack
 from adaptnet.agents.host import Host
+from adaptnet.agents.memory import Memory
+from adaptnet.errors import RunError
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.blocks import split
+from adaptnet.orchestrator.memory import deal
 from adaptnet.orchestrator.placement import cores
 from adaptnet.problem import Problem
 
@@ -45,9 +48,12 @@ class Threads:
             call.result()  # raises now: the others may be waiting for the host that failed
         return [call.result() for call in calls]
 
+    def recover(self, round: int, memory: Memory | None) -> None:
+        raise RunError("A thread cannot be replaced.")  # nor can it be lost without the whole process
+
 
 @contextmanager
-def threads(problem: Problem, plan: Plan) -> Iterator[Threads]:
+def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None = None) -> Iterator[Threads]:
     numbers = problem.agents * problem.cost.dim * problem.trials
     parts = min(cores(), problem.agents, numbers // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
     inboxes: list[SimpleQueue[bytes]] = []
@@ -60,9 +66,13 @@ def threads(problem: Problem, plan: Plan) -> Iterator[Threads]:
         (whole,) = split(problem, plan, 1)
         blocks = [replace(whole, trials=trials) for trials in tiles(problem.trials)]
         exchanges = [None] * len(blocks)
+
+    def host(block: Block, exchange: Exchange | None) -> Host:
+        return Host(block, exchange, round, memory and deal(block, memory))
+
     with ThreadPoolExecutor(cores()) as pool:
         try:
-            hosts = list(pool.map(Host, blocks, exchanges))
+            hosts = list(pool.map(host, blocks, exchanges))
             hosts[0].advance(0)  # loads the kernels
             yield Threads(blocks, hosts, pool)
         finally:

@@ -3,17 +3,25 @@
 import numpy as np
 
 from adaptnet.agents.block import Block
-from adaptnet.measurement import Plan
+from adaptnet.measurement import Plan, Snapshot
 from adaptnet.orchestrator.memory import join_array
 from adaptnet.problem import Problem
 
 
 class Logbook:
-    def __init__(self, problem: Problem, plan: Plan) -> None:
-        self.plan, self.agents, self.trials, self.done = plan, problem.agents, problem.trials, 0
+    def __init__(self, problem: Problem, plan: Plan, start: Snapshot) -> None:
+        self.plan, self.agents, self.trials, self.done = plan, problem.agents, problem.trials, start.round
         self.msd, self.spread = np.full((2, len(problem.strategies), len(plan.recorded)), np.nan)
         self.er = np.full((len(plan.risks), len(plan.risk_rounds)), np.nan)
         self.steady_er = np.zeros((len(plan.risks), self.agents, self.trials))
+        for name, values in start.log.items():
+            getattr(self, name)[:, : values.shape[1]] = values
+
+    def save(self) -> dict[str, np.ndarray]:
+        """A copy of what has been filled in."""
+        recorded, sampled = self.done // self.plan.stride, self.done // self.plan.risk_stride
+        filled = dict(msd=recorded, spread=recorded, er=sampled, steady_er=self.agents)
+        return {name: getattr(self, name)[:, :count].copy() for name, count in filled.items()}
 
     def add(self, blocks: list[Block], reports: list[tuple[np.ndarray, np.ndarray]]) -> None:
         """One window: each host's squared errors (round, strategy, trial), and its sampled iterates."""

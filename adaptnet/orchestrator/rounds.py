@@ -1,23 +1,34 @@
-"""Steps the hosts through a run, a window of rounds at a time, and gathers what they measured."""
+"""Steps the hosts through a run, a window of rounds at a time, and gathers what they measured.
+
+When a host is lost, all of them and the logbook go back to the last snapshot. Random draws are a function of
+the round, so the rounds that are run again give the same bits.
+"""
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from adaptnet.agents.block import Block
-from adaptnet.measurement import Measurement, Plan
+from adaptnet.agents.memory import Memory
+from adaptnet.errors import HostLost, RunError
+from adaptnet.measurement import Measurement, Plan, Snapshot
 from adaptnet.orchestrator.impairments import message_counts
+from adaptnet.orchestrator.interrupts import held_ctrl_c
 from adaptnet.orchestrator.local import threads
 from adaptnet.orchestrator.logbook import Logbook
 from adaptnet.orchestrator.memory import join
-from adaptnet.orchestrator.placement import Ray
+from adaptnet.orchestrator.pacing import Pacer
+from adaptnet.orchestrator.placement import Local, Placement, needed_memory
 from adaptnet.problem import Problem
 
 WINDOW_SECONDS = 0.5  # long enough to hide the barrier, short enough for progress and Ctrl-C
 WINDOW_NUMBERS = 4_000_000  # the most measurements that a window may return
+MOST_RETRIES = 4  # from one and the same snapshot
 
 
 class Crew(Protocol):
@@ -26,51 +37,113 @@ class Crew(Protocol):
     blocks: list[Block]
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
-        """Call a method of every host at once, and wait for all of them."""
+        """Call a method of every host at once, and wait for all of them. May raise HostLost."""
+
+    def recover(self, round: int, memory: Memory | None) -> None:
+        """Replace the hosts that were lost, and set all of them to this round. May raise HostLost."""
 
 
-def simulate(
-    problem: Problem, plan: Plan, actors: int, window: int | None, on_progress: Callable[[int], None]
-) -> Measurement:
-    """Run on this many actors, or in this process if there are none."""
-    log, watched = Logbook(problem, plan), list(plan.risks)
-    iterate = problem.agents * problem.cost.dim * problem.trials
-    with hire(problem, plan, actors) as crew:
-        started = time.perf_counter()
+@dataclass
+class Simulation:
+    """A run on this many actors, or in this process if there are none."""
+
+    problem: Problem
+    plan: Plan
+    actors: int
+    on: Placement
+    on_progress: Callable[[int], None]
+    on_restart: Callable[[str], None]
+    on_snapshot: Callable[[Snapshot], None] | None = None
+    start: Snapshot = field(default_factory=Snapshot)
+
+    def run(self) -> Measurement:
+        self.snapshot, self.restarts, self.retries = self.start, self.start.restarts, 0
+        crew = None
+        with ExitStack() as stack:
+            while True:
+                state = self.snapshot.round, self.snapshot.memory or None
+                try:
+                    if crew:
+                        crew.recover(*state)
+                    else:
+                        crew = stack.enter_context(
+                            hire(self.problem, self.plan, self.actors, self.on, *state)
+                        )
+                    return self._finish_with(crew)
+                except HostLost as loss:
+                    self._count(loss)
+
+    @cached_property
+    def pacer(self) -> Pacer:
+        """Its clock starts with the first round. A run's memory holds its state about four times over."""
+        return Pacer(needed_memory(self.problem, 0) // 4)
+
+    def _count(self, loss: HostLost) -> None:
+        round = self.snapshot.round
+        if self.retries == MOST_RETRIES:
+            raise RunError(f"{loss} Giving up after {MOST_RETRIES} restarts from round {round:,}.") from None
+        self.restarts, self.retries = self.restarts + 1, self.retries + 1
+        self.on_restart(f"{loss} Replacing it, and going back to round {round:,}.")
+
+    def _finish_with(self, crew: Crew) -> Measurement:
+        problem, plan, pacer = self.problem, self.plan, self.pacer
+        log, watched = Logbook(problem, plan, self.snapshot), list(plan.risks)
+        iterate = problem.agents * problem.cost.dim * problem.trials
         per_round = len(problem.strategies) * sum(len(block.trials) for block in crew.blocks)
         longest = max(1, WINDOW_NUMBERS // per_round)
         if watched:
             longest = min(longest, plan.risk_stride * max(1, WINDOW_NUMBERS // (len(watched) * iterate)))
         pace = int(np.clip(1e8 // (len(problem.strategies) * iterate), 1, 100))
-        while log.done < plan.rounds:
-            rounds, before = min(window or pace, longest, plan.rounds - log.done), time.perf_counter()
-            every = plan.risk_stride if watched else plan.rounds
-            log.add(crew.blocks, crew.call("advance_watching", rounds, every, watched))
-            pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
-            on_progress(log.done)
+        with held_ctrl_c(wanted=bool(self.on_snapshot)) as ctrl_c:
+            while log.done < plan.rounds and not ctrl_c.is_pressed:
+                rounds, before = (
+                    min(self.on.window or pace, longest, plan.rounds - log.done),
+                    time.perf_counter(),
+                )
+                every = plan.risk_stride if watched else plan.rounds
+                log.add(crew.blocks, crew.call("advance_watching", rounds, every, watched))
+                pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
+                if (self.actors or self.on_snapshot) and log.done < plan.rounds and pacer.is_due:
+                    self._take_snapshot(crew, log)
+                self.on_progress(log.done)
+            if ctrl_c.is_pressed and log.done > self.snapshot.round:
+                ctrl_c.grace.cancel()
+                self._take_snapshot(crew, log)
+        return self._measurement(crew, log)
+
+    def _take_snapshot(self, crew: Crew, log: Logbook) -> None:
+        with self.pacer.timing():
+            memory = join(crew.blocks, crew.call("save"))
+            seconds = self.start.seconds + self.pacer.elapsed
+            self.snapshot, self.retries = Snapshot(log.done, memory, log.save(), self.restarts, seconds), 0
+            if self.on_snapshot:
+                self.on_snapshot(self.snapshot)
+
+    def _measurement(self, crew: Crew, log: Logbook) -> Measurement:
+        problem, plan = self.problem, self.plan
         memory, workloads = join(crew.blocks, crew.call("save")), crew.call("workload")
-        seconds = time.perf_counter() - started
-    steady = memory["agent.steady"].swapaxes(0, 1) / (plan.rounds - plan.steady_from)[:, None, None]
-    w = np.stack([memory[f"agent.{i}.w"] for i in range(len(problem.strategies))])
-    er, steady_er = dict(zip(watched, log.er)), dict(zip(watched, log.steady_er))
-    return Measurement(
-        log.msd,
-        log.spread,
-        steady,
-        w,
-        er,
-        steady_er,
-        message_counts(problem, memory),
-        workloads,
-        actors,
-        started,
-        seconds,
-    )
+        seconds = self.start.seconds + self.pacer.elapsed
+        return Measurement(
+            log.msd,
+            log.spread,
+            memory["agent.steady"].swapaxes(0, 1) / (plan.rounds - plan.steady_from)[:, None, None],
+            np.stack([memory[f"agent.{i}.w"] for i in range(len(problem.strategies))]),
+            dict(zip(plan.risks, log.er)),
+            dict(zip(plan.risks, log.steady_er)),
+            message_counts(problem, memory),
+            workloads,
+            self.actors,
+            self.pacer.began,
+            seconds,
+            self.restarts,
+        )
 
 
-def hire(problem: Problem, plan: Plan, count: int) -> AbstractContextManager[Crew]:
-    if not count:
-        return threads(problem, plan)
+def hire(
+    problem: Problem, plan: Plan, count: int, on: Placement, round: int, memory: Memory | None
+) -> AbstractContextManager[Crew]:
+    if isinstance(on, Local):
+        return threads(problem, plan, round, memory)
     from adaptnet.orchestrator.actors import actors  # a local run does not wait for Ray to import
 
-    return actors(problem, plan, count, Ray())
+    return actors(problem, plan, count, on, round, memory)

@@ -1,6 +1,6 @@
 """Runs a sweep: checks every point, then takes them one by one, keeping each as it finishes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,9 @@ from adaptnet.analysis.forecast import forecast_for
 from adaptnet.analysis.settling import plan_for
 from adaptnet.analysis.summary import number
 from adaptnet.analysis.table import counted
-from adaptnet.api import predict_problem, run_problem
-from adaptnet.errors import InputError
-from adaptnet.folders import claim_folder
+from adaptnet.api import checked_placement, predict_problem, run_problem
+from adaptnet.checkpoints.fingerprint import Fingerprint, fingerprint, require_unchanged
+from adaptnet.folders import claimed
 from adaptnet.orchestrator.placement import Local, Placement, count_actors
 from adaptnet.problem import Problem, resolve
 from adaptnet.progress import progress_bar
@@ -44,33 +44,39 @@ def sweep(
     as it finishes, so that `adaptnet.resume(out)` can continue.
     """
     runner = Runner(points_of(experiment, over), {}, on, theory_only)
-    folder = None if out is None else claim_folder(out)
-    if folder:
-        store.save_plan(folder, runner.points, theory_only)
-    return runner.finish(folder, progress).frame
+    with nullcontext() if out is None else claimed(out) as folder:
+        if folder:
+            store.save_plan(folder, runner.points, list(runner.fingerprints.values()), theory_only)
+        return runner.finish(folder, progress).frame
 
 
-def resume_sweep(folder: Path, on: Placement | None, progress: bool) -> "pd.DataFrame":
-    points, theory_only = store.load_plan(folder)
-    runner = Runner(points, store.finished_points(folder, len(points)), on, theory_only)
-    return runner.finish(folder, progress).frame
+def resume_sweep(
+    folder: Path, on: Placement | None, experiment: Experiment | None, progress: bool
+) -> "pd.DataFrame":
+    points, fingerprints, theory_only = store.load_plan(folder, experiment)
+    records = store.finished_points(folder, len(points))
+    return Runner(points, records, on, theory_only, fingerprints).finish(folder, progress).frame
 
 
 class Runner:
     """The points of a sweep, and the `records` of those that are finished. Making one checks the others."""
 
     def __init__(
-        self, points: list[Point], records: dict[int, dict[str, Any]], on: Placement | None, theory_only: bool
+        self,
+        points: list[Point],
+        records: dict[int, dict[str, Any]],
+        on: Placement | None,
+        theory_only: bool,
+        fingerprints: Sequence[Fingerprint] = (),
     ) -> None:
-        if not isinstance(on, Placement | None):
-            raise InputError(f"on = {on!r}: give adaptnet.Local() or adaptnet.Ray().")
-        self.points, self.records, self.on, self.theory_only = points, records, on or Local(), theory_only
+        self.points, self.records, self.fingerprints = points, records, dict(enumerate(fingerprints))
+        self.on, self.theory_only = checked_placement(on or Local()), theory_only
         self.waiting = {i: point for i, point in enumerate(points) if i not in records}
         self.problems: dict[int, Problem] = {}
         self.actors = size = 0
         for i, point in self.waiting.items():
             with naming(point.settings):
-                problem = self._check(point)
+                problem = self._check(self._resolve(i))
             size += problem.A.nnz + problem.agents * problem.cost.dim**2
             if size <= KEPT_NUMBERS:
                 self.problems[i] = problem
@@ -81,7 +87,7 @@ class Runner:
                 for i, point in self.waiting.items():
                     on_progress(len(self.records))
                     with naming(point.settings):
-                        problem = self.problems.pop(i) if i in self.problems else resolve(point.experiment)
+                        problem = self.problems.pop(i) if i in self.problems else self._resolve(i)
                         record = self._record(point, problem)
                     if folder:
                         store.save_point(folder, i, record)
@@ -94,11 +100,19 @@ class Runner:
             study.write_figures(folder)
         return study
 
-    def _check(self, point: Point) -> Problem:
-        problem = resolve(point.experiment)
+    def _resolve(self, number: int) -> Problem:
+        """A point's files must read the same every time."""
+        problem = resolve(self.points[number].experiment)
+        if number in self.fingerprints:
+            require_unchanged(problem, self.fingerprints[number], store.PLAN)
+        else:
+            self.fingerprints[number] = fingerprint(problem)
+        return problem
+
+    def _check(self, problem: Problem) -> Problem:
         if not self.theory_only:
             self.actors = max(self.actors, count_actors(problem, self.on))
-            if point.experiment.rounds == "auto":  # only the theory can tell that it would never end
+            if problem.experiment.rounds == "auto":  # only the theory can tell that it would never end
                 plan_for(problem, forecast_for(problem, thorough=False, limits=False).predictions)
         return problem
 

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from adaptnet.checkpoints.fingerprint import Fingerprint
+from adaptnet.checkpoints.settings import portable, restored
 from adaptnet.errors import InputError
 from adaptnet.folders import written_whole
 from adaptnet.settings.experiment import Experiment
-from adaptnet.sweeps.points import Point
+from adaptnet.sweeps.points import Point, points_of
 
 FORMAT_VERSION = 1
 PLAN = "sweep.json"
@@ -21,29 +23,37 @@ def write_json(path: Path, value: Any) -> None:
         partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
-def save_plan(folder: Path, points: list[Point], theory_only: bool) -> None:
+def save_plan(folder: Path, points: list[Point], fingerprints: list[Fingerprint], theory_only: bool) -> None:
     """The first point's experiment is stored whole, and of each point the sections that differ from it."""
-    base, entries = points[0].experiment.as_dict(), []
-    for point in points:
-        sections = point.experiment.as_dict()
+    base, entries = portable(points[0].experiment), []
+    for point, fingerprint in zip(points, fingerprints):
+        sections = portable(point.experiment)
         changes = {key: sections.get(key) for key in base | sections if sections.get(key) != base.get(key)}
-        entries.append(dict(settings=point.settings, changes=changes))
+        entries.append(dict(settings=point.settings, changes=changes, fingerprint=fingerprint))
     plan = dict(format_version=FORMAT_VERSION, theory_only=theory_only, experiment=base, points=entries)
     write_json(folder / PLAN, plan)
 
 
-def load_plan(folder: Path) -> tuple[list[Point], bool]:
-    """The points, and whether the sweep is of the theory alone."""
+def load_plan(folder: Path, experiment: Experiment | None) -> tuple[list[Point], list[Fingerprint], bool]:
+    """The points, their fingerprints, and whether the sweep is of the theory alone."""
     with _reading(folder / PLAN, "Start the sweep again.") as plan:
         if plan["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{folder / PLAN} has format {plan['format_version']}, from a newer adaptnet. Upgrade to open it."
             )
-        points = [
-            Point(entry["settings"], Experiment(**plan["experiment"] | entry["changes"]))
-            for entry in plan["points"]
-        ]
-        return points, plan["theory_only"]
+        entries = plan["points"]
+        if experiment:
+            points = points_of(experiment, None)
+            if [point.settings for point in points] != [entry["settings"] for entry in entries]:
+                raise InputError(
+                    f"{folder / PLAN} has other points than experiment.sweep. Give the same ones."
+                )
+        else:
+            points = [
+                Point(entry["settings"], restored(plan["experiment"] | entry["changes"], folder / PLAN))
+                for entry in entries
+            ]
+        return points, [entry.get("fingerprint", {}) for entry in entries], plan["theory_only"]
 
 
 def save_point(folder: Path, number: int, record: dict[str, Any]) -> None:

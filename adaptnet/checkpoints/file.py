@@ -1,0 +1,92 @@
+"""`checkpoint.npz`: a zip of plain arrays and a JSON header, each with its checksum. Nothing is pickled."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adaptnet.checkpoints.fingerprint import Fingerprint
+from adaptnet.errors import InputError, RunError
+from adaptnet.folders import written_whole
+from adaptnet.measurement import Snapshot
+from adaptnet.orchestrator.placement import Local, Placement, Ray
+
+FORMAT_VERSION = 1
+CHECKPOINT = "checkpoint.npz"
+HEADER = "header.json"
+PLACEMENTS = {"Local": Local, "Ray": Ray}
+# What zipfile, zlib, json and NumPy raise between them on bytes that are not theirs.
+UNREADABLE = (
+    OSError,
+    EOFError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    experiment: dict[str, Any]
+    fingerprint: Fingerprint
+    on: Placement
+    plan: dict[str, np.ndarray] = field(default_factory=dict)  # its numbers, once the theory has given them
+    snapshot: Snapshot = field(default_factory=Snapshot)
+
+
+def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
+    snapshot = checkpoint.snapshot
+    groups = dict(plan=checkpoint.plan, memory=snapshot.memory, log=snapshot.log)
+    header = dict(
+        format_version=FORMAT_VERSION,
+        experiment=checkpoint.experiment,
+        fingerprint=checkpoint.fingerprint,
+        placement=[type(checkpoint.on).__name__, asdict(checkpoint.on)],
+        progress=dict(round=snapshot.round, restarts=snapshot.restarts, seconds=snapshot.seconds),
+        arrays={group: list(arrays) for group, arrays in groups.items()},
+    )
+    with written_whole(folder / CHECKPOINT) as path, zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(HEADER, json.dumps(header))
+        for group, arrays in groups.items():
+            for name, array in arrays.items():
+                if array.dtype.hasobject:
+                    raise RunError(
+                        f"A strategy's state {name.split('.')[-1]!r} cannot be saved. Make it numbers."
+                    )
+                with archive.open(f"{group}/{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+
+
+def read_checkpoint(folder: Path) -> Checkpoint:
+    path = folder / CHECKPOINT
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(archive.read(HEADER))
+            if (version := header["format_version"]) <= FORMAT_VERSION:
+                return _contents(archive, header)
+    except UNREADABLE as error:
+        raise InputError(
+            f"{path} is damaged, or cannot be read ({error}). Restore a copy, or start again in a new folder."
+        ) from None
+    raise InputError(f"{path} has format {version}, from a newer adaptnet. Upgrade to resume it.")
+
+
+def _contents(archive: zipfile.ZipFile, header: dict[str, Any]) -> Checkpoint:
+    if damaged := archive.testzip():
+        raise ValueError(f"{damaged} fails its checksum")
+    plan, memory, log = (
+        {name: np.load(archive.open(f"{group}/{name}.npy")) for name in header["arrays"][group]}
+        for group in ("plan", "memory", "log")
+    )
+    kind, options = header["placement"]
+    snapshot = Snapshot(memory=memory, log=log, **header["progress"])
+    return Checkpoint(
+        header["experiment"], header["fingerprint"], PLACEMENTS[kind](**options), plan, snapshot
+    )
