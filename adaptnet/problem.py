@@ -10,6 +10,7 @@ from scipy import sparse
 from adaptnet.agents.cost import AgentCosts
 from adaptnet.agents.itinerary import Call
 from adaptnet.agents.strategy import Strategy
+from adaptnet.settings.clock import Speeds
 from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.settings.strategies import checked_itinerary, checked_weights, labelled
 from adaptnet.settings.values import per_agent
@@ -31,6 +32,7 @@ class Problem:
     weights: dict[str, list[dict[str, sparse.csc_array]]]  # for each phase, the strategy's matrices by name
     calls: dict[str, list[Call]]
     seconds: float  # that it took to work all this out
+    speeds: Speeds | None = None  # if there is a clock
 
     @property
     def agents(self) -> int:
@@ -85,6 +87,6 @@ def resolve(experiment: Experiment) -> Problem:
     calls = {
         label: checked_itinerary(label, one, cost, weights[label][0]) for label, one in strategies.items()
     }
-    return Problem(
-        experiment, graph, A, phases, links, mu, cost, strategies, weights, calls, time.perf_counter() - began
-    )
+    speeds = experiment.clock.build(graph, seed, links, weights) if experiment.clock else None
+    seconds = time.perf_counter() - began
+    return Problem(experiment, graph, A, phases, links, mu, cost, strategies, weights, calls, seconds, speeds)

@@ -10,6 +10,7 @@ from adaptnet.errors import InputError, RunError
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
+from adaptnet.settings.clock import Clock
 from adaptnet.settings.cost import LeastSquares, Logistic
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import load_experiment
@@ -21,6 +22,7 @@ __all__ = [
     "ATC",
     "CTA",
     "Centralized",
+    "Clock",
     "Consensus",
     "Experiment",
     "General",

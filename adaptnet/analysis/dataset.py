@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.cooperation import cooperation_gains
 from adaptnet.analysis.summary import THEORIES
 from adaptnet.analysis.theory import Prediction
-from adaptnet.analysis.traffic import Traffic, traffic
+from adaptnet.analysis.traffic import Traffic, bytes_sent, traffic
 from adaptnet.analysis.verdict import Outcome, excess_risk
 from adaptnet.measurement import Measurement, Plan
 from adaptnet.problem import Problem
@@ -65,11 +66,15 @@ def measured_dataset(
     stderr = measurement.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
     er = [excess_risk(one, plan, measurement, i)[0] for i, one in enumerate(predictions)]
     exact = np.array([exact_curves(problem, one, plan) for one in predictions])
+    seconds = [simulated_seconds(problem, label, plan.recorded, plan.rounds) for label in problem.strategies]
+    sent = [bytes_sent(problem, label, plan.recorded) for label in problem.strategies]
     every = plan.risk_stride // plan.stride
     return predicted_dataset(problem, predictions).assign(
         **traffic_variables(problem, plan.rounds, measurement),
         round=plan.recorded,
         er_round=plan.risk_rounds,
+        simulated_seconds=(("strategy", "round"), np.array(seconds)),
+        bytes_sent=(("strategy", "round"), np.array(sent)),
         msd_exact=(("strategy", "round"), exact[:, 0]),
         er=(("strategy", "er_round"), np.array(er)),
         er_exact=(("strategy", "er_round"), exact[:, 1, every - 1 :: every]),

@@ -62,6 +62,22 @@ def rate_table(strategies: dict[str, Any], is_measured: bool) -> Table:
     return table
 
 
+def has_clock(summary: dict[str, Any]) -> bool:
+    return any(one.get("simulated_seconds") is not None for one in summary["strategies"].values())
+
+
+def traffic_table(summary: dict[str, Any]) -> Table:
+    counts = ["messages", "bytes", "delivered"]
+    times = {"simulated_seconds": "seconds", "seconds_to_settle": "to settle"} if has_clock(summary) else {}
+    table = Table("One trial", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in [*counts, *times.values()]:
+        table.add_column(heading, justify="right", overflow="fold")
+    for label, strategy in summary["strategies"].items():
+        seconds = ("-" if strategy[key] is None else f"{strategy[key]:.4g}" for key in times)
+        table.add_row(Text(label), *(f"{strategy[key]:,}" for key in counts), *seconds)
+    return table
+
+
 def group_table(strategies: dict[str, Any]) -> Table:
     groups = next(iter(strategies.values()))["groups"]
     kinds = " / ".join(next(iter(groups.values())))
@@ -85,4 +101,6 @@ def render(summary: dict[str, Any]) -> Group:
     tables = [metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
     if any(one["groups"] for one in strategies.values()):
         tables.append(group_table(strategies))
+    if has_clock(summary) or not summary.get("perfect_links", True):
+        tables.append(traffic_table(summary))
     return Group(Text(heading, "bold"), *tables, rate_table(strategies, is_measured), *notes)

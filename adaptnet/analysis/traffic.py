@@ -1,12 +1,16 @@
 """The messages that a strategy sends. They follow from its step and the network, never from the placement."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from adaptnet.measurement import Measurement
 from adaptnet.problem import Problem
+from adaptnet.settings.links import NEVER
+from adaptnet.topology.links import Event, LinkModel
 
 
 class Traffic(NamedTuple):
@@ -26,10 +30,11 @@ def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement 
         for phase, weights in enumerate(phases):
             entries = weights[call.weights].tocoo()
             l, k = entries.row, entries.col
-            uses = (l != k) * len(range(phase, rounds, len(phases)))
-            sent, delivered = (
-                counts[slot][phase] if counts else (uses * links.sending(l), uses * links.arrival(l, k))
+            expected = (
+                _turns(rounds, stretch, phase, len(phases)) * chances
+                for stretch, chances in _stretches(links, l, k)
             )
+            sent, delivered = counts[slot][phase] if counts else sum(expected, np.zeros((2, len(l))))
             parts = sent, sent * links.size(l, k, call.numbers, call.bytes), delivered
             matrix = weights[call.weights]
             totals = [
@@ -37,6 +42,41 @@ def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement 
                 for total, part in zip(totals, parts)
             ]
     return Traffic(*totals)
+
+
+def bytes_sent(problem: Problem, label: str, rounds: np.ndarray) -> np.ndarray:
+    """What one trial is expected to have sent by the end of each of these rounds, counted from 1."""
+    links, phases, total = problem.links_of(label), problem.weights[label], np.zeros(len(rounds))
+    for call in problem.exchanges(label):
+        for phase, weights in enumerate(phases):
+            l, k = weights[call.weights].tocoo().coords
+            size = links.size(l, k, call.numbers, call.bytes)
+            for stretch, (sent, _) in _stretches(links, l, k):
+                total += _turns(rounds, stretch, phase, len(phases)) * np.sum(sent * size)
+    return total
+
+
+def silenced(event: Event, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """On which of the links from l to k nothing is sent during an event."""
+    return (event.cut.at(l, k) > 0) | event.absent[l]
+
+
+def _stretches(links: LinkModel, l: np.ndarray, k: np.ndarray) -> Iterator[tuple[range, np.ndarray]]:
+    """The rounds from one change to the next, with each link's chances in them of (sending, delivering)."""
+    changes = {0, NEVER, *(round for event in links.events for round in event[:2])}
+    for start, stop in pairwise(sorted(changes)):
+        chances = (l != k) * np.array([links.sending(l), links.arrival(l, k)])
+        for event in links.events:
+            if event.start <= start < event.stop:
+                chances[:, silenced(event, l, k)] = 0
+                chances[1, event.absent[k]] = 0
+        yield range(start, stop), chances
+
+
+def _turns(rounds: Any, stretch: range, phase: int, period: int) -> Any:
+    """How many of the first `rounds` rounds lie in this stretch and have this phase."""
+    stop = np.clip(np.asarray(rounds, float), stretch.start, stretch.stop)
+    return (phase - stretch.start) // period - (phase - stop) // period
 
 
 def totals(found: Traffic) -> dict[str, int]:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_serializer, field_validator, 
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
+from adaptnet.settings.clock import Clock
 from adaptnet.settings.cost import make_cost
 from adaptnet.settings.links import Links
 from adaptnet.settings.network import SOURCES, Network
@@ -28,6 +29,7 @@ class Experiment(Settings):
     network: Network
     cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=lambda: make_cost({}))
     links: Links = Field(default_factory=Links)
+    clock: Clock | None = None
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
     trials: Whole = Field(100, ge=1, le=10**6)

@@ -14,13 +14,18 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from adaptnet.analysis.figures import PALETTE, decibels, literal
 
 MARKERS = "os^Dv<>p"
-AXES = {"spectral_gap": "spectral gap", "bytes": "bytes sent in one trial"}
+AXES = {
+    "spectral_gap": "spectral gap",
+    "bytes": "bytes sent in one trial",
+    "simulated_seconds": "simulated seconds",
+    "seconds_to_settle": "simulated seconds to settle",
+}
 MOST_IN_LEGEND = 16
 PANELS_ACROSS = 3
 
 
 def figures(frame: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
-    """The MSD against each swept setting, the gap and the traffic, with a panel per strategy."""
+    """The MSD against each swept setting, the gap, the traffic and the time, with a panel per strategy."""
     for x in (*swept(frame), *AXES):
         if x not in frame or frame[x].isna().all():
             continue
