@@ -35,6 +35,7 @@ class Crew(Protocol):
     """The hosts of one run, wherever they are."""
 
     blocks: list[Block]
+    restarts_at_start: int  # hosts that were lost and replaced before the crew was handed over
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         """Call a method of every host at once, and wait for all of them. May raise HostLost."""

@@ -1,0 +1,18 @@
+"""The short campaign: one fault of each kind. `make faults` runs the long one."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from faults.campaign import Scenario, play
+
+SCENARIOS = [
+    Scenario("kill an actor", 2, is_impaired=True, after_checkpoint=True, delays=(0,)),
+    Scenario("freeze an actor", 2, is_impaired=False, after_checkpoint=True, delays=(0,), victim=1),
+    Scenario(
+        "kill the driver", 2, is_impaired=True, after_checkpoint=True, delays=(0,), resume_on=("--local",)
+    ),
+]
+
+
+def test_real_faults_change_no_bit():
+    with ThreadPoolExecutor() as pool:
+        assert all(pool.map(play, SCENARIOS))

@@ -1,0 +1,233 @@
+import importlib
+import json
+import os
+import resource
+import shutil
+import signal
+import sys
+import time
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+import xarray as xr
+from cases import ALL_IMPAIRMENTS, small
+from processes import launched, wait_until
+
+import adaptnet as an
+from adaptnet import api
+from adaptnet.checkpoints.file import read_checkpoint
+from adaptnet.cli import main
+from adaptnet.folders import locked
+from adaptnet.orchestrator import interrupts, pacing
+
+STORED = Path(__file__).parent / "format-1"
+ON = an.Local(window=7)
+
+
+class Mine(an.Strategy):
+    def step(self, agent, w):
+        return dict(w=agent.combine(w - agent.mu * agent.gradient(w)))
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+
+
+@contextmanager
+def at_round(round, action):
+    @contextmanager
+    def bar(*_):
+        yield lambda done: done == round and action()
+
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "progress_bar", bar)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+
+def ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def interrupted(experiment, folder):
+    with at_round(21, ctrl_c), pytest.raises(KeyboardInterrupt):
+        an.run(experiment, ON, out=folder)
+    return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_refused(folder, message, **options):
+    before = contents(folder)
+    with pytest.raises(an.InputError, match=message):
+        an.resume(folder, **options)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        dict(links=ALL_IMPAIRMENTS, cost=an.LeastSquares(dim=3, complex=True, drift=1e-4)),
+        dict(cost=an.Logistic(dim=3), network=nx.karate_club_graph()),
+        dict(rounds="auto", mu=0.1, strategies=["centralized", an.General("A", "I", "A")]),
+    ],
+)
+def test_ctrl_c_then_resume_changes_no_bit(changes, tmp_path):
+    expected = an.run(small(**changes), ON).data
+    interrupted(small(**changes), tmp_path)
+    partial = xr.load_dataset(tmp_path / "partial.nc")
+    for name in ("msd", "msd_stderr", "round", "strategy"):
+        np.testing.assert_array_equal(partial[name], expected.isel(round=slice(21))[name])
+    with pytest.raises(an.InputError, match="not finished"):
+        an.load_result(tmp_path)
+    xr.testing.assert_equal(an.resume(tmp_path).data, expected)
+    assert not {"checkpoint.npz", "partial.nc"} & {path.name for path in tmp_path.iterdir()}
+    finished = contents(tmp_path)
+    xr.testing.assert_equal(an.resume(tmp_path).data, expected)
+    assert contents(tmp_path) == finished
+
+
+def test_ctrl_c_does_not_wait_for_a_long_window(tmp_path, monkeypatch):
+    monkeypatch.setattr(interrupts, "GRACE_SECONDS", 0.05)
+    slept = []
+    with at_round(7, lambda: slept.append([ctrl_c(), time.sleep(20)])), pytest.raises(KeyboardInterrupt):
+        an.run(small(), ON, out=tmp_path)
+    assert not slept and read_checkpoint(tmp_path).snapshot.round == 0
+    np.testing.assert_array_equal(an.resume(tmp_path).data.w, an.run(small(), ON).data.w)
+
+
+def test_the_command_says_how_to_resume(tmp_path):
+    (file := tmp_path / "long.toml").write_text(
+        'rounds = 100000000\nnetwork = { graph = "ring", agents = 4 }'
+    )
+    out = tmp_path / "out"
+    with launched(sys.executable, "-m", "adaptnet", "run", file, "--local", "--out", out) as driver:
+        wait_until((out / "partial.nc").exists, 90)
+        earlier = read_checkpoint(out).snapshot.round
+        with pytest.raises(an.InputError, match="Another run is at work"):
+            an.resume(out)
+        os.killpg(driver.pid, signal.SIGINT)
+        _, messages = driver.communicate(timeout=30)
+    assert driver.returncode == 130 and f"adaptnet resume {out}" in messages
+    assert read_checkpoint(out).snapshot.round > earlier
+
+
+def test_a_locked_folder_takes_no_new_run(tmp_path):
+    with locked(tmp_path), pytest.raises(an.InputError, match="Another run is at work"):
+        an.run(small(), ON, out=tmp_path)
+
+
+def test_no_damage_passes_unnoticed(tmp_path):
+    path = interrupted(small(), tmp_path) / "checkpoint.npz"
+    whole, original = path.read_bytes(), read_checkpoint(tmp_path)
+    for place in range(0, len(whole), 7):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            read = read_checkpoint(tmp_path)
+        except an.InputError:
+            continue
+        np.testing.assert_equal(vars(read.snapshot), vars(original.snapshot))  # a byte such as a zip's date
+        np.testing.assert_equal([read.plan, read.experiment], [original.plan, original.experiment])
+    path.write_bytes(whole[: len(whole) // 2])
+    assert_refused(tmp_path, "checkpoint.npz is damaged")
+
+
+def test_a_newer_checkpoint_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "checkpoint.npz", "w") as archive:
+        archive.writestr("header.json", '{"format_version": 99}')
+    assert_refused(tmp_path, "format 99, from a newer adaptnet")
+
+
+def test_other_settings_are_refused_by_name(tmp_path):
+    interrupted(small(), tmp_path)
+    others = {
+        "mu": dict(mu=0.02),
+        "trials": dict(trials=6),
+        "rounds": dict(rounds=41),
+        "cost.noise_variance": dict(cost=an.LeastSquares(dim=3, noise_variance=0.5)),
+        "cost.motion": dict(cost=an.LeastSquares(dim=3, drift=0.1)),
+        "links": dict(links=dict(drop=0.1)),
+        "strategies": dict(strategies=["atc", "cta"]),
+    }
+    for name, changes in others.items():
+        assert_refused(tmp_path, rf"These differ: {name}\.", experiment=small(**changes))
+
+
+@pytest.mark.parametrize("is_sweep", [False, True])
+def test_an_edited_graph_file_is_refused(is_sweep, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (graph := tmp_path / "graph.txt").write_text(edges := "0 1\n1 2\n2 3\n")
+    experiment, out = small(network=an.Network(file="graph.txt")), tmp_path / "out"
+    if is_sweep:
+        an.sweep(experiment, {"mu": [0.01, 0.02]}, out=out)
+        (out / "points" / "0001.json").unlink()
+    else:
+        interrupted(experiment, out)
+    monkeypatch.chdir(out)
+    graph.write_text(edges + "3 0\n")
+    assert_refused(out, r"graph.txt was edited. These differ: network.weights")
+    graph.write_text("# a comment changes no weight\n" + edges)
+    an.resume(out)
+
+
+def test_a_strategy_of_ones_own_needs_the_experiment(tmp_path):
+    experiment = small(strategies=[Mine()])
+    interrupted(experiment, tmp_path)
+    assert_refused(tmp_path, "experiment=")
+    np.testing.assert_array_equal(
+        an.resume(tmp_path, experiment=experiment).data.w, an.run(small(), ON).data.w
+    )
+
+
+def test_an_edited_strategy_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (file := tmp_path / "edited.py").write_text("import adaptnet as an\nclass Own(an.ATC): pass\n")
+    experiment = small(strategies=[importlib.import_module("edited").Own()])
+    interrupted(experiment, tmp_path / "out")
+    file.write_text(file.read_text() + "GAIN = 2\n")
+    assert_refused(tmp_path / "out", r"strategies.atc \(its code\)", experiment=experiment)
+
+
+@pytest.mark.parametrize("round, file", [(14, "checkpoint.npz"), (40, "results.nc")])
+def test_a_full_disk_leaves_the_last_checkpoint(round, file, tmp_path, monkeypatch, capsys):
+    expected, limits = an.run(small(), ON).data, resource.getrlimit(resource.RLIMIT_FSIZE)
+    monkeypatch.setattr(pacing.Pacer, "is_due", True)
+    monkeypatch.setattr(an, "load_experiment", lambda *_: small(), raising=False)
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+
+    try:
+        with at_round(round, fill_the_disk), pytest.raises(SystemExit, match="1"):
+            main(["run", "small.toml", "--local", "--window", "7", "--out", str(tmp_path)])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    messages = capsys.readouterr().err
+    assert f"Cannot write {tmp_path / file}" in messages and "adaptnet resume" in messages
+    assert {path.name for path in tmp_path.iterdir()} == {"checkpoint.npz", "partial.nc"}
+    assert read_checkpoint(tmp_path).snapshot.round == min(round, 35)
+    main(["resume", str(tmp_path), "--window", "3", "--json"])
+    assert json.loads(capsys.readouterr().out)["actors"] == 0
+    xr.testing.assert_equal(an.load_result(tmp_path).data, expected)
+
+
+def test_format_1_still_opens_and_resumes(tmp_path):
+    """The stored files are one experiment, at round 21 and at its end. Never write them again."""
+    stored = an.load_result(STORED)
+    assert "atc" in repr(stored) and stored.plot()
+    assert xr.load_dataset(STORED / "results.nc").w.dims == ("strategy", "trial", "agent", "dim")
+    shutil.copy(STORED / "checkpoint.npz", tmp_path)
+    assert read_checkpoint(tmp_path).snapshot.round == 21
+    resumed = an.resume(tmp_path)
+    for name in ("w", "msd", "messages"):
+        np.testing.assert_allclose(resumed.data[name], stored.data[name], rtol=1e-9)
