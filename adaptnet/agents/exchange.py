@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from adaptnet.agents.frames import Mailbox, pack
+from adaptnet.agents.frames import Expected, Mailbox, Source, pack
 
 
 class Post(Protocol):
@@ -20,15 +20,15 @@ class Route(NamedTuple):
     """Who needs what under one combination matrix."""
 
     sends: list[tuple[np.ndarray, list[int]]]  # some of this host's rows, and the peers that need them
-    sources: list[int]  # the peers whose rows, laid end to end, are the received values
+    sources: list[Source]  # the peers whose rows, laid end to end, are the received values
 
 
 class Exchange:
     """Waiting for its sources is all that keeps a host in step with the others."""
 
-    def __init__(self, host: int, post: Post, epoch: int = 0) -> None:
+    def __init__(self, host: int, post: Post, epoch: int = 0, expected: Expected | None = None) -> None:
         self.host, self.post = host, post
-        self.mailbox = Mailbox(post.receive)
+        self.mailbox = Mailbox(post.receive, expected)
         self.tag = (epoch, -1, 0)
         self.seconds, self.bytes = 0.0, 0  # spent waiting, and sent
 
@@ -42,6 +42,6 @@ class Exchange:
             self.post.send(peers, frame := pack(tag, self.host, values.data))
             self.bytes += len(frame) * len(peers)
         began = time.perf_counter()
-        received = self.mailbox.collect(tag, sources)
+        received = self.mailbox.collect(tag, sources, 8 * own.shape[1])
         self.seconds += time.perf_counter() - began
         return np.frombuffer(received).reshape(-1, own.shape[1])

@@ -1,18 +1,22 @@
-"""What travels between hosts, and what happens to a frame that arrives early. There are no sockets here.
+"""What travels between hosts, and what happens to a frame that is early or wrong. There are no sockets here.
 
 A frame is one msgpack array: [epoch, round, exchange, sender, values]. The values are the sender's rows as
 raw little-endian doubles. Nothing is ever unpickled.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import msgpack
 
 from adaptnet.errors import RunError
 
 Tag = tuple[int, int, int]  # the epoch (which attempt at the run), the round, and which exchange of it
+Source = tuple[int, int]  # a sender, and how many rows it sends
 ABORT = -1  # as the sender: stop waiting, the run has failed elsewhere
+HEADER_BYTES = 64  # at most
 
 
 class Aborted(RunError):
@@ -24,22 +28,48 @@ def pack(tag: Tag, sender: int, values: bytes | memoryview = b"") -> bytes:
     return frame
 
 
+@dataclass
+class Expected:
+    """All the frames that honest peers could send. They are finitely many, so a mailbox cannot be flooded."""
+
+    sources: set[Source]
+    exchanges: int  # in each round
+    horizon: float = math.inf  # the first round that is not yet granted
+
+    def includes(self, round: int, exchange: int, source: tuple[int, float]) -> bool:
+        return source in self.sources and round < self.horizon and 0 <= exchange < self.exchanges
+
+
 class Mailbox:
-    """Hands out frames in the order asked for. A peer may run ahead, so early frames wait here."""
+    """Hands out frames in the order asked for. A peer may run ahead, so early frames wait here.
 
-    def __init__(self, receive: Callable[[], bytes]) -> None:
-        self.receive = receive
-        self.waiting: defaultdict[Tag, dict[int, bytes]] = defaultdict(dict)
+    Any other frame is dropped. Threads of one process trust each other, and need not say what is `expected`.
+    """
 
-    def collect(self, tag: Tag, senders: list[int]) -> bytearray:
-        """The values that these senders sent under this tag, end to end."""
-        arrived = self.waiting[tag]
-        for sender in senders:
-            while sender not in arrived:
-                epoch, round, exchange, origin, values = msgpack.unpackb(self.receive())
-                if origin == ABORT and epoch == tag[0]:
+    def __init__(self, receive: Callable[[], bytes], expected: Expected | None = None) -> None:
+        self.receive, self.expected = receive, expected
+        self.waiting: defaultdict[Tag, dict[tuple[int, float], bytes]] = defaultdict(dict)
+
+    def collect(self, tag: Tag, sources: list[Source], row_bytes: int) -> bytearray:
+        """The values that these sources sent under this tag, end to end.
+
+        Kernels check no bounds. So a frame is filed under its length too, and a wrong length is never found.
+        """
+        arrived, expected = self.waiting[tag], self.expected
+        for wanted in sources:
+            while wanted not in arrived:
+                frame = self.receive()
+                try:
+                    epoch, round, exchange, sender, values = msgpack.unpackb(frame, max_array_len=5)
+                except (ValueError, TypeError):
+                    continue
+                is_sound = type(round) is type(exchange) is type(sender) is int and type(values) is bytes
+                if not is_sound or epoch != tag[0]:
+                    continue
+                if sender == ABORT:
                     raise Aborted("Another host failed.")
-                if (epoch, round, exchange) >= tag:
-                    self.waiting[epoch, round, exchange][origin] = values
+                sent, source = (epoch, round, exchange), (sender, len(values) / row_bytes)
+                if sent >= tag and (expected is None or expected.includes(round, exchange, source)):
+                    self.waiting[sent].setdefault(source, values)
         del self.waiting[tag]
-        return bytearray().join(map(arrived.__getitem__, senders))
+        return bytearray().join(map(arrived.__getitem__, sources))

@@ -1,4 +1,7 @@
-"""What runs inside a Ray actor: one host, and its sockets."""
+"""What runs inside a Ray actor: one host, and its sockets.
+
+A run calls `enlist`, then `listen` and `start` for each epoch. An actor can serve one run after another.
+"""
 
 import gc
 import os
@@ -8,8 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from adaptnet.agents.sockets import SocketPost
+from adaptnet.agents.frames import HEADER_BYTES, Aborted, Expected
+from adaptnet.agents.sockets import Keys, Severed, SocketPost, Sockets, address_of
 from adaptnet.errors import RunError
+
+HANDSHAKE_BYTES = 1024  # ZeroMQ holds its own greetings to the limit on frames too
 
 
 @contextmanager
@@ -17,7 +23,9 @@ def own_traceback() -> Iterator[None]:
     """Send an error back as text: the driver may not be able to rebuild it, and Ray would dress it up."""
     try:
         yield
-    except Exception:
+    except (Aborted, Severed):
+        raise
+    except (Exception, SystemExit):
         raise RunError(traceback.format_exc().rstrip()) from None
 
 
@@ -33,25 +41,66 @@ def collector_paused() -> Iterator[None]:
 
 
 class HostActor:
-    def listen(self, address: str) -> None:
+    sockets: Sockets | None = None
+    post: SocketPost | None = None
+
+    def enlist(self, folder: str | None, keys: Keys | None) -> str:
+        """Join a run, in its private folder or with its keys. Returns the address of the control socket."""
+        import ray
+
         with suppress(AttributeError, OSError):
             # On Linux, a frame that wakes this process then no longer preempts its sender.
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-        self.post = SocketPost(address)
+        if self.sockets:
+            self.sockets.close()
+        ip = ray.util.get_node_ip_address()  # the node's own record: a worker makes no probe
+        self.place = folder or (f"[{ip}]" if ":" in ip else ip)
+        self.sockets, self.post = Sockets(keys), None
+        self.control = self.sockets.bind(self.place, HANDSHAKE_BYTES)
+        return address_of(self.control)
+
+    def listen(self, value_bytes: int) -> str:
+        """Drop the last epoch's connections, and open an inbox for frames with at most these values."""
+        assert self.sockets
+        if self.post:
+            self.post.close()
+        if hasattr(self, "host"):
+            del self.host
+            gc.unfreeze()
+            gc.collect()  # a host and its seats refer to each other
+        inbox = self.sockets.bind(self.place, value_bytes + HEADER_BYTES + HANDSHAKE_BYTES)
+        self.post = SocketPost(self.sockets, inbox, self.control)
+        return address_of(inbox)
 
     def start(self, number: int, pickled: bytes, addresses: list[str], epoch: int) -> None:
-        # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
+        assert self.sockets and self.post
         with own_traceback(), collector_paused():
             from adaptnet.agents.exchange import Exchange
             from adaptnet.agents.host import Host
 
+            # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
             block, round, memory = pickle.loads(pickled)
             self.post.connect({peer: addresses[peer] for peer in block.peers})
-            self.host = Host(
-                block, Exchange(number, self.post, epoch) if len(addresses) > 1 else None, round, memory
-            )
+            sources = {source for route in block.routes for source in route.sources}
+            self.expected = Expected(sources, exchanges=sum(map(len, block.channels)))
+            exchange = Exchange(number, self.post, epoch, self.expected) if len(addresses) > 1 else None
+            self.host = Host(block, exchange, round, memory)
             self.host.advance(0)  # loads the kernels
+            if self.sockets.keys:  # the embedded Ray has seen to this already
+                from threadpoolctl import threadpool_limits
+
+                threadpool_limits(1)
 
     def call(self, method: str, *arguments: Any) -> Any:
         with own_traceback():
+            if method in ("advance", "advance_watching"):
+                self.expected.horizon = self.host.round + arguments[0]
             return getattr(self.host, method)(*arguments)
+
+    def check(self) -> None:
+        """Raises Severed if a peer may be waiting for frames that were lost on their way from here."""
+        if self.post:
+            self.post.check()
+
+    def answer(self) -> None:
+        """Returns once all earlier calls have."""

@@ -2,8 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,56 +15,47 @@ from adaptnet.agents.memory import Memory
 from adaptnet.agents.strategies import NonCooperative
 from adaptnet.errors import HostLost, RunError
 from adaptnet.measurement import Plan
-from adaptnet.orchestrator.actor import HostActor
 from adaptnet.orchestrator.blocks import split
-from adaptnet.orchestrator.embedded import embedded_ray
+from adaptnet.orchestrator.cluster import ray_for
+from adaptnet.orchestrator.embedded import private_folder
 from adaptnet.orchestrator.memory import deal
 from adaptnet.orchestrator.placement import Ray
+from adaptnet.orchestrator.roster import Roster
 from adaptnet.problem import Problem
 
+MOST_RESTARTS_AT_START = 3
 
-@dataclass
+
 class Actors:
-    blocks: list[Block]
-    handles: list[Any]
-    labels: np.ndarray
-    folder: str
-    epoch: int = 0
-    restarts_at_start: int = 0  # losses before the crew was handed over, which count as restarts too
+    def __init__(self, blocks: list[Block], labels: np.ndarray, folder: str | None) -> None:
+        self.blocks, self.labels = blocks, labels
+        self.roster = Roster(len(blocks), folder, self.describe)
+        self.restarts_at_start = 0  # losses before the crew was handed over, which count as restarts too
+
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        """Call a method of every host. After HostLost, `recover` must come next."""
+        handles = self.roster.handles
+        calls = {number: handles[number].call.remote(method, *arguments) for number in range(len(handles))}
+        return list(self.roster.gather(calls, check_links=True).values())
 
     def recover(self, round: int, memory: Memory | None) -> None:
         """Start every host again after `round` rounds. May raise HostLost, and can then be called again."""
-        for handle in self.handles:
-            ray.kill(handle)
-        self.epoch += 1
-        remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
-        self.handles = [remote.remote() for _ in self.blocks]
-        addresses = [f"ipc://{self.folder}/{self.epoch}-{number}" for number in range(len(self.blocks))]
-        self.gather([handle.listen.remote(address) for handle, address in zip(self.handles, addresses)])
-        parcels = [ray.cloudpickle.dumps((one, round, memory and deal(one, memory))) for one in self.blocks]
-        self.gather(
-            [h.start.remote(i, parcels[i], addresses, self.epoch) for i, h in enumerate(self.handles)]
-        )
+        roster = self.roster
+        roster.fill()
+        listening = {
+            i: roster.handles[i].listen.remote(value_bytes(one)) for i, one in enumerate(self.blocks)
+        }
+        addresses = list(roster.gather(listening).values())
 
-    def call(self, method: str, *arguments: Any) -> list[Any]:
-        return self.gather([handle.call.remote(method, *arguments) for handle in self.handles])
+        def start(number: int) -> Any:
+            block = self.blocks[number]
+            pickled = ray.cloudpickle.dumps((block, round, deal(block, memory) if memory else None))
+            return roster.handles[number].start.remote(number, pickled, addresses, roster.epoch)
 
-    def gather(self, calls: list[Any]) -> list[Any]:
-        """Every actor's answer. The first failure ends the wait, since its peers would wait for ever."""
-        try:
-            return list(ray.get(calls))
-        except ray.exceptions.RayError as failure:
-            for call in ray.wait(calls, num_returns=len(calls), timeout=0)[0]:
-                self.raise_if_failed(calls.index(call), call)
-            raise RunError(f"Ray failed: {failure}") from None
-
-    def raise_if_failed(self, number: int, call: Any) -> None:
-        try:
-            ray.get(call)
-        except ray.exceptions.RayTaskError as error:
-            raise RunError(f"{self.describe(number)} raised an error:\n{error.cause}") from None
-        except ray.exceptions.RayActorError:
-            raise HostLost(f"{self.describe(number)} died: it was killed, or ran out of memory.") from None
+        # On a cluster, one actor of each node fills its Numba cache before the others need it.
+        first = set() if roster.folder else set({node: i for i, node in roster.nodes.items()}.values())
+        for numbers in (first, set(listening) - first):
+            roster.gather({number: start(number) for number in numbers})
 
     def describe(self, number: int) -> str:
         first, *others = self.labels[self.blocks[number].agents]
@@ -75,17 +66,31 @@ class Actors:
 def actors(
     problem: Problem, plan: Plan, count: int, on: Ray, round: int = 0, memory: Memory | None = None
 ) -> Iterator[Actors]:
+    """A crew that carries on from the joined `memory` after `round` rounds."""
     blocks = split(problem, plan, count)
-    compile_kernels(blocks[0])
-    # Only this user can enter the folder, so nobody else can reach the sockets. Their paths must be short.
-    with embedded_ray(count), tempfile.TemporaryDirectory(prefix="adaptnet-", dir="/tmp") as folder:
-        crew = Actors(blocks, [], problem.graph.labels, folder)
-        try:
-            crew.recover(round, memory)
-            yield crew
-        finally:
-            for handle in crew.handles:
-                ray.kill(handle)
+    with ray_for(on.address, count), ExitStack() as cleanup:
+        if folder := private_folder():
+            folder = cleanup.enter_context(
+                tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
+            )
+            compile_kernels(blocks[0])
+        crew = Actors(blocks, problem.graph.labels, folder)
+        cleanup.callback(crew.roster.close)
+        while True:
+            try:
+                crew.recover(round, memory)
+                break
+            except HostLost as loss:
+                if crew.restarts_at_start == MOST_RESTARTS_AT_START:
+                    raise RunError(f"{loss} Gave up after {MOST_RESTARTS_AT_START + 1} starts.") from None
+                crew.restarts_at_start += 1
+        yield crew
+
+
+def value_bytes(block: Block) -> int:
+    """The size of the values in the largest frame that this block is sent."""
+    most_rows = max((rows for route in block.routes for _, rows in route.sources), default=0)
+    return int(most_rows * block.cost.dim * len(block.trials) * block.cost.dtype.itemsize)
 
 
 def compile_kernels(block: Block) -> None:

@@ -14,6 +14,10 @@ from adaptnet.measurement import Plan
 from adaptnet.orchestrator.impairments import link_table
 from adaptnet.orchestrator.wiring import wiring
 from adaptnet.problem import Problem
+from adaptnet.topology.partition import partition, ranges
+
+SMALL_LINKS = 20_000  # partitioning so few takes no time
+SHORT_RUN_NUMBERS = 10_000  # per link: a run that sends fewer would not win back the time of partitioning
 
 
 class Columns(NamedTuple):
@@ -22,7 +26,7 @@ class Columns(NamedTuple):
 
 
 def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
-    owner = np.arange(problem.agents) * hosts // problem.agents
+    owner = owners(problem, plan, hosts)
     members = [np.flatnonzero(owner == host) for host in range(hosts)]
     numbers = itertools.count()
     channels = [
@@ -52,6 +56,14 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     return [block(host, agents) for host, agents in enumerate(members)]
 
 
+def owners(problem: Problem, plan: Plan, hosts: int) -> np.ndarray:
+    """Each agent's host."""
+    links = problem.graph.links
+    if links.nnz > SMALL_LINKS and plan.rounds * problem.trials * problem.cost.dim < SHORT_RUN_NUMBERS:
+        return ranges(problem.agents, hosts)
+    return partition(links, hosts)
+
+
 def share_out(
     A: sparse.csc_array, owner: np.ndarray, members: list[np.ndarray]
 ) -> tuple[list[Columns], list[Route]]:
@@ -70,8 +82,9 @@ def share_out(
         place = row.copy()
         place[foreign] = len(agents) + np.arange(len(foreign))
         columns.append(Columns(mine, place[mine.indices]))
-        sources.append(np.unique(owner[foreign]).tolist())
-        for peer in sources[-1]:
+        peers, counts = np.unique(owner[foreign], return_counts=True)
+        sources.append(list(zip(peers.tolist(), counts.tolist())))
+        for peer in peers:
             wanted[peer][row[foreign[owner[foreign] == peer]].tobytes()].append(host)
     sends = [
         [(np.frombuffer(rows, np.uint32).astype(int), peers) for rows, peers in one.items()] for one in wanted

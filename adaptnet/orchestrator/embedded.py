@@ -64,6 +64,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 # Leads the process group and waits on a pipe from the driver, so it wakes only if the driver is killed.
 _JANITOR = 'trap "" TERM HUP; read _; kill -s TERM 0; sleep 1; rm -rf "$0"; kill -s KILL 0'
+_folders: list[str] = []  # of the Ray that is running, if it is ours
 
 
 @contextmanager
@@ -86,6 +87,29 @@ def embedded_ray(workers: int) -> Iterator[None]:
         finally:
             with _signals_held():
                 cleanup.close()
+
+
+def private_folder() -> str | None:
+    """While our own Ray runs: a folder that only this user can enter, and that goes when that Ray does."""
+    return _folders[0] if _folders else None
+
+
+@contextmanager
+def no_outside_calls() -> Iterator[None]:
+    """Within the block, Ray starts a node or joins a cluster without contacting anything else."""
+    _check_private_parts()
+    start_raylet, note_port, *ports = map(pkgutil.resolve_name, [_RAYLET, _NOTE_PORT, *_AGENT_PORTS])
+
+    def start_lone_raylet(node: Any, *args: Any, **kwargs: Any) -> None:
+        # The raylet waits until its agents have noted their ports. To Ray, -1 means "not in use".
+        for port in ports:
+            note_port(node.get_session_dir_path(), node.node_id, port, -1)
+        start_raylet(node, *args, **kwargs)
+
+    with ExitStack() as patches:
+        for name, stand_in in {**_STAND_INS, _RAYLET: start_lone_raylet}.items():
+            patches.enter_context(patch(name, stand_in))
+        yield
 
 
 def _check_private_parts() -> None:
@@ -114,18 +138,9 @@ def _start(workers: int, cleanup: ExitStack) -> None:
     cleanup.callback(tokens.reset_cache)
     cleanup.callback(_disconnect)
 
-    start_raylet, note_port, *ports = map(pkgutil.resolve_name, [_RAYLET, _NOTE_PORT, *_AGENT_PORTS])
-
-    def start_lone_raylet(node: Any, *args: Any, **kwargs: Any) -> None:
-        # The raylet waits until its agents have noted their ports. To Ray, -1 means "not in use".
-        for port in ports:
-            note_port(node.get_session_dir_path(), node.node_id, port, -1)
-        start_raylet(node, *args, **kwargs)
-
-    with ExitStack() as patches:
-        patches.enter_context(patch.dict(os.environ, _environment(), clear=True))
-        for name, stand_in in {**_STAND_INS, _POPEN: spawn, _RAYLET: start_lone_raylet}.items():
-            patches.enter_context(patch(name, stand_in))
+    _folders.append(folder)
+    cleanup.callback(_folders.clear)
+    with patch.dict(os.environ, _environment(), clear=True), no_outside_calls(), patch(_POPEN, spawn):
         ray.init(
             address="local",
             num_cpus=0,  # Ray starts a spare worker for each CPU

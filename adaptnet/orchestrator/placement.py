@@ -1,6 +1,7 @@
 """Where the agents live. A placement decides speed and memory, and never a result."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -31,6 +32,8 @@ class Ray:
 
     By default each agent has its own actor if there are at most 32 and memory allows, and otherwise there
     is one actor per core. `window` is how many rounds are granted at a time: 1 is a barrier at every round.
+    `address` is the HOST:PORT of a cluster's head node, or "auto". Without it, a Ray that is already
+    initialised is used, or else one is started for the run.
     """
 
     actors: int | Literal["per-agent"] | None = None
@@ -40,6 +43,8 @@ class Ray:
     def __post_init__(self) -> None:
         if self.actors != "per-agent":
             _require_count("actors", self.actors, ', or "per-agent"')
+        if self.address is not None and not (isinstance(self.address, str) and self.address):
+            raise InputError(f'address = {self.address!r}: give the HOST:PORT of a Ray head node, or "auto".')
         _require_count("window", self.window)
 
 
@@ -57,23 +62,35 @@ def cores() -> int:
 
 def count_actors(problem: Problem, on: Placement) -> int:
     """How many actors the run will have, 0 if it is local. Refuses a run that memory cannot hold."""
-    free, agents = free_memory(), problem.agents
+    (free, processors), agents = room(on), problem.agents
     if isinstance(on, Local):
         actors = 0
     elif on.actors is None:
         fits = agents <= MOST_AGENTS_ON_THEIR_OWN and needed_memory(problem, agents) <= free
-        actors = agents if fits else min(agents, cores())
+        actors = agents if fits else min(agents, processors)
     else:
         actors = agents if on.actors == "per-agent" else min(agents, on.actors)
     if (needed := needed_memory(problem, actors)) > free:
         if needed_memory(problem, 0) <= free:
-            mend = f"Use fewer actors than {actors:,}, such as --actors {cores()}, or --local."
+            mend = f"Use fewer actors than {actors:,}, such as --actors {processors}, or --local."
         else:
             mend = "Use fewer trials, agents or strategies, or a smaller dim."
         raise InputError(
             f"This run needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:.1f} GiB is free. {mend}"
         )
     return actors
+
+
+def room(on: Placement) -> tuple[int, int]:
+    """The bytes of memory and the cores that a run can use: a cluster's, or else this machine's."""
+    if isinstance(on, Ray) and (on.address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())):
+        from adaptnet.orchestrator.cluster import capacity, ray_for
+        from adaptnet.orchestrator.embedded import private_folder
+
+        with ray_for(on.address, workers=0):
+            if not private_folder():
+                return capacity()
+    return free_memory(), cores()
 
 
 def needed_memory(problem: Problem, actors: int) -> int:

@@ -1,19 +1,61 @@
+import itertools
+
+import msgpack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptnet.agents.frames import ABORT, Aborted, Mailbox, pack
+from adaptnet.agents.frames import ABORT, Aborted, Expected, Mailbox, pack
 
 TAGS = [(0, round, exchange) for round in range(3) for exchange in range(2)]
 FRAMES = [pack(tag, sender, bytes([*tag, sender])) for tag in TAGS for sender in (4, 2)]
+SOURCES = [(2, 1), (4, 1)]  # one row each, of four bytes
+
+
+def mailbox_of(frames):
+    return Mailbox(iter(frames).__next__, Expected(set(SOURCES), exchanges=2, horizon=3))
+
+
+def assert_delivers(frames):
+    mailbox = mailbox_of(frames)
+    for tag in TAGS:
+        assert mailbox.collect(tag, SOURCES, 4) == bytes([*tag, 2, *tag, 4])
+    assert not mailbox.waiting
 
 
 @given(st.permutations(FRAMES + FRAMES[:3]))
 def test_frames_come_out_in_order_however_they_arrive(frames):
-    mailbox = Mailbox(iter(frames).__next__)
-    for tag in TAGS:
-        assert mailbox.collect(tag, [2, 4]) == bytes([*tag, 2, *tag, 4])
-    assert not mailbox.waiting
+    assert_delivers(frames)
+
+
+anything = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 5) | st.floats() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=6) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
+    max_leaves=6,
+)
+wrong_length = st.binary(max_size=40).filter(lambda values: len(values) != 4)
+junk = st.one_of(
+    st.binary(max_size=40),
+    anything.map(msgpack.packb),
+    st.tuples(st.just(0), *[anything] * 4).map(msgpack.packb),
+    st.tuples(st.just(0), anything, anything, st.just(2), wrong_length).map(msgpack.packb),
+    st.builds(lambda frame, end: frame[:end], st.sampled_from(FRAMES), st.integers(0, 10)),
+    st.builds(pack, st.sampled_from(TAGS), st.sampled_from([2, 4]), wrong_length),
+    st.builds(pack, st.sampled_from(TAGS), st.sampled_from([0, 3, 2**63]), st.just(b"evil")),
+    st.builds(pack, st.tuples(st.integers(1, 9), st.just(0), st.just(0)), st.just(2), st.just(b"evil")),
+)
+
+
+@given(st.lists(junk, min_size=1, max_size=30).flatmap(lambda bad: st.permutations(bad + FRAMES)))
+def test_wrong_frames_change_nothing(frames):
+    assert_delivers(frames)
+
+
+def test_a_flood_leaves_no_more_than_honest_peers_could_send():
+    flood = itertools.product(range(2), range(-2, 40), range(-2, 9), range(6), [b"", b"1234", b"12345678"])
+    mailbox = mailbox_of([pack(one[:3], *one[3:]) for one in flood if one[:3] != TAGS[0]] + FRAMES[:2])
+    mailbox.collect(TAGS[0], SOURCES, 4)
+    assert sum(map(len, mailbox.waiting.values())) == len(FRAMES) - 2
 
 
 def test_an_abort_frees_a_waiting_host_but_an_old_one_does_not():
@@ -24,6 +66,6 @@ def test_an_abort_frees_a_waiting_host_but_an_old_one_does_not():
         pack((1, 0, 0), ABORT),
     ]
     mailbox = Mailbox(iter(frames).__next__)
-    assert mailbox.collect((1, 5, 0), [1]) == b"new"
+    assert mailbox.collect((1, 5, 0), [(1, 1)], 3) == b"new"
     with pytest.raises(Aborted):
-        mailbox.collect((1, 6, 0), [1])
+        mailbox.collect((1, 6, 0), [(1, 1)], 3)

@@ -1,0 +1,34 @@
+"""Tells a frozen actor from a slow one, which Ray cannot.
+
+ZeroMQ's own thread answers heartbeats, whatever Python is doing. So only a process that does not run at all,
+or cannot be reached, loses its connection and fails to take up a new one.
+"""
+
+from contextlib import suppress
+
+import zmq
+
+from adaptnet.agents.frames import ABORT, pack
+from adaptnet.agents.sockets import Sockets, is_connected
+
+HEARTBEAT = dict(heartbeat_ivl=500, heartbeat_timeout=1500)  # milliseconds
+GRACE_SECONDS = 3.0  # to take up a new connection
+
+
+class Pulse:
+    """The driver's line to one actor's control socket."""
+
+    def __init__(self, sockets: Sockets, address: str) -> None:
+        self.socket, self.silence = sockets.connect(address, **HEARTBEAT), 0.0
+
+    def has_stopped(self, seconds: float) -> bool:
+        """Feel the pulse, after the driver has been awake for this much longer."""
+        self.silence = 0.0 if is_connected(self.socket) else self.silence + seconds
+        return self.silence > GRACE_SECONDS
+
+    def abort(self, epoch: int) -> None:
+        with suppress(zmq.Again):
+            self.socket.send(pack((epoch, 0, 0), ABORT))
+
+    def close(self) -> None:
+        self.socket.close()

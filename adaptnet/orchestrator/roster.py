@@ -1,0 +1,137 @@
+"""Keeps a number of actors at work: hires them, waits for their answers, and notices which are lost.
+
+Time is counted in waits that ran their course, never read from a clock. So it passes more slowly on an
+overloaded machine, and not at all while the driver is suspended.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import ray
+import zmq
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from adaptnet.agents.sockets import Keys, Severed, Sockets
+from adaptnet.errors import HostLost, RunError
+from adaptnet.orchestrator.actor import HostActor
+from adaptnet.orchestrator.cluster import spread
+from adaptnet.orchestrator.pulse import Pulse
+
+TICK_SECONDS = 0.25
+START_SECONDS = 20.0  # for the next new actor to report. It doubles each time that it runs out
+
+Calls = dict[int, Any]  # by the actor's number
+
+
+class Roster:
+    def __init__(self, count: int, folder: str | None, describe: Callable[[int], str]) -> None:
+        """Actors meet in a private `folder`, or if there is none, over TCP with new keys."""
+        self.count, self.folder, self.describe = count, folder, describe
+        self.sockets = Sockets(None if folder else Keys(*zmq.curve_keypair()))
+        self.handles: dict[int, Any] = {}
+        self.pulses: dict[int, Pulse] = {}
+        self.nodes: dict[int, str] = {}
+        self.epoch, self.patience = 0, START_SECONDS
+
+    def fill(self) -> None:
+        """Begin a new epoch with every actor idle, and a new one in the place of each that was lost."""
+        self._free_survivors()
+        self.epoch += 1
+        # An actor that asked for a CPU would wait for ever once the cores were taken.
+        remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
+        vacant = [number for number in range(self.count) if number not in self.handles]
+        for number, node in zip(vacant, spread(len(vacant), [self.nodes[one] for one in self.handles])):
+            there = NodeAffinitySchedulingStrategy(node, soft=True)
+            self.handles[number] = remote.options(scheduling_strategy=there).remote()
+            self.nodes[number] = node
+        new = [number for number in self.handles if number not in self.pulses]
+        calls = {number: self.handles[number].enlist.remote(self.folder, self.sockets.keys) for number in new}
+        for number, address in self.gather(calls).items():
+            self.pulses[number] = Pulse(self.sockets, address)
+
+    def gather(self, calls: Calls, check_links: bool = False) -> dict[int, Any]:
+        """The answers to these calls. The first failure ends the wait, since others may wait for ever."""
+        answers: dict[int, Any] = {}
+        checks: Calls = {}
+        waiting, stalled = dict(calls), 0.0
+        while waiting:
+            ready = _wait(waiting)
+            stalled = 0.0 if ready else stalled + TICK_SECONDS
+            answers |= self._results({number: waiting.pop(number) for number in ready})
+            if not waiting:
+                break
+            if frozen := self._frozen():
+                raise self._lose(frozen, "stopped answering: it is frozen, or its node is cut off")
+            if stalled > self.patience and (late := [one for one in waiting if one not in self.pulses]):
+                self.patience *= 2
+                raise self._lose(late, f"did not start within {stalled:.0f} s")
+            if check_links and not ready:  # a host that is done cannot know that its last frames were lost
+                self._results({number: checks.pop(number) for number in _wait(checks, 0)})
+                checks |= {one: self.handles[one].check.remote() for one in answers if one not in checks}
+        return {number: answers[number] for number in calls}
+
+    def close(self) -> None:
+        for number in list(self.handles):
+            self._dismiss(number)
+        self.sockets.close()
+
+    def _results(self, done: Calls) -> dict[int, Any]:
+        """What these finished calls returned."""
+        try:
+            return dict(zip(done, ray.get(list(done.values()))))
+        except ray.exceptions.RayError:
+            failures = {number: failure for number, call in done.items() if (failure := _failure(call))}
+        for number, failure in failures.items():
+            if isinstance(failure, ray.exceptions.RayTaskError) and not isinstance(failure.cause, Severed):
+                raise RunError(f"{self.describe(number)} raised an error:\n{failure.cause}")
+        # A dead actor's neighbours may notice before Ray does, so ask everyone before blaming a connection.
+        dead = [one for one, error in failures.items() if not isinstance(error, ray.exceptions.RayTaskError)]
+        if dead := dead or self._free_survivors():
+            raise self._lose(dead, "died: it was killed, ran out of memory, or lost its node")
+        number, failure = failures.popitem()
+        peer = self.describe(failure.cause.args[0])
+        raise HostLost(f"{self.describe(number)} lost its connection to {peer}.")
+
+    def _free_survivors(self) -> list[int]:
+        """Abort whatever the hosts are waiting for. Dismisses and returns those that turn out to be lost."""
+        waiting, lost = {number: self.handles[number].answer.remote() for number in self.pulses}, []
+        while waiting:
+            for number in waiting:
+                self.pulses[number].abort(self.epoch)
+            dead = [number for number in _wait(waiting) if _failure(waiting.pop(number))]
+            for number in sorted({*dead, *self._frozen()}):
+                waiting.pop(number, None)
+                self._dismiss(number)
+                lost.append(number)
+        return lost
+
+    def _frozen(self) -> list[int]:
+        return [number for number, pulse in self.pulses.items() if pulse.has_stopped(TICK_SECONDS)]
+
+    def _lose(self, numbers: list[int], how: str) -> HostLost:
+        for number in numbers:
+            self._dismiss(number)
+        first, *others = numbers
+        return HostLost(f"{self.describe(first)} {how}." + f" So did {len(others):,} more." * bool(others))
+
+    def _dismiss(self, number: int) -> None:
+        if number in self.handles:
+            ray.kill(self.handles.pop(number))  # if it is frozen, its node's raylet kills the process
+        if number in self.pulses:
+            self.pulses.pop(number).close()
+
+
+def _wait(calls: Calls, seconds: float = TICK_SECONDS) -> list[int]:
+    """Whose calls have finished, as soon as all have or the time is up."""
+    if not calls:
+        return []
+    ready = set(ray.wait(list(calls.values()), num_returns=len(calls), timeout=seconds)[0])
+    return [number for number, call in calls.items() if call in ready]
+
+
+def _failure(call: Any) -> Any:
+    try:
+        ray.get(call)
+    except ray.exceptions.RayError as failure:
+        return failure
+    return None
