@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench faults
 
 demo: .venv/installed
 	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent
@@ -17,6 +17,9 @@ lint: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks
+
+faults: .venv/installed
+	PYTHONPATH=tests $(BIN)/python tests/faults/campaign.py --runs 50 --jobs 2
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

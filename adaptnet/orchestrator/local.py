@@ -41,6 +41,7 @@ class Threads:
     blocks: list[Block]
     hosts: list[Host]
     pool: ThreadPoolExecutor
+    restarts_at_start: int = 0
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         calls = [self.pool.submit(getattr(host, method), *arguments) for host in self.hosts]

@@ -70,6 +70,8 @@ class Simulation:
                         crew = stack.enter_context(
                             hire(self.problem, self.plan, self.actors, self.on, *state)
                         )
+                        for _ in range(crew.restarts_at_start):
+                            self._count(HostLost("An actor was lost as it started."))
                     return self._finish_with(crew)
                 except HostLost as loss:
                     self._count(loss)

@@ -33,7 +33,7 @@ RESULTS = {"results.nc", "summary.json", "learning-curves.png", "network.png"}
 EXPERIMENT = """
 seed = 3
 trials = 4
-rounds = 12000
+rounds = 8000
 mu = 1e-4  # so small that the last round still remembers the first
 strategies = ["atc", "consensus"]
 network = { graph = "geometric", agents = 8, rule = "averaging" }

@@ -41,7 +41,7 @@ def failing(monkeypatch):
                 return answers
 
             with ExitStack() as stack:
-                crew = SimpleNamespace(recover=recover, call=call)
+                crew = SimpleNamespace(recover=recover, call=call, restarts_at_start=0)
                 recover(*state)
                 yield crew
 
