@@ -30,6 +30,7 @@ def fingerprint(problem: Problem) -> Fingerprint:
         "mu": problem.mu,
         "cost": problem.cost,
         "links": problem.links or None,
+        "clock": problem.speeds,
         "strategies": problem.strategies,
     }
     return {name: _digest(leaf) for part, value in parts.items() for name, leaf in _leaves(part, value, 0)}
@@ -54,7 +55,7 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
     elif depth == DEEPEST or (members := _members(value)) is None:
         yield name, value
     else:
-        if isinstance(value, dict | list | tuple):
+        if type(value) in (dict, list, tuple):
             yield name, list(members)
         elif code := "".join(map(_code, type(value).__mro__)):
             yield f"{name} (its code)", code
@@ -67,6 +68,8 @@ def _members(value: Any) -> dict[Any, Any] | None:
         return value
     if sparse.issparse(value) or hasattr(value, "__array__") or inspect.ismodule(value):
         return None
+    if hasattr(value, "_asdict"):
+        return dict(value._asdict())
     if isinstance(value, list | tuple):
         return None if all(isinstance(one, int | float | str) for one in value) else dict(enumerate(value))
     if dataclasses.is_dataclass(value):  # its fields, without what it has cached since

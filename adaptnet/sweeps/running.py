@@ -127,11 +127,11 @@ class Runner:
 
     def _ray(self) -> AbstractContextManager[None]:
         """One Ray for all the points."""
-        if not self.actors:
+        if isinstance(self.on, Local) or not self.actors:
             return nullcontext()
-        from adaptnet.orchestrator.embedded import embedded_ray
+        from adaptnet.orchestrator.cluster import ray_for
 
-        return embedded_ray(self.actors)
+        return ray_for(self.on.address, self.actors)
 
     def _announcement(self) -> str:
         place = "in theory alone" if self.theory_only else "on Ray" if self.actors else "in this process"

@@ -157,6 +157,7 @@ def test_other_settings_are_refused_by_name(tmp_path):
         "cost.noise_variance": dict(cost=an.LeastSquares(dim=3, noise_variance=0.5)),
         "cost.motion": dict(cost=an.LeastSquares(dim=3, drift=0.1)),
         "links": dict(links=dict(drop=0.1)),
+        "clock": dict(clock=dict(latency=0.1)),
         "strategies": dict(strategies=["atc", "cta"]),
     }
     for name, changes in others.items():
@@ -187,6 +188,15 @@ def test_a_strategy_of_ones_own_needs_the_experiment(tmp_path):
     np.testing.assert_array_equal(
         an.resume(tmp_path, experiment=experiment).data.w, an.run(small(), ON).data.w
     )
+
+
+def test_a_sweep_of_ones_own_strategy_needs_the_experiment(tmp_path):
+    experiment = small(strategies=[Mine()], sweep={"mu": [0.01, 0.02]})
+    whole = an.sweep(experiment, out=tmp_path)
+    (tmp_path / "points" / "0001.json").unlink()
+    assert_refused(tmp_path, "experiment=")
+    assert_refused(tmp_path, "other points", experiment=small(strategies=[Mine()], sweep={"mu": [0.01]}))
+    assert an.resume(tmp_path, experiment=experiment).equals(whole)
 
 
 def test_an_edited_strategy_file_is_refused(tmp_path, monkeypatch):
