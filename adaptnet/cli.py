@@ -32,6 +32,7 @@ app = App(
 Actors = Annotated[str | None, Parameter(help='How many Ray actors share the agents, or "per-agent".')]
 IsLocal = Annotated[bool, Parameter(help="Run in this process, without Ray.")]
 Window = Annotated[int | None, Parameter(help="Rounds granted at a time; 1 is a barrier at every round.")]
+Address = Annotated[str | None, Parameter(help="HOST:PORT of an existing Ray cluster to run on.")]
 Out = Annotated[Path | None, Parameter(help="A new or empty folder for the results.")]
 Overrides = Annotated[
     list[str] | None, Parameter(name="--set", help="Override a setting: KEY=VALUE.", json_list=False)
@@ -49,12 +50,13 @@ def run(
     actors: Actors = None,
     local: IsLocal = False,
     window: Window = None,
+    address: Address = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate, compare with the theory, and write a run folder."""
-    settings, on = _load(experiment, overrides), _placement(actors, local, window)
+    settings, on = _load(experiment, overrides), _placement(actors, local, window, address)
     with _run_folder(out, experiment.stem) as folder, _telling_how_to_resume(folder):
         _show(an.run(settings, on, out=folder, progress=True), as_json)
 
@@ -101,13 +103,14 @@ def sweep(
     actors: Actors = None,
     local: IsLocal = False,
     window: Window = None,
+    address: Address = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Run every point of the file's [sweep], in this process unless --actors is given."""
     settings = an.load_experiment(experiment, _changes(overrides))
-    on = _placement(actors, local or not actors, window)
+    on = _placement(actors, local or not (actors or address), window, address)
     with _run_folder(out, experiment.stem) as folder, _shown_as_sweep(folder, as_json):
         an.sweep(settings, on=on, out=folder, theory_only=theory, progress=True)
 
@@ -120,13 +123,14 @@ def resume(
     actors: Actors = None,
     local: IsLocal = False,
     window: Window = None,
+    address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Continue an interrupted run where it ran, or a sweep in this process, unless told otherwise."""
     from adaptnet.resuming import default_placement
     from adaptnet.sweeps.store import PLAN
 
-    on = _placement(actors, local, window) if actors or local else None
+    on = _placement(actors, local, window, address) if actors or local or address else None
     if window is not None and not on:
         on = replace(default_placement(folder), window=window)
     with _shown_as_sweep(folder, as_json) if (folder / PLAN).exists() else _telling_how_to_resume(folder):
@@ -142,6 +146,7 @@ def reproduce(
     actors: Actors = None,
     local: IsLocal = False,
     window: Window = None,
+    address: Address = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
@@ -152,7 +157,7 @@ def reproduce(
     if name is None:
         _show(Catalogue(), as_json)
         return
-    name, on = example_named(name), _placement(actors, local or not actors, window)
+    name, on = example_named(name), _placement(actors, local or not (actors or address), window, address)
     with _run_folder(out, name) as folder:
         _show(an.reproduce(name, on, out=folder, overrides=_changes(overrides), progress=True), as_json)
 
@@ -207,12 +212,14 @@ def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
     return experiment
 
 
-def _placement(actors: str | None, local: bool, window: int | None) -> "Placement":
+def _placement(actors: str | None, local: bool, window: int | None, address: str | None) -> "Placement":
+    if local and address:
+        raise InputError(f"--local runs without Ray, but --address is {address}. Keep one of them.")
     if local and actors:
         raise InputError(f"--local runs without actors, but --actors is {actors}. Keep one of them.")
     if local:
         return an.Local(window)
-    return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window)  # type: ignore[arg-type]
+    return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window, address)  # type: ignore[arg-type]
 
 
 def _show(result: "an.Result | Description | Reproduction | Study | Catalogue", as_json: bool) -> None:
