@@ -41,7 +41,8 @@ class Roster:
         remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
         vacant = [number for number in range(self.count) if number not in self.handles]
         for number, node in zip(vacant, spread(len(vacant), [self.nodes[one] for one in self.handles])):
-            there = NodeAffinitySchedulingStrategy(node, soft=True)
+            # Given only a soft wish, Ray puts an actor that asks for nothing on a random node.
+            there = NodeAffinitySchedulingStrategy(node, soft=False)
             self.handles[number] = remote.options(scheduling_strategy=there).remote()
             self.nodes[number] = node
         new = [number for number in self.handles if number not in self.pulses]
