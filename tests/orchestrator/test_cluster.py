@@ -45,9 +45,7 @@ def test_two_nodes_give_the_local_bits_and_survive_the_loss_of_one():
     assert seen["stranger"] == "HANDSHAKE_FAILED_AUTH"
     assert seen["actors on the second"][:5] == [1] * 5
     assert (seen["actors on the second"][-1], seen["all actors"][-1]) == (0, 2)
-    assert any(
-        f"{size} GiB is free" in seen["too large"] for size in (2.0, 4.0)
-    )  # Ray may count the dead node
+    assert "4.0 GiB is free" in seen["too large"]  # the two nodes together
 
 
 def test_an_address_where_nothing_answers_fails_at_once():

@@ -79,14 +79,14 @@ def drive(folder):
                     process.kill()
         return call(crew, method, *arguments)
 
+    try:
+        an.run(small(network=an.Network("ring", agents=100)), an.Ray("per-agent", address=ADDRESS))
+    except an.InputError as error:
+        seen["too large"] = str(error)
     Actors.call = watched
     reference, results = run_local(experiment), [an.run(experiment, on, progress=True) for _ in range(2)]
     seen["same bits"] = [bool((one.data.w == reference.data.w).all()) for one in results]
     seen["restarts"] = [one.summary["restarts"] for one in results]
-    try:
-        an.run(small(trials=10**7), on)
-    except an.InputError as error:
-        seen["too large"] = str(error)
     print(json.dumps(seen), flush=True)
 
 
