@@ -22,3 +22,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.lower(), known, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Use one of: {', '.join(known)}."
+
+
+def require(holds: bool, setting: str, value: object, mend: str) -> None:
+    if not holds:
+        raise InputError(f"{setting} = {value!r}. {mend}")

@@ -20,6 +20,7 @@ class Plan:
     targets: np.ndarray  # (strategy, agent or 1, dim): errors are measured from here
     steady_from: np.ndarray  # (strategy,): how many rounds are left out of the steady state
     risks: dict[int, Risk] = field(default_factory=dict)  # for the strategies whose MSD does not give it
+    risk_spacing: int = 0  # in rounds, if the risks are unusually costly
 
     @property
     def stride(self) -> int:
@@ -34,7 +35,9 @@ class Plan:
     def risk_stride(self) -> int:
         if not self.risks:
             return self.stride
-        spacing = min(max(RISK_SPACING, self.rounds // RISK_POINTS), max(1, self.rounds // 10))
+        spacing = min(
+            max(RISK_SPACING, self.risk_spacing, self.rounds // RISK_POINTS), max(1, self.rounds // 10)
+        )
         return spacing // self.stride * self.stride
 
     @property

@@ -7,13 +7,17 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from adaptnet.agents.checks import require_pure
 from adaptnet.agents.cost import AgentCosts
-from adaptnet.agents.itinerary import Call
+from adaptnet.agents.itinerary import Call, itinerary
 from adaptnet.agents.strategy import Strategy
+from adaptnet.datasets.dataset import Dataset
 from adaptnet.settings.clock import Speeds
+from adaptnet.settings.cost import build_cost, noise_traces
 from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
-from adaptnet.settings.strategies import checked_itinerary, checked_weights, labelled
+from adaptnet.settings.strategies import is_built_in, labelled
 from adaptnet.settings.values import per_agent
+from adaptnet.settings.weights import broken_invariant, checked_weights
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel
 from adaptnet.topology.spectrum import perron
@@ -28,6 +32,7 @@ class Problem:
     links: LinkModel
     mu: np.ndarray  # (agent,)
     cost: AgentCosts
+    dataset: Dataset | None
     strategies: dict[str, Strategy]  # by label, like the next two
     weights: dict[str, list[dict[str, sparse.csc_array]]]  # for each phase, the strategy's matrices by name
     calls: dict[str, list[Call]]
@@ -61,6 +66,9 @@ class Problem:
     def exchanges(self, label: str) -> list[Call]:
         return [call for call in self.calls[label] if call.weights]
 
+    def broken_invariant(self, label: str) -> str | None:
+        return broken_invariant(self.strategies[label], self.weights[label], self.links_of(label))
+
     def links_of(self, label: str) -> LinkModel:
         return LinkModel() if self.strategies[label].is_reference else self.links
 
@@ -69,24 +77,37 @@ def resolve(experiment: Experiment) -> Problem:
     """Read the files, make the seeded draws, and refuse what cannot run."""
     began, seed = time.perf_counter(), experiment.seed
 
-    def learners(graph: Graph) -> tuple[np.ndarray, AgentCosts]:
-        return per_agent(experiment.mu, graph.agents, seed, "mu"), experiment.cost.build(graph, seed)
+    network, data = experiment.network, experiment.data
+    examples = data.read(experiment.cost) if data else None
+    if examples and examples.sites is not None and isinstance(network.graph, str) and not network.agents:
+        network = network.model_copy(update={"agents": len(np.unique(examples.sites))})
+
+    def learners(graph: Graph) -> tuple[np.ndarray, Dataset | None, AgentCosts]:
+        mu = per_agent(experiment.mu, graph.agents, seed, "mu")
+        if data and examples:
+            return mu, *data.build(examples, experiment.cost, graph, seed)
+        return mu, None, build_cost(experiment.cost, graph, seed)
 
     def noise_profile(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """What the relative-variance and the Hastings rule weigh."""
-        mu, cost = learners(graph)
-        noise, theta = cost.noise_traces(graph.agents)
+        mu, _, cost = learners(graph)
+        noise, theta = noise_traces(cost, graph.agents)
         with np.errstate(divide="ignore"):
             return 1 / (mu**2 * noise), theta
 
-    graph, A, phases, is_gossip = experiment.network.build(seed, noise_profile)
-    mu, cost = learners(graph)
+    graph, A, phases, is_gossip = network.build(seed, noise_profile)
+    mu, dataset, cost = learners(graph)
     links = experiment.links.build(graph, seed, is_gossip, len(phases))
     strategies = labelled(experiment.strategies)
-    weights = {label: checked_weights(label, strategy, phases) for label, strategy in strategies.items()}
-    calls = {
-        label: checked_itinerary(label, one, cost, weights[label][0]) for label, one in strategies.items()
+    for strategy in strategies.values():
+        if not is_built_in(strategy):
+            require_pure(strategy, cost.dim, cost.dtype)
+    calls = {label: itinerary(strategy, cost.dim, cost.dtype) for label, strategy in strategies.items()}
+    weights = {
+        label: checked_weights(label, strategies[label], A, phases, calls[label]) for label in strategies
     }
     speeds = experiment.clock.build(graph, seed, links, weights) if experiment.clock else None
     seconds = time.perf_counter() - began
-    return Problem(experiment, graph, A, phases, links, mu, cost, strategies, weights, calls, seconds, speeds)
+    return Problem(
+        experiment, graph, A, phases, links, mu, cost, dataset, strategies, weights, calls, seconds, speeds
+    )

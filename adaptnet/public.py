@@ -1,5 +1,10 @@
 """The names that `import adaptnet` offers."""
 
+from adaptnet.agents.adaptive import AdaptiveATC
+from adaptnet.agents.checks import check_strategy
+from adaptnet.agents.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
+from adaptnet.agents.custom_cost import Cost
+from adaptnet.agents.frugal import CHOCO, LocalSteps
 from adaptnet.agents.strategies import ATC, CTA, Centralized, Consensus, General, NonCooperative
 from adaptnet.agents.strategy import Strategy
 from adaptnet.analysis.eigenmodes import eigenmodes
@@ -12,6 +17,7 @@ from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
 from adaptnet.settings.clock import Clock
 from adaptnet.settings.cost import LeastSquares, Logistic
+from adaptnet.settings.data import Data
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import load_experiment
 from adaptnet.settings.links import Links
@@ -20,23 +26,33 @@ from adaptnet.sweeps.running import sweep
 
 __all__ = [
     "ATC",
+    "CHOCO",
     "CTA",
+    "EXTRA",
+    "AdaptiveATC",
     "Centralized",
     "Clock",
     "Consensus",
+    "Cost",
+    "Data",
+    "ExactDiffusion",
     "Experiment",
     "General",
+    "GradientTracking",
     "InputError",
     "LeastSquares",
     "Links",
     "Local",
+    "LocalSteps",
     "Logistic",
     "Network",
     "NonCooperative",
+    "PushSum",
     "Ray",
     "Result",
     "RunError",
     "Strategy",
+    "check_strategy",
     "describe",
     "eigenmodes",
     "load_experiment",

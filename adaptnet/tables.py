@@ -24,7 +24,9 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, comments: tuple[str, ...] = ()) -> Table:
     """The cells of a UTF-8 file as text, without comment lines, empty rows and empty columns."""
-    lines = read_text(path).split("\n")
+    if "\0" in (text := read_text(path)):
+        raise ValueError("it holds a NUL character, so it is no plain text. Save it as UTF-8")
+    lines = text.split("\n")
     cells = _split([line for line in lines if line.strip() and not line.lstrip(' \t"').startswith(comments)])
     cells = cells[(cells != "").any(axis=1)]
     is_wide = (cells != "").sum(axis=1) > 1

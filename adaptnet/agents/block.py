@@ -17,6 +17,7 @@ class Block:
     agents: np.ndarray  # global ids, ascending
     trials: range
     mu: np.ndarray  # (agent,)
+    mu_decay: tuple[float, float]  # (after, power): round i uses mu / (1 + i / after)^power
     cost: AgentCosts
     strategies: list[Strategy]
     channels: list[list[tuple[str, int]]]  # each strategy's exchanges: the weights' name, and a number

@@ -17,8 +17,5 @@ class AgentCosts(Protocol):
     def take(self, agents: np.ndarray) -> Self:
         """What these agents, and no others, know."""
 
-    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
-        """tr(Rs_k) and tr(H_k^-1 Rs_k) at each agent's own minimiser, each up to a common factor."""
-
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> Any:
         """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them."""

@@ -17,6 +17,7 @@ from adaptnet.agents.jit import allow_method, inlined, kernel
 # The streams. Data are followed by one for each further sample of a round, and the last three by one for
 # each further exchange.
 DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026, 1027, 1280, 1536, 1792
+STRATEGY, OFFLINE = 1028, 1030
 LANES_AT_ONCE = 512  # so that their normals stay in the first-level cache
 
 LOW = uint64(0xFFFFFFFF)
@@ -94,14 +95,14 @@ class Normals(NamedTuple):
     owners: int  # how many at a time
 
     @kernel
-    def fill(self, first: int, stream: int, round: int) -> int:
+    def fill(self, first: int, stream: int, round: int, first_block: int) -> int:
         """Draw for the owners from `first` on. Returns how many there were."""
         width, rows = self.rows.shape[1] // self.owners, self.rows
         count = min(self.owners, len(self.lanes.owner) // width - first)
         for block in range(len(rows) // 4):
             z0, z1, z2, z3 = rows[4 * block], rows[4 * block + 1], rows[4 * block + 2], rows[4 * block + 3]
             for i in range(count * width):
-                a, b, c, d = words(self.lanes, first * width + i, stream, round, block)
+                a, b, c, d = words(self.lanes, first * width + i, stream, round, first_block + block)
                 z0[i], z1[i] = box_muller(a, b)
                 z2[i], z3[i] = box_muller(c, d)
         return count

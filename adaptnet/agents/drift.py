@@ -25,7 +25,7 @@ class Drift(NamedTuple):
     @kernel
     def move_to(self, round: int) -> None:
         while len(self.offset) and self.reached[0] <= round:
-            self.normals.fill(0, DRIFT, self.reached[0])
+            self.normals.fill(0, DRIFT, self.reached[0], 0)
             for m in range(len(self.offset)):
                 jump = self.jump[m] * (self.reached[0] == self.jump_round)
                 for t in range(self.offset.shape[1]):

@@ -42,15 +42,19 @@ class Host:
         self.meter = Meter(block.targets, offset, block.steady_from, steady, np.empty(trials))
         self.seats = [Seat(self, Channels(planned)) for planned in block.channels]
         self.matrices: list[list[int]] = block.mixing.matrices.tolist()
-        self.round, self.drawn = 0, (-1, 0)
+        self.round, self.drawn, self.is_starting = 0, (-1, 0), True
         self.states: list[State] = [
             strategy.init(seat, np.zeros(self.shape, self.dtype))
             for strategy, seat in zip(self.strategies, self.seats)
         ]
-        self.round, self.seconds = round, 0.0
+        self.round, self.seconds, self.is_starting = round, 0.0, False
         if saved:
             memory.restore(self, saved)
-        recording = tape.record(self.strategies, block.channels, self.states, self.mu, self.has_absences)
+        recording = None
+        if (
+            isinstance(self.data, tuple) and not block.mu_decay[1]
+        ):  # the data are compiled, and mu is constant
+            recording = tape.record(self.strategies, block.channels, self.states, self.mu, self.has_absences)
         self.player = recording and Player(recording, self.states, self.data, self.links, self.meter)
 
     def advance(self, rounds: int) -> np.ndarray:
@@ -84,9 +88,12 @@ class Host:
         return self.exchange.swap(self.block.routes[phases[round % len(phases)]], round, own)
 
     def hold_absent(self, strategy: int, old: State, new: State) -> State:
-        held = {name: self.conform(value).copy() for name, value in new.items()}
-        for name, value in held.items():
-            self.links.hold(strategy, self.round, as_rows(self.conform(old[name])), as_rows(value))
+        held = dict(new)
+        for name, value in new.items():
+            if np.shape(value)[:1] == self.shape[:1]:
+                before, after = (self.conform(x, whole=False).copy() for x in (old[name], value))
+                self.links.hold(strategy, self.round, as_rows(before), as_rows(after))
+                held[name] = after.real if np.isrealobj(value) else after
         return held
 
     def advance_watching(
@@ -105,9 +112,14 @@ class Host:
         self.seconds += time.perf_counter() - began
         return np.concatenate(errors), np.array(seen, self.dtype).reshape(-1, *self.shape).swapaxes(0, 1)
 
-    def conform(self, x: np.ndarray) -> np.ndarray:
-        """Kernels check no bounds, so what a step hands them must have the host's own layout."""
-        if x.shape != self.shape:
+    def conform(self, x: np.ndarray, whole: bool = True) -> np.ndarray:
+        """Kernels check no bounds, so what a step hands them must have the host's own layout.
+
+        A message need not be `whole`: it may have fewer entries than dim.
+        """
+        if x.shape != self.shape and (
+            whole or x.shape[::2] != self.shape[::2] or not 0 < x.shape[1] <= self.shape[1]
+        ):
             raise ValueError(f"expected an array (agent, dim, trial) of shape {self.shape}, not {x.shape}")
         return np.ascontiguousarray(x, self.dtype)
 

@@ -89,6 +89,34 @@ class ImpairedMixing(NamedTuple):
             _add(kept, own[k], total, 1) if lanes == 1 else _add(kept, own[k], total, lanes)
 
     @kernel
+    def listen(
+        self,
+        channel: int,
+        round: int,
+        own: np.ndarray,
+        received: np.ndarray,
+        values: np.ndarray,
+        arrived: np.ndarray,
+    ) -> None:
+        """Each message on its own, as (link, real numbers), and whether it arrived, as (link, trial)."""
+        if self.table.slot[channel] < 0:
+            return
+        remember(self, channel, round, own, received)
+        starts = self.mixing.starts[self.mixing.matrices[channel, round % self.mixing.matrices.shape[1]]]
+        lanes, shift = self.shares.shape[1], self.shares.shape[1] // len(self.gate) - 1
+        for k in range(len(own)):
+            find_awake(self, round, k)
+            for entry in range(starts[k], starts[k + 1]):
+                find_gate(self, channel, round, k, entry, entry - starts[k])
+                x, link = hear(self, channel, round, k, entry, own, received), entry - starts[0]
+                for t in range(len(self.gate)):
+                    arrived[link, t] = (
+                        self.awake[t] if self.table.sender[entry] == self.table.agent[k] else self.gate[t]
+                    )
+                for j in range(len(x)):
+                    values[link, j] = x[j] if self.gate[j % lanes >> shift] else own[k, j]
+
+    @kernel
     def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
         """An agent that takes no part in a round keeps its old state."""
         if self.table.exempt[strategy]:

@@ -45,10 +45,6 @@ class Regression:
             self.model[agents], self.noise_variance[agents], self.power[agents], shape, self.motion
         )
 
-    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
-        shape = 1 if self.shape is None else np.trace(self.shape, axis1=1, axis2=2).real
-        return self.noise_variance * self.power * shape, self.noise_variance
-
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RegressionStream":
         root = np.empty((0, 0, 0)) if self.shape is None else np.linalg.cholesky(self.shape).conj()
         return RegressionStream(
@@ -78,7 +74,7 @@ class RegressionStream(NamedTuple):
         _, agents, trials = self.sample.d.shape
         self.drift.move_to(round)
         for first in range(0, agents, self.normals.owners):
-            count = self.normals.fill(first, stream, round)
+            count = self.normals.fill(first, stream, round, 0)
             # Told that there is one trial, the compiler drops the innermost loops.
             _measure(self, first, count, 1) if trials == 1 else _measure(self, first, count, trials)
         u, d, offset = self.sample.u[0], self.sample.d[0], self.drift.offset

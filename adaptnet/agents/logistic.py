@@ -27,9 +27,6 @@ class TwoClasses:
     def take(self, agents: np.ndarray) -> Self:
         return self
 
-    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
-        return np.ones(agents), np.ones(agents)
-
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "TwoClassStream":
         sample = empty_sample((len(agents), self.dim, len(trials)), self.dtype, self.rho, is_logistic=True)
         return TwoClassStream(
@@ -47,7 +44,7 @@ class TwoClassStream(NamedTuple):
     def draw(self, round: int, stream: int) -> None:
         _, agents, trials = self.sample.d.shape
         for first in range(0, agents, self.normals.owners):
-            count = self.normals.fill(first, stream, round)
+            count = self.normals.fill(first, stream, round, 0)
             _observe(self, first, count, 1) if trials == 1 else _observe(self, first, count, trials)
 
 

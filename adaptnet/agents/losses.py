@@ -17,6 +17,7 @@ class Sample(NamedTuple):
     u: np.ndarray  # (batch, agent, dim, trial)
     d: np.ndarray  # (batch, agent, trial)
     ridge: np.ndarray  # (dim,): the loss also holds sum_m ridge_m w_m^2 / 2
+    share: np.ndarray  # (agent,): multiplies the rest of it
     is_logistic: bool
     slope: np.ndarray  # (trial,): room to work
 
@@ -34,20 +35,24 @@ def empty_sample(
     ridge: float | np.ndarray = 0.0,
     is_logistic: bool = False,
     batch: int = 1,
+    share: float | np.ndarray = 1.0,
 ) -> Sample:
     agents, dim, trials = shape
     u, d = np.empty((batch, *shape), dtype), np.empty((batch, agents, trials), dtype)
-    return Sample(u, d, np.full(dim, ridge, float), is_logistic, np.empty(trials, dtype))
+    return Sample(
+        u, d, np.full(dim, ridge, float), np.full(agents, share, float), is_logistic, np.empty(trials, dtype)
+    )
 
 
 @inlined
 def _gradient(sample: Sample, w: np.ndarray, out: np.ndarray, trials: int) -> None:
     slope, batch = sample.slope, len(sample.u)
     # The derivative of |e|^2 is 2e for real data, and e by the convention for complex data.
-    factor = (1 if sample.is_logistic or w.itemsize == 16 else 2) / batch
+    common = (1 if sample.is_logistic or w.itemsize == 16 else 2) / batch
     for row in range(batch):
         u, d = sample.u[row], sample.d[row]
         for k in range(len(w)):
+            factor = common * sample.share[k]
             for t in range(trials):
                 slope[t] = 0
             for m in range(w.shape[1]):

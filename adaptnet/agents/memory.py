@@ -27,7 +27,11 @@ def save(host: "Host") -> Memory:
     memory = {"agent.steady": host.meter.steady.swapaxes(0, 1)}
     for i, state in enumerate(host.states):
         for name, value in state.items():
-            memory[f"{'agent' if np.ndim(value) == 3 else 'shared'}.{i}.{name}"] = np.asarray(value)
+            kind = "shared" if np.ndim(value) == 0 else "agent" if len(value) == host.shape[0] else "entry"
+            if kind == "entry":  # its links are some of the host's entries
+                value, links_only = np.zeros((len(host.block.entries), *value.shape[1:]), value.dtype), value
+                value[host.seats[i].entries] = links_only
+            memory[f"{kind}.{i}.{name}"] = np.asarray(value)
     if isinstance(links := host.links, ImpairedMixing):
         memory |= {
             f"entry.{name}": getattr(links, name).swapaxes(0, 1)
@@ -44,7 +48,8 @@ def restore(host: "Host", memory: Memory) -> None:
     for key, value in memory.items():
         kind, strategy, *name = key.split(".", 2)
         if name:
-            host.states[int(strategy)][name[0]] = np.array(value, order="C")[()]
+            own = value[host.seats[int(strategy)].entries] if kind == "entry" else value
+            host.states[int(strategy)][name[0]] = np.array(own, order="C")[()]
         elif kind == "entry":
             getattr(host.links, strategy)[:] = value.swapaxes(0, 1)
     if isinstance(links := host.links, ImpairedMixing) and links.history.size:

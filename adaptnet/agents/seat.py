@@ -1,20 +1,35 @@
-"""The `agent` that a step sees when it runs as written, on numbers."""
+"""The `agent` that a step sees when it runs as written, on numbers. `strategy.Agent` describes it."""
 
 import weakref
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptnet.agents.itinerary import Channels
-from adaptnet.agents.mixing import as_rows
+from adaptnet.agents.dice import Dice
+from adaptnet.agents.draws import STRATEGY
+from adaptnet.agents.impaired import ImpairedMixing
+from adaptnet.agents.itinerary import Channels, squared_norm
+from adaptnet.agents.mixing import Mixing, as_rows
 
 if TYPE_CHECKING:
     from adaptnet.agents.host import Host
 
 
 class Seat:
+    squared_norm = staticmethod(squared_norm)
+
     def __init__(self, host: "Host", channels: Channels) -> None:
-        self.host, self.channels, self.mu = weakref.proxy(host), channels, host.mu
+        self.host, self.channels = weakref.proxy(host), channels
+
+    @property
+    def round(self) -> int:
+        return int(self.host.round)
+
+    @property
+    def mu(self) -> np.ndarray:
+        after, power = self.host.block.mu_decay
+        return self.host.mu / (1 + self.round / after) ** power if power else self.host.mu
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         out = np.empty(self.host.shape, self.host.dtype)
@@ -22,8 +37,67 @@ class Seat:
         self.host.data.sample.gradient(self.host.conform(w), out)
         return out
 
-    def combine(self, x: np.ndarray, weights: str = "A") -> np.ndarray:
-        host, channel = self.host, self.channels.next(weights)
-        own, out = as_rows(host.conform(x)), np.empty(host.shape, host.dtype)
+    def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
+        host, channel, message = self.host, self.channels.next(weights), self.host.conform(x, whole=False)
+        own, out = as_rows(message), np.empty_like(message)
         host.links.combine(channel, host.round, own, host.swap(channel, host.round, own), as_rows(out))
+        return out.real if np.isrealobj(x) else out
+
+    def neighbours(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        host, channel, message = self.host, self.channels.next("A"), self.host.conform(x, whole=False)
+        own, senders = as_rows(message), host.block.mixing.senders[self.entries]
+        received = host.swap(channel, host.round, own)
+        values = np.concatenate([own, received])[senders]
+        arrived = np.ones((len(senders), 1, host.shape[2]), bool)
+        if isinstance(host.links, ImpairedMixing):
+            host.links.listen(channel, host.round, own, received, values, arrived[:, 0])
+        heard = values.view(host.dtype).reshape(len(senders), *x.shape[1:])
+        return heard.real if np.isrealobj(x) else heard, arrived
+
+    def to_links(self, x: np.ndarray) -> np.ndarray:
+        return np.repeat(x, np.diff(self.starts), axis=0)
+
+    def sum_links(self, y: np.ndarray) -> np.ndarray:
+        if y.ndim != 3 or len(y) != len(self.adder.senders):
+            raise ValueError(
+                f"expected an array (link, dim, trial) with {len(self.adder.senders)} links, not {y.shape}"
+            )
+        y = np.ascontiguousarray(y, np.result_type(y, float))
+        out = np.empty((self.host.shape[0], *y.shape[1:]), y.dtype)
+        self.adder.combine(0, 0, as_rows(y), as_rows(y), as_rows(out))
         return out
+
+    def uniform(self, count: int) -> np.ndarray:
+        return self._dice().uniform(count)
+
+    def normal(self, count: int) -> np.ndarray:
+        return self._dice().normal(count)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each agent's links lie among the entries of the host's Mixing."""
+        mixing = self.host.block.mixing
+        return mixing.starts[mixing.matrices[dict(self.channels.planned)["A"], 0]]
+
+    @property
+    def entries(self) -> slice:
+        return slice(self.starts[0], self.starts[-1])
+
+    @cached_property
+    def adder(self) -> Mixing:
+        """Sums in a fixed order, which NumPy does not promise."""
+        starts = (self.starts - self.starts[0])[None]
+        return Mixing(
+            np.zeros((1, 1), int), starts, np.arange(starts.max(), dtype=np.uint32), np.ones(starts.max())
+        )
+
+    @cached_property
+    def dice(self) -> Dice:
+        return Dice(self.host.block.seed, self.host.block.agents, self.host.block.trials)
+
+    def _dice(self) -> Dice:
+        # What `init` draws is apart from what round 0 does.
+        place = (self.round, STRATEGY + self.host.is_starting)
+        if (self.dice.round, self.dice.stream) != place:
+            self.dice.seek(*place)
+        return self.dice

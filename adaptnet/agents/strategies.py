@@ -115,3 +115,8 @@ class Centralized(Strategy):
 def matrix_of_ones(like: Matrix, senders: np.ndarray) -> Matrix:
     """The weights under which agent k takes the value of `senders[k]`."""
     return type(like)((np.ones(len(senders)), (senders, np.arange(len(senders)))), shape=like.shape)
+
+
+def linked(A: Matrix) -> Matrix:
+    """Ones where A has a link, and on the diagonal."""
+    return (abs(A) + matrix_of_ones(A, senders=np.arange(A.shape[0]))).sign()

@@ -6,12 +6,12 @@ that compiled code can play. A step that does anything else is not recorded, and
 """
 
 import copy
-import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from adaptnet.agents.checks import changed_attributes
 from adaptnet.agents.draws import DATA
 from adaptnet.agents.itinerary import Channels
 from adaptnet.agents.strategy import State, Strategy
@@ -95,7 +95,7 @@ class Recorder:
             self.tape.sample = sample
         return self.tape.write(GRADIENT, w.settled())
 
-    def combine(self, x: Symbol, weights: str = "A") -> Symbol:
+    def combine(self, x: Symbol, weights: str = "A", bytes: int | None = None) -> Symbol:
         return self.tape.write(COMBINE, x.settled(), option=self.channels.next(weights))
 
 
@@ -118,7 +118,7 @@ def record(
         try:
             trial = copy.deepcopy(strategy)
             after = trial.step(Recorder(tape, Channels(planned), mu), **before)
-            if pickle.dumps(vars(trial)) != pickle.dumps(vars(copy.deepcopy(strategy))):
+            if changed_attributes(strategy, trial):
                 return None  # it keeps state on itself, so its next round may differ
             results = [after[name].settled() for name in before]
         except Exception:  # if it is a real error, running the step as written will show it

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from adaptnet.agents.itinerary import Call
+from adaptnet.agents.least_squares import Regression
+from adaptnet.agents.logistic import TwoClasses
 from adaptnet.agents.strategies import NonCooperative
 from adaptnet.analysis.theory import Prediction, predict_strategy
 from adaptnet.problem import Problem
@@ -15,6 +17,8 @@ def cooperation_gains(problem: Problem, predictions: list[Prediction]) -> list[n
 
     Above one, the agent gains. There is no answer if it would aim at another point on its own.
     """
+    if not isinstance(problem.cost, Regression | TwoClasses):  # then each has a minimiser of its own, if any
+        return [None] * len(predictions)
     alone = predict_strategy(
         replace(problem, strategies={"": NonCooperative()}, weights={"": [{}]}, calls={"": [Call()]}), ""
     )

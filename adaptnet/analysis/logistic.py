@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from adaptnet.agents.logistic import TwoClasses
 from adaptnet.analysis.modes import Modes, modes_of
+from adaptnet.datasets.batch import softplus
 
 
 def quadrature(slope: float) -> tuple[np.ndarray, np.ndarray]:
@@ -19,10 +20,6 @@ def quadrature(slope: float) -> tuple[np.ndarray, np.ndarray]:
     z = step * np.arange(-(7.5 // step), 7.5 // step + 1)
     weights = np.exp(-(z**2) / 2)
     return z, weights / weights.sum()
-
-
-def softplus(x: np.ndarray) -> np.ndarray:
-    return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
 
 
 def excess_risk(cost: TwoClasses, w_star: np.ndarray, w: np.ndarray) -> np.ndarray:

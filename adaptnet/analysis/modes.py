@@ -97,6 +97,7 @@ class Modes:
     excess_risk: Risk | float  # the true J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant
     copies: tuple[int, ...]  # of each mode, or one number for all
     gaussian: GaussianNoise | None = None  # given when the noise is known exactly at every w
+    risk_rounds: int = 0  # how far apart to measure an excess risk that is unusually costly
 
 
 def weighted_mean(X: np.ndarray, q: np.ndarray | None) -> np.ndarray:
@@ -168,3 +169,18 @@ def pareto_limit(cost: Regression, q: np.ndarray | None) -> np.ndarray:
         return (weights @ cost.model / weights.sum())[None]
     R = weights[:, None, None] * cost.shape
     return np.linalg.solve(R.sum(0), np.einsum("kij,kj->i", R, cost.model))[None]
+
+
+def modes_from_moments(
+    H: np.ndarray,
+    S: np.ndarray,
+    gradient: np.ndarray,
+    w_star: np.ndarray,
+    q: np.ndarray | None,
+    excess_risk: Risk,
+) -> Modes:
+    """For a real cost with Hessians H, gradient noise S and mean gradients (agent, dim) at w*."""
+    basis = basis_of(H)
+    H, target = basis.matrices(H), basis.into(w_star)
+    intercept = basis.into(gradient) - H @ target
+    return Modes(H, basis.matrices(S), intercept, target, w_star, weighted_mean(H, q) / 2, excess_risk, (1,))

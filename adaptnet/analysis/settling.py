@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adaptnet.analysis import logistic  # noqa: F401 (registers its modes)
+from adaptnet.analysis import custom_cost, logistic, rows  # noqa: F401 (each registers its modes)
 from adaptnet.analysis.theory import Prediction
 from adaptnet.errors import InputError
 from adaptnet.measurement import Plan
@@ -63,7 +63,12 @@ def enough_rounds(predictions: list[Prediction]) -> int:
 
 def planned_rounds(problem: Problem, predictions: list[Prediction]) -> int:
     rounds = problem.experiment.rounds
-    return enough_rounds(predictions) if rounds == "auto" else int(rounds)
+    decay = problem.experiment.mu_decay  # with one the error never settles, so show it falling
+    return (
+        max(enough_rounds(predictions), int(20 * decay.after) if decay else 0)
+        if rounds == "auto"
+        else int(rounds)
+    )
 
 
 def plan_for(problem: Problem, predictions: list[Prediction]) -> Plan:
@@ -75,4 +80,10 @@ def plan_for(problem: Problem, predictions: list[Prediction]) -> Plan:
     steady_from = [min(rounds_to_settle(one), rounds * 4 // 5) for one in predictions]
     targets = np.stack(np.broadcast_arrays(*(one.modes.w_star for one in predictions)))
     risks = {i: one.modes.excess_risk for i, one in enumerate(predictions) if callable(one.modes.excess_risk)}
-    return Plan(rounds, np.ascontiguousarray(targets), np.array(steady_from), risks)
+    return Plan(
+        rounds,
+        np.ascontiguousarray(targets),
+        np.array(steady_from),
+        risks,
+        max(one.modes.risk_rounds for one in predictions),
+    )

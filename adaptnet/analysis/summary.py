@@ -11,6 +11,7 @@ from adaptnet.analysis.settling import rounds_to_settle
 from adaptnet.analysis.theory import Prediction
 from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
+from adaptnet.datasets.dataset import Dataset
 from adaptnet.measurement import Measurement
 from adaptnet.problem import Problem
 from adaptnet.topology.graph import Graph
@@ -35,7 +36,8 @@ def predicted_summary(
         strategies[label] = {
             "stable": prediction.stable,
             **({"verdict": outcome.verdict} if outcome else {}),
-            "msd": levels("msd", prediction, outcome),
+            "msd": levels("msd", prediction, outcome)
+            | ({"final": number(measurement.msd[i, -1])} if measurement else {}),
             "er": levels("er", prediction, outcome),
             "rate": {
                 **({"measured": number(outcome.rate)} if outcome else {}),
@@ -46,6 +48,8 @@ def predicted_summary(
             **durations(problem, label, prediction, rounds, is_run=measurement is not None),
             **totals(traffic(problem, label, rounds, measurement)),
             "groups": by_group(problem.graph, prediction, outcome),
+            **fit(problem.dataset, prediction, measurement.w[i] if measurement else None),
+            "broken_invariant": problem.broken_invariant(label),
             "route": prediction.route,
             "note": prediction.note,
         }
@@ -55,7 +59,7 @@ def predicted_summary(
         "rounds": rounds,
         "perfect_links": not problem.links,
         "seconds": {"theory": forecast.seconds},
-        "data": None,
+        "data": problem.dataset and problem.dataset.summary(),
         "strategies": strategies,
     }
 
@@ -117,3 +121,21 @@ def by_group(graph: Graph, prediction: Prediction, outcome: Outcome | None) -> d
         str(name): {kind: None if msd is None else number(msd[group]) for kind, msd in means.items()}
         for group, name in enumerate(graph.group_names)
     }
+
+
+def fit(dataset: Dataset | None, prediction: Prediction, w: np.ndarray | None) -> dict[str, Any]:
+    """On users' data: the weights in the original units, and how well they do. `w` is (agent, dim, trial)."""
+    if not dataset:
+        return {}
+    models = {"optimal": prediction.modes.w_star}
+    if w is not None:
+        models["measured"] = w.swapaxes(1, 2).reshape(-1, w.shape[1])
+    with np.errstate(all="ignore"):
+        weights = {
+            kind: list(map(number, dataset.in_original_units(one.mean(0)))) for kind, one in models.items()
+        }
+        scores = {
+            part: {kind: number(dataset.score(one, part == "held_out")) for kind, one in models.items()}
+            for part in ("training", "held_out")
+        }
+    return {"weights": weights, "accuracy" if dataset.examples.classes else "rmse": scores}

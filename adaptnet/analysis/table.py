@@ -9,6 +9,8 @@ from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
+from adaptnet.analysis.data_table import data_tables
+
 COLOURS = {
     "agrees": "green",
     "disagrees": "red",
@@ -103,4 +105,5 @@ def render(summary: dict[str, Any]) -> Group:
         tables.append(group_table(strategies))
     if has_clock(summary) or not summary.get("perfect_links", True):
         tables.append(traffic_table(summary))
-    return Group(Text(heading, "bold"), *tables, rate_table(strategies, is_measured), *notes)
+    learned = data_tables(summary) if summary["data"] else []
+    return Group(Text(heading, "bold"), *tables, rate_table(strategies, is_measured), *learned, *notes)

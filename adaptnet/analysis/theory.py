@@ -30,6 +30,7 @@ class Prediction:
     rough: float  # the MSD that first order would give. It sets scales, even where it predicts nothing
     decay: float  # the factor by which the transient of the MSD shrinks in a round, at its slowest
     quiet_from: int = 0  # the round of the last event or jump, from which settling starts over
+    settles: bool = True
     first_order: Estimate | None = None
     rate: float | None = None  # eq. 11.47
     lyapunov: Estimate | None = None
@@ -66,7 +67,13 @@ def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Pr
     gradients = len(calls) - len(problem.exchanges(label))
     slowing = 1 + links.longest_delay
     decay = rate ** (max(gradients, 1) / slowing) if 0 < rate < 1 else 0.9
-    prediction = Prediction(modes, float(approximation.msd.mean()), decay, quiet_from=problem.last_change)
+    prediction = Prediction(
+        modes,
+        float(approximation.msd.mean()),
+        decay,
+        quiet_from=problem.last_change,
+        settles=not problem.experiment.mu_decay,
+    )
     if reason := beyond_theory(problem, label):
         return replace(prediction, note=reason)
     is_plain = not links and len(problem.weights[label]) == 1 and gradients == 1
@@ -94,6 +101,10 @@ def beyond_theory(problem: Problem, label: str) -> str | None:
     strategy = problem.strategies[label]
     if not problem.links_of(label).has_theory:
         return "No theory covers gossip, bursts, link failures, quantisation, absent agents or events."
+    if problem.experiment.mu_decay:
+        return "With a decaying step size the error keeps falling, so there is no steady state to predict."
+    if broken := problem.broken_invariant(label):
+        return broken
     if getattr(problem.cost, "motion", None):
         return "No theory covers a model that drifts."
     if not is_linear(strategy, problem.cost.dim, problem.cost.dtype):

@@ -57,6 +57,8 @@ def judge(prediction: Prediction, plan: Plan, measurement: Measurement, strategy
         return Outcome("diverged")
     transient = leftover(prediction, first, plan.rounds)
     rate = measured_rate(plan.recorded, curve, steady_level(prediction))
+    if not prediction.settles:
+        return Outcome("no-theory")
     if prediction.stable is False or transient > MOST_LEFTOVER:
         return Outcome("unsettled", rate=rate)
     tail = curve[plan.recorded > first]

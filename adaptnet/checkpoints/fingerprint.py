@@ -28,6 +28,7 @@ def fingerprint(problem: Problem) -> Fingerprint:
         "network.agents": problem.graph.labels,
         "network.weights": problem.phases,
         "mu": problem.mu,
+        "mu_decay": experiment.mu_decay,
         "cost": problem.cost,
         "links": problem.links or None,
         "clock": problem.speeds,

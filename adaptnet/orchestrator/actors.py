@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import ray
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
@@ -21,6 +20,7 @@ from adaptnet.orchestrator.embedded import private_folder
 from adaptnet.orchestrator.memory import deal
 from adaptnet.orchestrator.placement import Ray
 from adaptnet.orchestrator.roster import Roster
+from adaptnet.orchestrator.shipping import pack
 from adaptnet.problem import Problem
 
 MOST_RESTARTS_AT_START = 3
@@ -49,7 +49,7 @@ class Actors:
 
         def start(number: int) -> Any:
             block = self.blocks[number]
-            pickled = ray.cloudpickle.dumps((block, round, deal(block, memory) if memory else None))
+            pickled = pack(block, round, deal(block, memory) if memory else None)
             return roster.handles[number].start.remote(number, pickled, addresses, roster.epoch)
 
         # On a cluster, one actor of each node fills its Numba cache before the others need it.
@@ -95,4 +95,6 @@ def value_bytes(block: Block) -> int:
 
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
-    Host(replace(block, trials=range(1), strategies=[NonCooperative()], channels=[[]])).advance(0)
+    Host(
+        replace(block, trials=range(1), strategies=[NonCooperative()], channels=[[]], mu_decay=(1, 0))
+    ).advance(1)

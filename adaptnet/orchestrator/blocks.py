@@ -33,6 +33,7 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
         [(call.weights, next(numbers)) for call in problem.exchanges(label)] for label in problem.strategies
     ]
     distinct, matrices = wiring(problem)
+    has_link_state = any(call.per_link for calls in problem.calls.values() for call in calls)
     shares = [share_out(matrix, owner, members) for matrix in distinct]
 
     def block(host: int, agents: np.ndarray) -> Block:
@@ -42,13 +43,14 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             agents=agents,
             trials=range(problem.trials),
             mu=problem.mu[agents],
+            mu_decay=(decay.after, decay.power) if (decay := problem.experiment.mu_decay) else (1, 0),
             cost=problem.cost.take(agents),
             strategies=list(problem.strategies.values()),
             channels=channels,
             mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
             impairments=link_table(problem, agents, *ends(columns, agents)) if problem.links else None,
-            entries=entry_numbers(distinct, agents) if problem.links else np.empty(0, int),
+            entries=entry_numbers(distinct, agents) if problem.links or has_link_state else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
             steady_from=plan.steady_from,
         )

@@ -6,11 +6,16 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
+from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.custom_cost import Cost, CustomCosts
 from adaptnet.agents.drift import Motion
 from adaptnet.agents.least_squares import Regression
 from adaptnet.agents.logistic import TwoClasses
-from adaptnet.errors import InputError, suggest
+from adaptnet.agents.rows import Rows
+from adaptnet.datasets.batch import solve
+from adaptnet.errors import InputError, require, suggest
 from adaptnet.settings.base import Settings
+from adaptnet.settings.user_code import construct, find_class, options_of, reference_to
 from adaptnet.settings.values import (
     NonNegativePerAgent,
     PositivePerAgent,
@@ -55,6 +60,7 @@ class LeastSquares(Settings):
     group_models: Any = None
     drift: float = Field(0.0, ge=0, lt=1e50)  # the variance of a random walk's step, per entry and round
     jump: Jump | None = None
+    rho: float = Field(0.0, ge=0)  # with data: the cost holds (rho/2) |w|^2
 
     @field_validator("model", "group_models")
     @classmethod
@@ -119,6 +125,9 @@ class LeastSquares(Settings):
         return self.dim or (np.shape(given)[-1] if given else 10)
 
     def build(self, graph: Graph, seed: int) -> Regression:
+        require(
+            not self.rho, "cost.rho", self.rho, "Least squares takes a ridge only with [data]. Remove it."
+        )
         agents = graph.agents
         noise_variance = per_agent(self.noise_variance, agents, seed, "cost.noise_variance")
         power = per_agent(self.regressor_power, agents, seed, "cost.regressor_power")
@@ -187,17 +196,54 @@ KINDS: dict[str, type[Settings]] = {"least-squares": LeastSquares, "logistic": L
 
 
 def make_cost(value: Any) -> Any:
-    if isinstance(value, LeastSquares | Logistic):
+    if isinstance(value, LeastSquares | Logistic | Cost):
         return value
     if not isinstance(value, dict):
         raise ValueError("give a [cost] table, or a cost such as adaptnet.LeastSquares()")
     kind = str(value.get("kind", "least-squares"))
+    if ":" in kind:
+        options = {key: one for key, one in value.items() if key != "kind"}
+        return construct(find_class(kind, Cost, "cost.kind"), options, "cost")
     if kind not in KINDS:
         raise InputError(f"cost.kind = {kind!r} is not a cost. {suggest(kind, KINDS)}")
     return KINDS[kind](**value)
+
+
+def build_cost(cost: Any, graph: Graph, seed: int) -> AgentCosts:
+    if not isinstance(cost, Cost):
+        return cost.build(graph, seed)
+    name, dim = type(cost).__name__, getattr(cost, "dim", None)
+    require(
+        type(dim) is int and 1 <= dim <= 10_000, f"{name}.dim", dim, "Set it to the number of parameters."
+    )
+    is_vector = cost.minimiser is None or np.shape(cost.minimiser) == (dim,)
+    require(
+        is_vector, f"{name}.minimiser", cost.minimiser, f"Give {dim} numbers, or None to have it estimated."
+    )
+    return CustomCosts(cost)
+
+
+def describe_cost(cost: Cost) -> dict[str, Any]:
+    return {"kind": reference_to(type(cost)), **options_of(cost)}
 
 
 def unit_vector(dim: int, is_complex: bool, rng: np.random.Generator) -> np.ndarray:
     parts = rng.standard_normal(dim * (1 + is_complex))
     parts /= math.sqrt(math.fsum(parts * parts))  # BLAS would round differently on another machine
     return parts.view(complex if is_complex else float)
+
+
+def noise_traces(cost: AgentCosts, agents: int) -> tuple[np.ndarray, np.ndarray]:
+    """tr(Rs_k) and tr(H_k^-1 Rs_k) at each agent's own minimiser, each up to a common factor."""
+    match cost:
+        case Regression():
+            shape = 1 if cost.shape is None else np.trace(cost.shape, axis1=1, axis2=2).real
+            return cost.noise_variance * cost.power * shape, cost.noise_variance
+        case Rows():
+            alone = solve(cost, None)
+            return np.einsum("kii->k", alone.S), np.einsum("kii->k", np.linalg.solve(alone.H, alone.S))
+        case TwoClasses():
+            return np.ones(agents), np.ones(agents)
+    raise InputError(
+        "network.rule weighs the agents' noise, which a custom cost does not state. Choose another rule."
+    )

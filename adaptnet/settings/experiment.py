@@ -1,14 +1,16 @@
 """An experiment: a network, a cost, and the strategies to compare on them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 
+from adaptnet.agents.custom_cost import Cost
 from adaptnet.agents.strategies import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
 from adaptnet.settings.clock import Clock
-from adaptnet.settings.cost import make_cost
+from adaptnet.settings.cost import describe_cost, make_cost
+from adaptnet.settings.data import Data
 from adaptnet.settings.links import Links
 from adaptnet.settings.network import SOURCES, Network
 from adaptnet.settings.strategies import describe, make_strategy
@@ -16,6 +18,15 @@ from adaptnet.settings.sweep import assign, checked_sweep
 from adaptnet.settings.values import PositivePerAgent, Whole, as_whole
 
 MOST_ROUNDS = 10**8
+
+
+class Decay(Settings):
+    """Round i, counted from 0, uses the step size mu / (1 + i / after)^power."""
+
+    section: ClassVar[str] = "mu_decay"
+
+    after: float = Field(gt=0)
+    power: float = Field(1.0, gt=0, le=2)
 
 
 class Experiment(Settings):
@@ -28,10 +39,12 @@ class Experiment(Settings):
 
     network: Network
     cost: Annotated[Any, BeforeValidator(make_cost)] = Field(default_factory=lambda: make_cost({}))
+    data: Data | None = None
     links: Links = Field(default_factory=Links)
     clock: Clock | None = None
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
+    mu_decay: Decay | None = None
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
@@ -69,6 +82,10 @@ class Experiment(Settings):
     @field_serializer("strategies")
     def _describe_strategies(self, value: list[Strategy]) -> list[Any]:
         return [describe(strategy) for strategy in value]
+
+    @field_serializer("cost", mode="wrap")
+    def _describe_cost(self, value: Any, dump: Any) -> Any:
+        return describe_cost(value) if isinstance(value, Cost) else dump(value)
 
     def as_dict(self) -> dict[str, Any]:
         """The settings as an experiment file would hold them, with the defaults and without the sweep."""

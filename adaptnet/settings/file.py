@@ -8,6 +8,7 @@ from typing import Any
 from adaptnet.errors import InputError
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.sweep import assign, checked_sweep
+from adaptnet.settings.user_code import anchored
 
 
 def load_experiment(path: str | Path, overrides: Mapping[str, Any] | None = None) -> Experiment:
@@ -41,13 +42,15 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """The settings with every `file` taken from this folder, swept ones too."""
+    """The settings with every file, and every "my_file:MyClass", taken from this folder, swept ones too."""
     if isinstance(value, dict):
         return {name: _anchored(inner, folder, name) for name, inner in value.items()}
     if isinstance(value, list):
         return [_anchored(inner, folder, key) for inner in value]
     if isinstance(value, str) and key.split(".")[-1] == "file":
         return (folder / Path(value).expanduser()).resolve()
+    if isinstance(value, str) and key.split(".")[-1] in ("strategies", "name", "kind"):
+        return anchored(value, folder)
     return value
 
 

@@ -19,7 +19,7 @@ def box_muller(first, second):
 def normals(seed=1, owners=range(1000), trials=range(250), stream=0, round=0, count=8):
     source, parts = draws.normals_for(seed, np.array(owners), trials, count), []
     for first in range(0, len(owners), source.owners):
-        filled = source.fill(first, stream, round)
+        filled = source.fill(first, stream, round, 0)
         parts.append(source.z[:, :filled].astype(float))
     return np.concatenate(parts, axis=1).reshape(count, -1)
 

@@ -1,0 +1,87 @@
+"""Finds the habits that would make a strategy's results depend on where it runs."""
+
+import copy
+import pickle
+from collections.abc import Iterator
+
+import numpy as np
+
+from adaptnet.agents.itinerary import Rehearsal, itinerary
+from adaptnet.agents.strategy import State, Strategy
+from adaptnet.errors import InputError
+
+AGENTS, TRIALS, ROUNDS = 3, 4, 3
+
+
+def check_strategy(strategy: Strategy | type[Strategy], dim: int = 5, complex: bool = False) -> None:
+    """Raise InputError if the step keeps state on `self`, alters its arguments, or reaches across agents."""
+    strategy = strategy() if isinstance(strategy, type) else strategy
+    dtype = np.dtype(np.complex128 if complex else float)
+    used = copy.deepcopy(strategy)
+    _rehearse(used, Rehearsal(range(AGENTS), range(TRIALS)), dim, dtype)
+    if changed := changed_attributes(strategy, used):
+        raise InputError(f"{strategy.name} keeps state on self, in {', '.join(changed)}. {KEEP_IN_STATE}")
+    require_pure(strategy, dim, dtype)
+    itinerary(strategy, dim, dtype)
+
+
+KEEP_IN_STATE = "Return it from init and step instead."
+
+
+def changed_attributes(original: Strategy, used: Strategy) -> list[str]:
+    def differs(name: str) -> bool:
+        before, after = getattr(original, name, None), getattr(used, name)
+        if before is after:
+            return False
+        return pickle.dumps(copy.deepcopy(before)) != pickle.dumps(copy.deepcopy(after))
+
+    return [name for name in vars(used) if differs(name)]
+
+
+def require_pure(strategy: Strategy, dim: int, dtype: np.dtype) -> None:
+    """Refuse only what changes the step's results."""
+    for fault in _faults(strategy, dim, dtype):
+        raise InputError(f"{strategy.name} {fault}")
+
+
+def _faults(strategy: Strategy, dim: int, dtype: np.dtype) -> Iterator[str]:
+    def result(agents: range, trials: range, afresh: bool = False) -> np.ndarray:
+        return _rehearse(copy.deepcopy(strategy), Rehearsal(agents, trials), dim, dtype, afresh)["w"]
+
+    def differ(one: np.ndarray, other: np.ndarray) -> bool:
+        return not np.allclose(one, other, rtol=1e-9, atol=1e-12, equal_nan=True)
+
+    whole = result(range(AGENTS), range(TRIALS))
+    if differ(whole, result(range(AGENTS), range(TRIALS))):
+        yield "gives another result when it is repeated. Draw with agent.normal or agent.uniform, and use no globals."
+    if differ(whole, result(range(AGENTS), range(TRIALS), afresh=True)):
+        yield f"keeps state on self. {KEEP_IN_STATE}"
+    if differ(whole[1:2], result(range(1, 2), range(TRIALS))):
+        yield "reaches across agents, along axis 0. Learn of others only by agent.combine or agent.neighbours."
+    if differ(whole[..., 1:2], result(range(AGENTS), range(1, 2))):
+        yield "mixes trials, along axis 2. Arrays are (agent, dim, trial): reduce along axis 1 only."
+
+
+def _rehearse(strategy: Strategy, agent: Rehearsal, dim: int, dtype: np.dtype, afresh: bool = False) -> State:
+    """The state after a few rounds. `afresh` gives each round a new copy of the strategy, as a restart would."""
+    unused = copy.deepcopy(strategy)
+    state = strategy.init(agent, np.zeros((len(agent.agents), dim, len(agent.trials)), dtype))
+    for agent.round in range(ROUNDS):
+        before = copy.deepcopy(state)
+        with np.errstate(all="ignore"):
+            after = (copy.deepcopy(unused) if afresh else strategy).step(agent, **state)
+        if not isinstance(after, dict) or after.keys() != state.keys() or "w" not in after:
+            raise InputError(
+                f"{strategy.name}.step must return a dict of w and whatever else init gives: {list(state)}."
+            )
+        for name, value in after.items():
+            if not np.array_equal(state[name], before[name], equal_nan=True):
+                raise InputError(
+                    f"{strategy.name} modifies its argument {name}. Write {name} = {name} - ..., not -=."
+                )
+            if np.ndim(value) and (np.ndim(value) != 3 or np.shape(value)[2] != len(agent.trials)):
+                raise InputError(
+                    f"{strategy.name} gives {name} the shape {np.shape(value)}. Keep to (agent, dim, trial)."
+                )
+        state = after
+    return state

@@ -1,0 +1,107 @@
+"""Picks the features and the target from named columns, and drops the rows that lack any."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from adaptnet.datasets.cells import as_numbers, decimal_mark, is_missing, is_numeric
+from adaptnet.datasets.reading import Columns
+from adaptnet.errors import suggest
+
+
+@dataclass(frozen=True)
+class Examples:
+    X: np.ndarray  # (row, feature)
+    y: np.ndarray  # (row,): numbers, or -1 and +1 for the two classes
+    features: list[str]
+    target: str
+    classes: list[str] | None  # what -1 and +1 stand for
+    sites: np.ndarray | None  # (row,): the values of the column that splits the rows
+    ignored: list[str]  # columns that were left out without being asked
+    dropped_rows: int
+
+
+def pick_examples(
+    columns: Columns,
+    target: str | int | None,
+    features: list[str | int] | None,
+    site: str | int | None,
+    missing: list[Any],
+    decimal: str | None,
+    is_classification: bool,
+) -> Examples:
+    label = list(columns)[-1] if target is None else _find(columns, target, "target")
+    by = None if site is None else _find(columns, site, "split.column")
+    if features is None:
+        others = [name for name in columns if name not in (label, by)]
+        # A first column without a name is the index that pandas and R write.
+        names = [name for name in others if is_numeric(columns[name], missing) and name != "unnamed 1"]
+        names = [name for name in names if not is_missing(columns[name], missing).all()]
+        ignored = [name for name in others if name not in names]
+    else:
+        names, ignored = list(dict.fromkeys(_find(columns, one, "features") for one in features)), []
+    if label in names or not names:
+        raise ValueError(
+            f"the features must be numeric columns other than the target, {label!r}. Set data.features"
+        )
+    mark = decimal or decimal_mark({name: columns[name] for name in (*names, label)})
+
+    def typed(name: str) -> np.ndarray:
+        column = columns[name]
+        return as_numbers(name, column, mark, missing) if is_numeric(column, missing) else column
+
+    X, y = np.array([as_numbers(name, columns[name], mark, missing) for name in names]).T, typed(label)
+    sites = None if by is None else typed(by)
+    lacking = dict(zip(names, np.isnan(X).T)) | {label: is_missing(y, missing)}
+    if by and sites is not None:
+        lacking[by] = is_missing(sites, missing)
+    keep = ~np.any(list(lacking.values()), axis=0)
+    if not keep.any():
+        worst = max(lacking, key=lambda name: lacking[name].sum())
+        raise ValueError(
+            f"no row is complete, and column {worst!r} lacks the most. Leave it out of data.features"
+        )
+    if (
+        keep[-1]
+        and len(X) > 3
+        and X[-1].all()
+        and np.allclose(X[-1], np.nansum(X[:-1], axis=0), rtol=1e-3)
+        and X.shape[1] > 1
+    ):
+        raise ValueError("its last row holds the sums of the others, so it is no example. Remove that row")
+    y, classes = _two_classes(label, y[keep]) if is_classification else (y[keep], None)
+    if y.dtype.kind != "f":
+        raise ValueError(
+            f'the target {label!r} holds text such as {y[0]!r}. Set cost.kind = "logistic", or data.target'
+        )
+    return Examples(
+        X[keep], y, names, label, classes, None if sites is None else sites[keep], ignored, int((~keep).sum())
+    )
+
+
+def _find(columns: Columns, wanted: str | int, setting: str) -> str:
+    """By its name in any letter case or, failing that, by its number, counted from 1."""
+    names, text = list(columns), " ".join(str(wanted).split())
+    matches = [text] if text in columns else [name for name in names if name.casefold() == text.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    if isinstance(wanted, int) and 1 <= wanted <= len(names):
+        return names[wanted - 1]
+    raise ValueError(
+        f"data.{setting} names {wanted!r}, which is not one of its columns. {suggest(text, names[:200]).rstrip('.')}"
+    )
+
+
+def _two_classes(name: str, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """The later of the two, in the order of numbers or of the alphabet, becomes +1."""
+    values, first, which = np.unique(
+        y if y.dtype.kind == "f" else np.strings.lower(y), return_index=True, return_inverse=True
+    )
+    classes = [f"{one:g}" if isinstance(one, float) else one for one in y[first].tolist()]
+    if len(values) != 2:
+        raise ValueError(
+            f"the logistic cost needs two classes, but {name!r} has {len(values)}: {', '.join(classes[:8])}"
+            f"{', ...' * (len(values) > 8)}. Keep two, choose another data.target, or use least squares"
+        )
+    return 2.0 * which - 1, classes

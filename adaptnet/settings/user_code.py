@@ -1,0 +1,104 @@
+"""Classes that users name as "my_file:MyClass"."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from adaptnet.errors import InputError, suggest
+
+Kind = TypeVar("Kind")
+
+
+def anchored(reference: str, folder: Path) -> str:
+    """The reference with the full path of its file, if that lies in this folder."""
+    module, _, name = reference.rpartition(":")
+    path = folder / f"{module.removesuffix('.py')}.py"
+    return f"{path.resolve()}:{name}" if module and path.is_file() else reference
+
+
+def find_class(reference: str, base: type[Kind], setting: str) -> type[Kind]:
+    """From a Python file or, failing that, an installed module."""
+    source, _, name = anchored(reference, Path()).rpartition(":")
+    if source.endswith(".py") and Path(source).is_file():
+        module = _load_file(Path(source))
+    elif source in sys.modules or (source.replace(".", "_").isidentifier() and _is_installed(source)):
+        module = importlib.import_module(source)
+    else:
+        raise InputError(
+            f"{setting} names {reference!r}, but there is no {source.removesuffix('.py')}.py beside the experiment."
+        )
+    known = {key: one for key, one in vars(module).items() if isinstance(one, type) and issubclass(one, base)}
+    if name not in known:
+        mend = suggest(name, known) if known else f"Define it as a subclass of adaptnet.{base.__name__}."
+        raise InputError(f"{setting} names {reference!r}, but {source} has no such {base.__name__}. {mend}")
+    return known[name]
+
+
+def construct(kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
+    signature = inspect.signature(kind)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        unknown = next(iter(options.keys() - signature.parameters), None)
+        mend = (
+            suggest(unknown, signature.parameters)
+            if unknown and signature.parameters
+            else "Check its options."
+        )
+        raise InputError(f"{setting}: {error}. {mend}") from None
+    return kind(**options)
+
+
+def reference_to(kind: type) -> str:
+    """What `find_class` takes. A script or a notebook cannot be loaded again, and stays "__main__"."""
+    path = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return f"{path if kind.__module__.startswith('_adaptnet_') else kind.__module__}:{kind.__qualname__}"
+
+
+def options_of(instance: object) -> dict[str, Any]:
+    """The attributes that its class takes as arguments, as plain data."""
+    names = [name for name in inspect.signature(type(instance)).parameters if name in vars(instance)]
+    return {name: _plain(value) for name in names if (value := getattr(instance, name)) is not None}
+
+
+def _plain(value: Any) -> Any:
+    value = value.toarray() if sparse.issparse(value) else value
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {str(key): _plain(one) for key, one in value.items()}
+    return value if isinstance(value, str | int | float) else f"<{type(value).__name__}>"
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:  # its parent is not
+        return False
+
+
+def _load_file(path: Path) -> ModuleType:
+    # Named after its place and its text: two folders may each have a my_file, and a file may be edited.
+    text = path.read_bytes()
+    name = f"_adaptnet_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        sys.path.insert(0, str(path.parent))  # for the files that it imports
+        try:
+            exec(compile(text, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        finally:
+            sys.path.remove(str(path.parent))
+    return sys.modules[name]

@@ -1,0 +1,66 @@
+"""What every strategy must keep to: the same bits on every placement, and after an interruption."""
+
+import numpy as np
+import pytest
+from cases import ALL_IMPAIRMENTS, run_local, small
+
+import adaptnet as an
+from adaptnet.orchestrator import rounds
+from adaptnet.orchestrator.pacing import Pacer
+from adaptnet.settings.strategies import BUILT_IN
+
+OPTIONS = {
+    "general": [dict(A1="A", A2="A")],
+    "choco": [dict(compressor=one) for one in ("top-k", "random-k", "quantise")],
+}
+EVERY = [kind(**options) for name, kind in BUILT_IN.items() for options in OPTIONS.get(name, [{}])]
+NETWORK = an.Network("geometric", agents=5, radius=0.6)
+
+
+def experiment(strategies, links, is_complex=False):
+    cost = an.LeastSquares(dim=9, complex=is_complex, regressor_power={"uniform": [1, 2]})
+    return small(
+        network=NETWORK,
+        cost=cost,
+        strategies=strategies,
+        links=links,
+        mu={"uniform": [0.004, 0.006]},
+        trials=3,
+    )
+
+
+@pytest.mark.parametrize("strategy", EVERY, ids=repr)
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_it_is_pure(strategy, is_complex):
+    an.check_strategy(strategy, complex=is_complex)
+
+
+@pytest.mark.parametrize(("links", "is_complex"), [({}, False), ({}, True), (ALL_IMPAIRMENTS, True)])
+def test_it_gives_the_same_bits_on_every_placement(links, is_complex, shared_ray):
+    # Alone, a linear step is compiled. Beside the others it runs as written.
+    alone = np.concatenate([run_local(experiment([one], links, is_complex)).data.w for one in EVERY])
+    assert np.isfinite(alone).all()
+    for on in (an.Local(window=7), an.Ray(2), an.Ray("per-agent", window=1)):
+        np.testing.assert_array_equal(an.run(experiment(EVERY, links, is_complex), on).data.w, alone)
+
+
+@pytest.mark.parametrize("links", [{}, ALL_IMPAIRMENTS])
+@pytest.mark.parametrize(
+    ("first", "then"), [(an.Local(window=13), an.Ray(3)), (an.Ray(2, window=13), an.Local())]
+)
+def test_it_gives_the_same_bits_after_resuming(first, then, links, tmp_path, monkeypatch, shared_ray):
+    take = rounds.Simulation._take_snapshot
+
+    def take_and_stop(*arguments):
+        take(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Pacer, "is_due", True)
+        patch.setattr(rounds.Simulation, "_take_snapshot", take_and_stop)
+        an.run(experiment(EVERY, links), first, out=tmp_path)
+    assert not (tmp_path / "results.nc").exists()
+    resumed, whole = an.resume(tmp_path, then).data, run_local(experiment(EVERY, links)).data
+    for name in ("w", "messages", "delivered"):
+        np.testing.assert_array_equal(resumed[name], whole[name])
+    np.testing.assert_allclose(resumed.msd, whole.msd, rtol=1e-12)
