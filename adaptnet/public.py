@@ -12,6 +12,7 @@ from adaptnet.api import predict, run
 from adaptnet.book.reproduce import reproduce
 from adaptnet.description import describe
 from adaptnet.errors import InputError, RunError
+from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
@@ -25,6 +26,7 @@ from adaptnet.settings.network import Network
 from adaptnet.sweeps.running import sweep
 
 __all__ = [
+"Live",
     "ATC",
     "CHOCO",
     "CTA",

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from adaptnet.agents import memory, tape
+from adaptnet.agents import memory, tape, trace
 from adaptnet.agents.block import Block
 from adaptnet.agents.draws import DATA
 from adaptnet.agents.exchange import Exchange
@@ -63,7 +63,12 @@ class Host:
         if self.player:  # the loop below, compiled
             self.player.play(self.round, errors, self.swap if self.exchange else None)
             self.states, self.round = self.player.states, self.round + rounds
-            return errors
+            self.drawn = (-1, 0)
+        else:
+            self.advance_as_written(errors)
+        return errors
+
+    def advance_as_written(self, errors: np.ndarray) -> None:
         with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
             for totals in errors:
                 for i, (strategy, seat, old) in enumerate(zip(self.strategies, self.seats, self.states)):
@@ -72,7 +77,20 @@ class Host:
                     self.states[i] = self.hold_absent(i, old, new) if self.has_absences else new
                     self.meter.record(i, self.round, self.conform(self.states[i]["w"]), totals[i])
                 self.round += 1
-        return errors
+
+    def advance_traced(self, rounds: int, agents: np.ndarray, trial: int) -> trace.Trace:
+        found = trace.advance_traced(self, rounds, agents, trial)
+        if self.player:
+            self.states = self.player.take_over(self.states)
+        return found
+
+    def look(self, what: str, strategy: int, trial: int) -> np.ndarray | None:
+        """The "iterates" or the "errors" (agent, dim) in a trial, if this host runs it."""
+        if trial not in self.block.trials:
+            return None
+        t, meter = trial - self.block.trials.start, self.meter
+        w = self.states[strategy]["w"][..., t]
+        return w.copy() if what == "iterates" else w - meter.targets[strategy] - (meter.offset[:, t] if len(meter.offset) else 0)
 
     def draw(self, sample: int) -> None:
         """Have this sample of the round's data at hand. Strategies share it."""

@@ -36,6 +36,12 @@ class Player:
         slots = iter(self.slots)
         return [{name: self.memory[next(slots)] for name in names} for names in self.names]
 
+    def take_over(self, states: list[State]) -> list[State]:
+        """Carry on from states that were reached without the tape."""
+        values = np.stack([state[name] for state, names in zip(states, self.names) for name in names])
+        self.memory[self.slots[: len(values)]] = values
+        return self.states
+
     def play(self, first: int, errors: np.ndarray, swap: Swap | None) -> None:
         """Run `len(errors)` rounds from round `first`."""
         operations, position, received = self.tape.operations, 0, self.rows[0, :0]

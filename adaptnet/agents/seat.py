@@ -39,20 +39,29 @@ class Seat:
 
     def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
         host, channel, message = self.host, self.channels.next(weights), self.host.conform(x, whole=False)
-        own, out = as_rows(message), np.empty_like(message)
-        host.links.combine(channel, host.round, own, host.swap(channel, host.round, own), as_rows(out))
+        out = np.empty_like(message)
+        host.links.combine(channel, host.round, as_rows(message), self.swap(channel, message), as_rows(out))
         return out.real if np.isrealobj(x) else out
 
     def neighbours(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        host, channel, message = self.host, self.channels.next("A"), self.host.conform(x, whole=False)
-        own, senders = as_rows(message), host.block.mixing.senders[self.entries]
-        received = host.swap(channel, host.round, own)
-        values = np.concatenate([own, received])[senders]
-        arrived = np.ones((len(senders), 1, host.shape[2]), bool)
-        if isinstance(host.links, ImpairedMixing):
-            host.links.listen(channel, host.round, own, received, values, arrived[:, 0])
-        heard = values.view(host.dtype).reshape(len(senders), *x.shape[1:])
-        return heard.real if np.isrealobj(x) else heard, arrived
+        channel, message = self.channels.next("A"), self.host.conform(x, whole=False)
+        values, arrived = self.listen(self.host.links, channel, message, self.swap(channel, message))
+        return values.real if np.isrealobj(x) else values, arrived
+
+    def swap(self, channel: int, message: np.ndarray) -> np.ndarray:
+        return self.host.swap(channel, self.round, as_rows(message))
+
+    def listen(
+        self, links: Mixing | ImpairedMixing, channel: int, message: np.ndarray, received: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What each of the host's links delivers, and whether it does."""
+        mixing, own = self.host.block.mixing, as_rows(message)
+        starts = mixing.starts[mixing.matrices[channel, self.round % mixing.matrices.shape[1]]]
+        values = np.concatenate([own, received])[mixing.senders[starts[0] : starts[-1]]]
+        arrived = np.ones((len(values), 1, self.host.shape[2]), bool)
+        if isinstance(links, ImpairedMixing):
+            links.listen(channel, self.round, own, received, values, arrived[:, 0])
+        return values.view(message.dtype).reshape(len(values), *message.shape[1:]), arrived
 
     def to_links(self, x: np.ndarray) -> np.ndarray:
         return np.repeat(x, np.diff(self.starts), axis=0)

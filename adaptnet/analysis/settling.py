@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from adaptnet.analysis import custom_cost, logistic, rows  # noqa: F401 (each registers its modes)
-from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.theory import Prediction, modes_for
+from adaptnet.analysis.influence import influence
+from adaptnet.analysis.modes import Modes
 from adaptnet.errors import InputError
 from adaptnet.measurement import Plan
 from adaptnet.problem import Problem
@@ -78,12 +80,21 @@ def plan_for(problem: Problem, predictions: list[Prediction]) -> Plan:
             "Raise mu, or give a number of rounds."
         )
     steady_from = [min(rounds_to_settle(one), rounds * 4 // 5) for one in predictions]
-    targets = np.stack(np.broadcast_arrays(*(one.modes.w_star for one in predictions)))
     risks = {i: one.modes.excess_risk for i, one in enumerate(predictions) if callable(one.modes.excess_risk)}
     return Plan(
         rounds,
-        np.ascontiguousarray(targets),
+        targets_of([one.modes for one in predictions]),
         np.array(steady_from),
         risks,
         max(one.modes.risk_rounds for one in predictions),
     )
+
+
+def open_ended_plan(problem: Problem) -> Plan:
+    """For a run that is stepped by hand, and has no steady state measured."""
+    modes = [modes_for(problem, label, influence(problem, label)[1]) for label in problem.strategies]
+    return Plan(MOST_ROUNDS, targets_of(modes), np.full(len(modes), MOST_ROUNDS))
+
+
+def targets_of(modes: list[Modes]) -> np.ndarray:
+    return np.ascontiguousarray(np.stack(np.broadcast_arrays(*(one.w_star for one in modes))))

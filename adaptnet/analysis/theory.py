@@ -57,7 +57,7 @@ def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Pr
     """`thorough` spends more on a network so large that its theory is sampled."""
     alone = isinstance(problem.strategies[label], NonCooperative)
     p, q = influence(problem, label)
-    modes = modes_of(problem.cost, problem.agents, None if alone else q)
+    modes = modes_for(problem, label, q)
     approximation, rate = first_order(modes, q, alone)
     if abs(1 - rate) < 1e-11:
         raise InputError(
@@ -90,6 +90,10 @@ def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Pr
     if is_plain:
         return with_probes(prediction, probed(problem, label, modes, p, q, thorough))
     return replace(prediction, note="The network is too large for the theory of this setting.")
+
+
+def modes_for(problem: Problem, label: str, q: np.ndarray) -> Modes:
+    return modes_of(problem.cost, problem.agents, None if isinstance(problem.strategies[label], NonCooperative) else q)
 
 
 class NoSteadyState(Exception):

@@ -1,0 +1,1 @@
+"""A run that is held open, to be stepped and looked into."""

@@ -1,0 +1,156 @@
+"""Steps a run one round at a time, on any placement."""
+
+import json
+from collections import deque
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from adaptnet.agents.trace import Span
+from adaptnet.analysis.settling import open_ended_plan
+from adaptnet.api import checked_placement
+from adaptnet.errors import InputError, RunError, require, suggest
+from adaptnet.live.views import AgentView, Label, view_of
+from adaptnet.orchestrator.memory import join_array
+from adaptnet.orchestrator.placement import Placement, Ray, count_actors
+from adaptnet.orchestrator.rounds import hire
+from adaptnet.problem import resolve
+from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.per_link import positions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_WATCHED = 1000  # agents, by default
+MOST_MESSAGES = 100_000  # the trace and the timeline each keep this many of their latest entries
+COLUMNS = ["round", "strategy", "exchange", "sender", "receiver", "bytes", "delivered", "values"]
+
+
+class Live:
+    """A run that waits between rounds. Use it in a `with` block, or call `close`.
+
+    It has the bits of `adaptnet.run`. It follows the agents in `watch`, by default the first thousand, through
+    one `trial`.
+    """
+
+    def __init__(
+        self, experiment: Experiment, on: Placement | None = None, *, trial: int = 0, watch: Iterable[Label] | None = None
+    ) -> None:
+        self.problem = problem = resolve(experiment)
+        require(trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}.")
+        self.trial, self.round = trial, 0
+        self.agents: list[Label] = problem.graph.labels.tolist()
+        self.strategies = list(problem.strategies)
+        self._watched = positions(self.agents[:MOST_WATCHED] if watch is None else list(watch), problem.graph, "watch")
+        self._views: dict[tuple[str, str], AgentView] = {}
+        self._messages: deque[tuple[Any, ...]] = deque(maxlen=MOST_MESSAGES)
+        self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
+        on, self._stack = checked_placement(on or Ray()), ExitStack()
+        self.actors = count_actors(problem, on)
+        self._crew = self._stack.enter_context(hire(problem, open_ended_plan(problem), self.actors, on, 0, None))
+        self._is_open = True
+
+    def step(self, rounds: int = 1) -> Self:
+        """Advance, and add these rounds' messages to the trace."""
+        for count in self._windows(rounds, longest=max(1, 2000 // max(1, len(self._watched)))):
+            traces = self._call("advance_traced", count, self._watched, self.trial)
+            self._spans.extend((host, span) for host, trace in enumerate(traces) for span in trace.spans)
+            notes = sorted((one for trace in traces for one in trace.notes), key=lambda one: (one.round, one.strategy, one.agent))
+            for view in (view_of(self.problem, one) for one in notes):
+                self._views[view.strategy, str(view.agent)] = view
+                self._messages.extend(
+                    (view.round, view.strategy, slot, sender, view.agent, size, value is not None, value)
+                    for slot, exchange in enumerate(view.exchanges)
+                    for (sender, size), value in zip(exchange.bytes.items(), map(exchange.inbox.get, exchange.bytes))
+                )
+        return self
+
+    def skip(self, rounds: int) -> Self:
+        """Advance at full speed, tracing only the last round."""
+        for count in self._windows(rounds, longest=1000, spare=1):
+            self._call("advance_watching", count, count + self.round + 1, [])
+        return self.step(min(rounds, 1))
+
+    def agent(self, agent: Label, strategy: str | None = None) -> AgentView:
+        """The last round, from one agent's seat. Print it."""
+        key = self._strategy(strategy), str(agent)
+        if key not in self._views:
+            positions([agent], self.problem.graph, "agent")
+            mend = f"Open the run with watch=[{agent!r}]." if self.round else "Call step() first."
+            raise InputError(f"Agent {agent!r} has not been seen in a round. {mend}")
+        return self._views[key]
+
+    def w(self, strategy: str | None = None) -> np.ndarray:
+        """Every agent's iterate in the watched trial, as (agent, dim)."""
+        return self._gather("iterates", strategy)
+
+    def errors(self, strategy: str | None = None) -> np.ndarray:
+        """Every agent's squared distance from w* in the watched trial."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.sum(abs(self._gather("errors", strategy)) ** 2, axis=1)
+
+    @property
+    def messages(self) -> "pd.DataFrame":
+        """The latest 100,000 messages to the watched agents, with their values as they arrived."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self._messages), columns=COLUMNS)
+
+    def save_timeline(self, path: str | Path) -> Path:
+        """What each host really did in the traced rounds, in the Chrome trace format that Perfetto opens."""
+        origin, events = min((span.start for _, span in self._spans), default=0), []
+        for host, block in enumerate(self._crew.blocks):
+            first, *others = (self.agents[k] for k in block.agents)
+            name = f"{'actor' if self.actors else 'thread'} {host}: agent {first}" + f" and {len(others):,} more" * bool(others)
+            events.append(dict(name="process_name", ph="M", pid=host, tid=0, args={"name": name}))
+        for host, (activity, start, stop, round) in self._spans:
+            times = dict(ts=1e6 * (start - origin), dur=1e6 * (stop - start))
+            events.append(dict(name=activity, ph="X", pid=host, tid=0, args={"round": round + 1}, **times))
+        Path(path).write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ms"}))
+        return Path(path)
+
+    def close(self) -> None:
+        """The trace and the last views stay readable."""
+        self._is_open = False
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._is_open = False
+        self._stack.__exit__(*error)
+
+    def __repr__(self) -> str:
+        return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{', closed' * (not self._is_open)}>"
+
+    def _windows(self, rounds: int, longest: int, spare: int = 0) -> Iterable[int]:
+        require(isinstance(rounds, int | np.integer) and rounds >= 0, "rounds", rounds, "Give a whole number.")
+        stop = self.round + int(rounds) - spare
+        while self.round < stop:
+            yield (count := min(longest, stop - self.round))
+            self.round += count
+
+    def _call(self, method: str, *arguments: Any) -> list[Any]:
+        if not self._is_open:
+            raise RunError("This live run is closed. Open another.")
+        try:
+            return self._crew.call(method, *arguments)
+        except BaseException as error:  # the hosts are now at different rounds
+            self.__exit__(type(error), error, error.__traceback__)
+            raise
+
+    def _gather(self, what: str, strategy: str | None) -> np.ndarray:
+        parts = self._call("look", what, self.strategies.index(self._strategy(strategy)), self.trial)
+        whole = np.empty((len(self.agents), self.problem.cost.dim), self.problem.cost.dtype)
+        for block, part in zip(self._crew.blocks, parts):
+            if part is not None:
+                whole[block.agents] = part
+        return whole
+
+    def _strategy(self, strategy: str | None) -> str:
+        require(strategy in (None, *self.strategies), "strategy", strategy, suggest(str(strategy), self.strategies))
+        return strategy or self.strategies[0]
