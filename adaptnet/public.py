@@ -14,6 +14,7 @@ from adaptnet.description import describe
 from adaptnet.errors import InputError, RunError
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local, Ray
+from adaptnet.orchestrator.standby import keep_actors, release_actors
 from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
 from adaptnet.settings.clock import Clock
@@ -26,7 +27,6 @@ from adaptnet.settings.network import Network
 from adaptnet.sweeps.running import sweep
 
 __all__ = [
-"Live",
     "ATC",
     "CHOCO",
     "CTA",
@@ -44,6 +44,7 @@ __all__ = [
     "InputError",
     "LeastSquares",
     "Links",
+    "Live",
     "Local",
     "LocalSteps",
     "Logistic",
@@ -57,9 +58,11 @@ __all__ = [
     "check_strategy",
     "describe",
     "eigenmodes",
+    "keep_actors",
     "load_experiment",
     "load_result",
     "predict",
+    "release_actors",
     "reproduce",
     "resume",
     "run",

@@ -27,7 +27,9 @@ def test_tracing_changes_no_bit(more, on, links, shared_ray):
             np.testing.assert_array_equal(live.agent(4, name).w, expected.sel(strategy=name)[3, 4])
 
 
-@pytest.mark.parametrize("links", [{}, dict(drop=0.3, burst=3, noise_variance=1e-3, delay=1, quantisation_bits=5)])
+@pytest.mark.parametrize(
+    "links", [{}, dict(drop=0.3, burst=3, noise_variance=1e-3, delay=1, quantisation_bits=5)]
+)
 @pytest.mark.parametrize("rule", ["averaging", "gossip"])
 def test_what_an_agent_shows_reproduces_its_next_iterate(rule, links):
     network, cost = an.Network("geometric", agents=6, rule=rule), an.LeastSquares(dim=3, complex=True)
@@ -38,7 +40,9 @@ def test_what_an_agent_shows_reproduces_its_next_iterate(rule, links):
                 values = view.inbox | {view.agent: view.sent}
                 combined = sum(weight * values[sender] for sender, weight in view.weights.items())
                 step = view.mu * view.gradients[0]
-                np.testing.assert_allclose(view.sent, view.before - step * (view.strategy == "atc"), atol=1e-15)
+                np.testing.assert_allclose(
+                    view.sent, view.before - step * (view.strategy == "atc"), atol=1e-15
+                )
                 np.testing.assert_allclose(view.w, combined - step * (view.strategy != "atc"), atol=1e-15)
     assert "w before" in repr(view)
 
@@ -50,7 +54,11 @@ def test_the_trace_holds_the_messages_that_the_run_counts(monkeypatch):
         table = live.step(40).messages
         assert live.errors().mean() == pytest.approx(float(summary.data.msd[0, -1]))
     counted = summary.summary["strategies"]["atc"]
-    assert (len(table), table.delivered.sum(), table.bytes.sum()) == (counted["messages"], counted["delivered"], counted["bytes"])
+    assert (len(table), table.delivered.sum(), table.bytes.sum()) == (
+        counted["messages"],
+        counted["delivered"],
+        counted["bytes"],
+    )
     monkeypatch.setattr(run, "MOST_MESSAGES", 50)
     with an.Live(experiment, an.Local()) as live:
         assert live.step(40).messages["round"].tolist() == table["round"][-50:].tolist()

@@ -32,11 +32,11 @@ def pack(tag: Tag, sender: int, values: bytes | memoryview = b"") -> bytes:
 class Expected:
     """All the frames that honest peers could send. They are finitely many, so a mailbox cannot be flooded."""
 
-    sources: set[Source]
+    sources: set[tuple[int, int]]  # a sender, and the bytes of its values
     exchanges: int  # in each round
     horizon: float = math.inf  # the first round that is not yet granted
 
-    def includes(self, round: int, exchange: int, source: tuple[int, float]) -> bool:
+    def includes(self, round: int, exchange: int, source: tuple[int, int]) -> bool:
         return source in self.sources and round < self.horizon and 0 <= exchange < self.exchanges
 
 
@@ -48,7 +48,7 @@ class Mailbox:
 
     def __init__(self, receive: Callable[[], bytes], expected: Expected | None = None) -> None:
         self.receive, self.expected = receive, expected
-        self.waiting: defaultdict[Tag, dict[tuple[int, float], bytes]] = defaultdict(dict)
+        self.waiting: defaultdict[Tag, dict[tuple[int, int], bytes]] = defaultdict(dict)
 
     def collect(self, tag: Tag, sources: list[Source], row_bytes: int) -> bytearray:
         """The values that these sources sent under this tag, end to end.
@@ -56,7 +56,8 @@ class Mailbox:
         Kernels check no bounds. So a frame is filed under its length too, and a wrong length is never found.
         """
         arrived, expected = self.waiting[tag], self.expected
-        for wanted in sources:
+        sized = [(sender, rows * row_bytes) for sender, rows in sources]
+        for wanted in sized:
             while wanted not in arrived:
                 frame = self.receive()
                 try:
@@ -68,8 +69,8 @@ class Mailbox:
                     continue
                 if sender == ABORT:
                     raise Aborted("Another host failed.")
-                sent, source = (epoch, round, exchange), (sender, len(values) / row_bytes)
+                sent, source = (epoch, round, exchange), (sender, len(values))
                 if sent >= tag and (expected is None or expected.includes(round, exchange, source)):
                     self.waiting[sent].setdefault(source, values)
         del self.waiting[tag]
-        return bytearray().join(map(arrived.__getitem__, sources))
+        return bytearray().join(map(arrived.__getitem__, sized))

@@ -90,7 +90,11 @@ class Host:
             return None
         t, meter = trial - self.block.trials.start, self.meter
         w = self.states[strategy]["w"][..., t]
-        return w.copy() if what == "iterates" else w - meter.targets[strategy] - (meter.offset[:, t] if len(meter.offset) else 0)
+        return (
+            w.copy()
+            if what == "iterates"
+            else w - meter.targets[strategy] - (meter.offset[:, t] if len(meter.offset) else 0)
+        )
 
     def draw(self, sample: int) -> None:
         """Have this sample of the round's data at hand. Strategies share it."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from adaptnet.agents.impaired import ImpairedMixing
 from adaptnet.agents.itinerary import Channels
-from adaptnet.agents.mixing import as_rows
 from adaptnet.agents.seat import Seat
 
 if TYPE_CHECKING:
@@ -55,8 +54,11 @@ class Trace(NamedTuple):
 
 def advance_traced(host: "Host", rounds: int, agents: np.ndarray, trial: int) -> Trace:
     trace, seats = Trace([], []), host.seats
-    rows = np.flatnonzero(np.isin(host.block.agents, agents)) if trial in host.block.trials else []
-    watchers = [Watcher(host, seat.channels, list(rows), trial - host.block.trials.start, trace.spans) for seat in seats]
+    rows = np.flatnonzero(np.isin(host.block.agents, agents) & (trial in host.block.trials))
+    watchers = [
+        Watcher(host, seat.channels, list(rows), trial - host.block.trials.start, trace.spans)
+        for seat in seats
+    ]
     host.seats = list(watchers)
     try:
         for _ in range(rounds):
@@ -76,7 +78,9 @@ def advance_traced(host: "Host", rounds: int, agents: np.ndarray, trial: int) ->
 class Watcher(Seat):
     """A seat that takes notes on these rows of the host, in one of its trials."""
 
-    def __init__(self, host: "Host", channels: Channels, rows: list[int], trial: int, spans: list[Span]) -> None:
+    def __init__(
+        self, host: "Host", channels: Channels, rows: list[int], trial: int, spans: list[Span]
+    ) -> None:
         super().__init__(host, channels)
         self.rows, self.trial, self.spans = rows, trial, spans
         self.notes: dict[int, Notes] = {}
@@ -86,7 +90,9 @@ class Watcher(Seat):
 
     def begin(self, strategy: int) -> list[Notes]:
         ids, w, mu = self.host.block.agents, self.host.states[strategy]["w"], self.mu
-        self.notes = {k: Notes(self.round, strategy, int(ids[k]), mu[k].item(), self.pick(w, k)) for k in self.rows}
+        self.notes = {
+            k: Notes(self.round, strategy, int(ids[k]), mu[k].item(), self.pick(w, k)) for k in self.rows
+        }
         return list(self.notes.values())
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
@@ -120,7 +126,9 @@ class Watcher(Seat):
         was_sent = np.ones((starts[-1] - starts[0], self.host.shape[2]), bool)
         if isinstance(links, ImpairedMixing) and links.table.slot[channel] >= 0:
             # Listening counts messages and moves bursts on, so it is done to a copy.
-            links = links._replace(is_down=links.is_down.copy(), sent=0 * links.sent, delivered=0 * links.delivered)
+            links = links._replace(
+                is_down=links.is_down.copy(), sent=0 * links.sent, delivered=0 * links.delivered
+            )
             values, arrived = self.listen(links, channel, message, received)
             was_sent = links.sent[channel, starts[0] : starts[-1]] > 0
         else:

@@ -40,7 +40,7 @@ def largest_stable_mu(
 
     def gain(mu: float) -> float:
         system = system_at(mu)
-        return finest_moments(system, prediction.modes).gain() if system and radius(mu) < 1 else np.inf
+        return finest_moments(system, prediction.modes).gain() if system and radius(mu) < 1 - 1e-9 else np.inf
 
     curvature = (problem.mu / problem.mu.max() * np.linalg.eigvalsh(prediction.modes.H)[..., -1]).max()
     limits["mean"] = mean = crossing(radius, 1.9 / curvature)  # a lone agent's limit is 2 / curvature

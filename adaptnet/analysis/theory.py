@@ -93,7 +93,9 @@ def predict_strategy(problem: Problem, label: str, thorough: bool = False) -> Pr
 
 
 def modes_for(problem: Problem, label: str, q: np.ndarray) -> Modes:
-    return modes_of(problem.cost, problem.agents, None if isinstance(problem.strategies[label], NonCooperative) else q)
+    return modes_of(
+        problem.cost, problem.agents, None if isinstance(problem.strategies[label], NonCooperative) else q
+    )
 
 
 class NoSteadyState(Exception):

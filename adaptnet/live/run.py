@@ -14,7 +14,6 @@ from adaptnet.analysis.settling import open_ended_plan
 from adaptnet.api import checked_placement
 from adaptnet.errors import InputError, RunError, require, suggest
 from adaptnet.live.views import AgentView, Label, view_of
-from adaptnet.orchestrator.memory import join_array
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors
 from adaptnet.orchestrator.rounds import hire
 from adaptnet.problem import resolve
@@ -37,20 +36,31 @@ class Live:
     """
 
     def __init__(
-        self, experiment: Experiment, on: Placement | None = None, *, trial: int = 0, watch: Iterable[Label] | None = None
+        self,
+        experiment: Experiment,
+        on: Placement | None = None,
+        *,
+        trial: int = 0,
+        watch: Iterable[Label] | None = None,
     ) -> None:
         self.problem = problem = resolve(experiment)
-        require(trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}.")
+        require(
+            trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
+        )
         self.trial, self.round = trial, 0
         self.agents: list[Label] = problem.graph.labels.tolist()
         self.strategies = list(problem.strategies)
-        self._watched = positions(self.agents[:MOST_WATCHED] if watch is None else list(watch), problem.graph, "watch")
+        self._watched = positions(
+            self.agents[:MOST_WATCHED] if watch is None else list(watch), problem.graph, "watch"
+        )
         self._views: dict[tuple[str, str], AgentView] = {}
         self._messages: deque[tuple[Any, ...]] = deque(maxlen=MOST_MESSAGES)
         self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
         on, self._stack = checked_placement(on or Ray()), ExitStack()
         self.actors = count_actors(problem, on)
-        self._crew = self._stack.enter_context(hire(problem, open_ended_plan(problem), self.actors, on, 0, None))
+        self._crew = self._stack.enter_context(
+            hire(problem, open_ended_plan(problem), self.actors, on, 0, None)
+        )
         self._is_open = True
 
     def step(self, rounds: int = 1) -> Self:
@@ -58,13 +68,18 @@ class Live:
         for count in self._windows(rounds, longest=max(1, 2000 // max(1, len(self._watched)))):
             traces = self._call("advance_traced", count, self._watched, self.trial)
             self._spans.extend((host, span) for host, trace in enumerate(traces) for span in trace.spans)
-            notes = sorted((one for trace in traces for one in trace.notes), key=lambda one: (one.round, one.strategy, one.agent))
+            notes = sorted(
+                (one for trace in traces for one in trace.notes),
+                key=lambda one: (one.round, one.strategy, one.agent),
+            )
             for view in (view_of(self.problem, one) for one in notes):
                 self._views[view.strategy, str(view.agent)] = view
                 self._messages.extend(
                     (view.round, view.strategy, slot, sender, view.agent, size, value is not None, value)
                     for slot, exchange in enumerate(view.exchanges)
-                    for (sender, size), value in zip(exchange.bytes.items(), map(exchange.inbox.get, exchange.bytes))
+                    for (sender, size), value in zip(
+                        exchange.bytes.items(), map(exchange.inbox.get, exchange.bytes)
+                    )
                 )
         return self
 
@@ -104,7 +119,8 @@ class Live:
         origin, events = min((span.start for _, span in self._spans), default=0), []
         for host, block in enumerate(self._crew.blocks):
             first, *others = (self.agents[k] for k in block.agents)
-            name = f"{'actor' if self.actors else 'thread'} {host}: agent {first}" + f" and {len(others):,} more" * bool(others)
+            more = f" and {len(others):,} more" if others else ""
+            name = f"{'actor' if self.actors else 'thread'} {host}: agent {first}{more}"
             events.append(dict(name="process_name", ph="M", pid=host, tid=0, args={"name": name}))
         for host, (activity, start, stop, round) in self._spans:
             times = dict(ts=1e6 * (start - origin), dur=1e6 * (stop - start))
@@ -128,7 +144,9 @@ class Live:
         return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{', closed' * (not self._is_open)}>"
 
     def _windows(self, rounds: int, longest: int, spare: int = 0) -> Iterable[int]:
-        require(isinstance(rounds, int | np.integer) and rounds >= 0, "rounds", rounds, "Give a whole number.")
+        require(
+            isinstance(rounds, int | np.integer) and rounds >= 0, "rounds", rounds, "Give a whole number."
+        )
         stop = self.round + int(rounds) - spare
         while self.round < stop:
             yield (count := min(longest, stop - self.round))
@@ -152,5 +170,10 @@ class Live:
         return whole
 
     def _strategy(self, strategy: str | None) -> str:
-        require(strategy in (None, *self.strategies), "strategy", strategy, suggest(str(strategy), self.strategies))
+        require(
+            strategy in (None, *self.strategies),
+            "strategy",
+            strategy,
+            suggest(str(strategy), self.strategies),
+        )
         return strategy or self.strategies[0]

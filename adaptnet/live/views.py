@@ -16,7 +16,9 @@ class ExchangeView:
     """`combined` is the sum over `weights` of weight * value, with `sent` as the agent's own value."""
 
     sent: np.ndarray
-    inbox: dict[Label, np.ndarray | None]  # by sender, as it arrived; None if it was lost or is still on its way
+    inbox: dict[
+        Label, np.ndarray | None
+    ]  # by sender, as it arrived; None if it was lost or is still on its way
     weights: dict[Label, float]  # as used: a missing message's weight has gone to the agent itself
     bytes: dict[Label, int]  # of each message that was sent to it
     combined: np.ndarray | None  # None if the strategy weighs the messages itself
@@ -58,7 +60,9 @@ class AgentView:
             rows += [("combined", exchange.combined)] * (exchange.combined is not None)
         rows.append(("w", self.w))
         width = max(len(name) for name, _ in rows)
-        with np.printoptions(precision=4, floatmode="fixed", sign=" ", suppress=True, threshold=6, linewidth=200):
+        with np.printoptions(
+            precision=4, floatmode="fixed", sign=" ", suppress=True, threshold=6, linewidth=200
+        ):
             lines = [f"  {name:<{width}}  {'missing' if value is None else value}" for name, value in rows]
         return "\n".join([f"Agent {self.agent}, round {self.round}, {self.strategy}", *lines])
 
@@ -66,9 +70,13 @@ class AgentView:
 def view_of(problem: Problem, notes: Notes) -> AgentView:
     assert notes.after is not None
     strategy = list(problem.strategies)[notes.strategy]
-    exchanges = [_exchange(problem, strategy, notes, slot, heard) for slot, heard in enumerate(notes.exchanges)]
+    exchanges = [
+        _exchange(problem, strategy, notes, slot, heard) for slot, heard in enumerate(notes.exchanges)
+    ]
     label = problem.graph.labels[notes.agent].item()
-    return AgentView(label, strategy, notes.round + 1, notes.mu, notes.before, notes.gradients, exchanges, notes.after)
+    return AgentView(
+        label, strategy, notes.round + 1, notes.mu, notes.before, notes.gradients, exchanges, notes.after
+    )
 
 
 def _exchange(problem: Problem, strategy: str, notes: Notes, slot: int, heard: Heard) -> ExchangeView:
@@ -82,7 +90,10 @@ def _exchange(problem: Problem, strategy: str, notes: Notes, slot: int, heard: H
     own = {problem.graph.labels[k].item(): float(a[~arrived].sum())}
     return ExchangeView(
         sent=heard.sent,
-        inbox={names[i]: heard.values[i] if arrived[i] else None for i in np.flatnonzero(others & (heard.was_sent | arrived))},
+        inbox={
+            names[i]: heard.values[i] if arrived[i] else None
+            for i in np.flatnonzero(others & (heard.was_sent | arrived))
+        },
         weights=own | {names[i]: float(a[i]) for i in np.flatnonzero(arrived)},
         bytes={names[i]: int(sizes[i]) for i in sent},
         combined=heard.combined,

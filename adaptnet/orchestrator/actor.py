@@ -51,8 +51,7 @@ class HostActor:
         with suppress(AttributeError, OSError):
             # On Linux, a frame that wakes this process then no longer preempts its sender.
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-        if self.sockets:
-            self.sockets.close()
+        self.retire()
         ip = ray.util.get_node_ip_address()  # the node's own record: a worker makes no probe
         self.place = folder or (f"[{ip}]" if ":" in ip else ip)
         self.sockets, self.post = Sockets(keys), None
@@ -64,10 +63,7 @@ class HostActor:
         assert self.sockets
         if self.post:
             self.post.close()
-        if hasattr(self, "host"):
-            del self.host
-            gc.unfreeze()
-            gc.collect()  # a host and its seats refer to each other
+        self.host: Any = None
         inbox = self.sockets.bind(self.place, value_bytes + HEADER_BYTES + HANDSHAKE_BYTES)
         self.post = SocketPost(self.sockets, inbox, self.control)
         return address_of(inbox)
@@ -81,7 +77,9 @@ class HostActor:
             # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
             block, round, memory = pickle.loads(pickled)
             self.post.connect({peer: addresses[peer] for peer in block.peers})
-            sources = {source for route in block.routes for source in route.sources}
+            entry = len(block.trials) * block.cost.dtype.itemsize  # a message has from one to dim entries
+            rows = {source for route in block.routes for source in route.sources}
+            sources = {(peer, count * entry * (m + 1)) for peer, count in rows for m in range(block.cost.dim)}
             self.expected = Expected(sources, exchanges=sum(map(len, block.channels)))
             exchange = Exchange(number, self.post, epoch, self.expected) if len(addresses) > 1 else None
             self.host = Host(block, exchange, round, memory)
@@ -93,9 +91,15 @@ class HostActor:
 
     def call(self, method: str, *arguments: Any) -> Any:
         with own_traceback():
-            if method in ("advance", "advance_watching"):
+            if method in ("advance", "advance_watching", "advance_traced"):
                 self.expected.horizon = self.host.round + arguments[0]
             return getattr(self.host, method)(*arguments)
+
+    def retire(self) -> None:
+        """Let go of the last run."""
+        if self.sockets:
+            self.sockets.close()
+        self.sockets = self.post = self.host = None
 
     def check(self) -> None:
         """Raises Severed if a peer may be waiting for frames that were lost on their way from here."""

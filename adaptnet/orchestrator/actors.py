@@ -14,6 +14,7 @@ from adaptnet.agents.memory import Memory
 from adaptnet.agents.strategies import NonCooperative
 from adaptnet.errors import HostLost, RunError
 from adaptnet.measurement import Plan
+from adaptnet.orchestrator import standby
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.cluster import ray_for
 from adaptnet.orchestrator.embedded import private_folder
@@ -68,6 +69,9 @@ def actors(
 ) -> Iterator[Actors]:
     """A crew that carries on from the joined `memory` after `round` rounds."""
     blocks = split(problem, plan, count)
+    if on.address:
+        standby.release_actors()
+    may_wait = not on.address and standby.stand_by(count)
     with ray_for(on.address, count), ExitStack() as cleanup:
         if folder := private_folder():
             folder = cleanup.enter_context(
@@ -85,6 +89,8 @@ def actors(
                     raise RunError(f"{loss} Gave up after {MOST_RESTARTS_AT_START + 1} starts.") from None
                 crew.restarts_at_start += 1
         yield crew
+        if may_wait:  # only after a run that ended well: then every actor is idle
+            crew.roster.stand_down()
 
 
 def value_bytes(block: Block) -> int:

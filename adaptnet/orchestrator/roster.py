@@ -16,6 +16,7 @@ from adaptnet.errors import HostLost, RunError
 from adaptnet.orchestrator.actor import HostActor
 from adaptnet.orchestrator.cluster import spread
 from adaptnet.orchestrator.pulse import Pulse
+from adaptnet.orchestrator.standby import idle
 
 TICK_SECONDS = 0.25
 START_SECONDS = 20.0  # for the next new actor to report. It doubles each time that it runs out
@@ -43,7 +44,7 @@ class Roster:
         for number, node in zip(vacant, spread(len(vacant), [self.nodes[one] for one in self.handles])):
             # Given only a soft wish, Ray puts an actor that asks for nothing on a random node.
             there = NodeAffinitySchedulingStrategy(node, soft=False)
-            self.handles[number] = remote.options(scheduling_strategy=there).remote()
+            self.handles[number] = idle.pop() if idle else remote.options(scheduling_strategy=there).remote()
             self.nodes[number] = node
         new = [number for number in self.handles if number not in self.pulses]
         calls = {number: self.handles[number].enlist.remote(self.folder, self.sockets.keys) for number in new}
@@ -70,6 +71,15 @@ class Roster:
                 self._results({number: checks.pop(number) for number in _wait(checks, 0)})
                 checks |= {one: self.handles[one].check.remote() for one in answers if one not in checks}
         return {number: answers[number] for number in calls}
+
+    def stand_down(self) -> None:
+        """Leave the actors waiting for another run."""
+        for handle in self.handles.values():
+            handle.retire.remote()
+        idle.extend(self.handles.values())
+        self.handles.clear()
+        for pulse in self.pulses.values():
+            pulse.close()
 
     def close(self) -> None:
         for number in list(self.handles):

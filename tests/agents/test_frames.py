@@ -13,7 +13,10 @@ SOURCES = [(2, 1), (4, 1)]  # one row each, of four bytes
 
 
 def mailbox_of(frames):
-    return Mailbox(iter(frames).__next__, Expected(set(SOURCES), exchanges=2, horizon=3))
+    return Mailbox(
+        iter(frames).__next__,
+        Expected({(sender, rows * 4) for sender, rows in SOURCES}, exchanges=2, horizon=3),
+    )
 
 
 def assert_delivers(frames):

@@ -24,3 +24,19 @@ def test_runs_in_one_process_leave_nothing_behind():
     *after, memory_after = usage()
     assert after == before
     assert memory_after - memory_before < 50 * 2**20
+
+
+def test_kept_actors_serve_the_next_run_and_then_go():
+    def actors():
+        return {
+            one.pid
+            for one in psutil.Process().children(recursive=True)
+            if "HostActor" in " ".join(one.cmdline())
+        }
+
+    with an.keep_actors():
+        first, pids = an.run(small(), an.Ray(3)), actors()
+        again = an.run(small(), an.Ray(2))
+        assert len(pids) == 3 and actors() == pids
+    assert (again.data.w == first.data.w).all()
+    assert not psutil.Process().children(recursive=True)
