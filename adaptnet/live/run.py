@@ -141,7 +141,8 @@ class Live:
         self._stack.__exit__(*error)
 
     def __repr__(self) -> str:
-        return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{', closed' * (not self._is_open)}>"
+        state = "" if self._is_open else ", closed"
+        return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{state}>"
 
     def _windows(self, rounds: int, longest: int, spare: int = 0) -> Iterable[int]:
         require(
