@@ -5,15 +5,16 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 import adaptnet as an
-from adaptnet.errors import InputError, RunError
-from adaptnet.folders import new_folder
+from adaptnet.errors import InputError, RunError, require
+from adaptnet.folders import claimed, new_folder
+from adaptnet.starter import write_starter
 
 if TYPE_CHECKING:
     from adaptnet.book.catalogue import Catalogue
@@ -29,10 +30,6 @@ app = App(
     default_parameter=Parameter(negative=(), show_default=False),
 )
 
-Actors = Annotated[str | None, Parameter(help='How many Ray actors share the agents, or "per-agent".')]
-IsLocal = Annotated[bool, Parameter(help="Run in this process, without Ray.")]
-Window = Annotated[int | None, Parameter(help="Rounds granted at a time; 1 is a barrier at every round.")]
-Address = Annotated[str | None, Parameter(help="HOST:PORT of an existing Ray cluster to run on.")]
 Out = Annotated[Path | None, Parameter(help="A new or empty folder for the results.")]
 Overrides = Annotated[
     list[str] | None, Parameter(name="--set", help="Override a setting: KEY=VALUE.", json_list=False)
@@ -42,21 +39,57 @@ Thorough = Annotated[bool, Parameter(help="On a large network, take longer for f
 ExperimentFile = Annotated[Path, Parameter(help="The experiment, a TOML file.")]
 
 
+@Parameter(name="*", group="Placement")
+@dataclass(frozen=True, kw_only=True)
+class Where:
+    actors: Annotated[str | None, Parameter(help='How many Ray actors share the agents, or "per-agent".')] = (
+        None
+    )
+    local: Annotated[bool, Parameter(help="Run in this process, without Ray.")] = False
+    window: Annotated[
+        int | None, Parameter(help="Rounds granted at a time; 1 is a barrier at every round.")
+    ] = None
+    address: Annotated[str | None, Parameter(help="HOST:PORT of an existing Ray cluster to run on.")] = None
+
+    @property
+    def is_chosen(self) -> bool:
+        return bool(self.actors or self.local or self.address)
+
+    def placement(self, prefer_local: bool = False) -> "Placement":
+        if self.local and self.address:
+            raise InputError(f"--local runs without Ray, but --address is {self.address}. Keep one of them.")
+        if self.local and self.actors:
+            raise InputError(f"--local runs without actors, but --actors is {self.actors}. Keep one of them.")
+        if self.local or (prefer_local and not self.is_chosen):
+            return an.Local(self.window)
+        actors: Any = int(self.actors) if self.actors and self.actors.isdecimal() else self.actors
+        return an.Ray(actors, self.window, self.address)
+
+
+ANYWHERE = Where()
+
+
+@app.command
+def init(
+    file: Annotated[Path, Parameter(help="Default: experiment.toml.")] = Path("experiment.toml"), /
+) -> None:
+    """Write a commented starter experiment. Never overwrites."""
+    write_starter(file)
+    print(f"Wrote {file}. Run it with: {shlex.join(['adaptnet', 'run', str(file)])}", file=sys.stderr)
+
+
 @app.command
 def run(
     experiment: ExperimentFile,
     /,
     *,
-    actors: Actors = None,
-    local: IsLocal = False,
-    window: Window = None,
-    address: Address = None,
+    where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate, compare with the theory, and write a run folder."""
-    settings, on = _load(experiment, overrides), _placement(actors, local, window, address)
+    settings, on = _load(experiment, overrides), where.placement()
     with _run_folder(out, experiment.stem) as folder, _telling_how_to_resume(folder):
         _show(an.run(settings, on, out=folder, progress=True), as_json)
 
@@ -95,22 +128,39 @@ def graph(
 
 
 @app.command
+def trace(
+    experiment: ExperimentFile,
+    /,
+    *,
+    rounds: Annotated[int, Parameter(help="How many rounds to trace. Default: 10.")] = 10,
+    where: Where = ANYWHERE,
+    out: Out = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write the first rounds' messages as a table, and a timeline that Perfetto opens."""
+    require(rounds >= 1, "--rounds", rounds, "Give 1 or more.")
+    settings, on = _load(experiment, overrides), where.placement()
+    with _run_folder(out, experiment.stem) as folder, claimed(folder), an.Live(settings, on) as live:
+        live.step(rounds)
+        live.save_messages(folder / "messages.csv")
+        live.save_timeline(folder / "timeline.json")
+        print(live.coverage, file=sys.stderr)
+
+
+@app.command
 def sweep(
     experiment: ExperimentFile,
     /,
     *,
     theory: Annotated[bool, Parameter(help="The predictions alone.")] = False,
-    actors: Actors = None,
-    local: IsLocal = False,
-    window: Window = None,
-    address: Address = None,
+    where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Run every point of the file's [sweep], in this process unless --actors is given."""
     settings = an.load_experiment(experiment, _changes(overrides))
-    on = _placement(actors, local or not (actors or address), window, address)
+    on = where.placement(prefer_local=True)
     with _run_folder(out, experiment.stem) as folder, _shown_as_sweep(folder, as_json):
         an.sweep(settings, on=on, out=folder, theory_only=theory, progress=True)
 
@@ -120,19 +170,16 @@ def resume(
     folder: Annotated[Path, Parameter(help="The folder of the run or the sweep.")],
     /,
     *,
-    actors: Actors = None,
-    local: IsLocal = False,
-    window: Window = None,
-    address: Address = None,
+    where: Where = ANYWHERE,
     as_json: AsJson = False,
 ) -> None:
     """Continue an interrupted run where it ran, or a sweep in this process, unless told otherwise."""
     from adaptnet.resuming import default_placement
     from adaptnet.sweeps.store import PLAN
 
-    on = _placement(actors, local, window, address) if actors or local or address else None
-    if window is not None and not on:
-        on = replace(default_placement(folder), window=window)
+    on = where.placement() if where.is_chosen else None
+    if where.window is not None and not on:
+        on = replace(default_placement(folder), window=where.window)
     with _shown_as_sweep(folder, as_json) if (folder / PLAN).exists() else _telling_how_to_resume(folder):
         if isinstance(result := an.resume(folder, on, progress=True), an.Result):
             _show(result, as_json)
@@ -143,10 +190,7 @@ def reproduce(
     name: Annotated[str | None, Parameter(help="Such as example-11.4, figure-11.8 or 11.4.")] = None,
     /,
     *,
-    actors: Actors = None,
-    local: IsLocal = False,
-    window: Window = None,
-    address: Address = None,
+    where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
@@ -157,7 +201,7 @@ def reproduce(
     if name is None:
         _show(Catalogue(), as_json)
         return
-    name, on = example_named(name), _placement(actors, local or not (actors or address), window, address)
+    name, on = example_named(name), where.placement(prefer_local=True)
     with _run_folder(out, name) as folder:
         _show(an.reproduce(name, on, out=folder, overrides=_changes(overrides), progress=True), as_json)
 
@@ -210,16 +254,6 @@ def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
     if experiment.sweep:
         print(f"Taking the base point of {path}. Use `adaptnet sweep` for its [sweep].", file=sys.stderr)
     return experiment
-
-
-def _placement(actors: str | None, local: bool, window: int | None, address: str | None) -> "Placement":
-    if local and address:
-        raise InputError(f"--local runs without Ray, but --address is {address}. Keep one of them.")
-    if local and actors:
-        raise InputError(f"--local runs without actors, but --actors is {actors}. Keep one of them.")
-    if local:
-        return an.Local(window)
-    return an.Ray(int(actors) if actors and actors.isdecimal() else actors, window, address)  # type: ignore[arg-type]
 
 
 def _show(result: "an.Result | Description | Reproduction | Study | Catalogue", as_json: bool) -> None:

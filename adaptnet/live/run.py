@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,12 +14,14 @@ from adaptnet.agents.trace import Span
 from adaptnet.analysis.settling import open_ended_plan
 from adaptnet.api import checked_placement
 from adaptnet.errors import InputError, RunError, require, suggest
+from adaptnet.folders import written_whole
 from adaptnet.live.views import AgentView, Label, view_of
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors
 from adaptnet.orchestrator.rounds import hire
 from adaptnet.problem import resolve
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.per_link import positions
+from adaptnet.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +60,7 @@ class Live:
         self._messages: deque[tuple[Any, ...]] = deque(maxlen=MOST_MESSAGES)
         self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
         on, self._stack = checked_placement(on or Ray()), ExitStack()
-        self.actors = count_actors(problem, on)
+        self.actors, self._window = count_actors(problem, on), on.window
         self._crew = self._stack.enter_context(
             hire(problem, open_ended_plan(problem), self.actors, on, 0, None)
         )
@@ -65,7 +68,8 @@ class Live:
 
     def step(self, rounds: int = 1) -> Self:
         """Advance, and add these rounds' messages to the trace."""
-        for count in self._windows(rounds, longest=max(1, 2000 // max(1, len(self._watched)))):
+        longest = min(self._window or 2000, max(1, 2000 // max(1, len(self._watched))))
+        for count in self._windows(rounds, longest):
             traces = self._call("advance_traced", count, self._watched, self.trial)
             self._spans.extend((host, span) for host, trace in enumerate(traces) for span in trace.spans)
             notes = sorted(
@@ -85,7 +89,7 @@ class Live:
 
     def skip(self, rounds: int) -> Self:
         """Advance at full speed, tracing only the last round."""
-        for count in self._windows(rounds, longest=1000, spare=1):
+        for count in self._windows(rounds, longest=self._window or 1000, spare=1):
             self._call("advance_watching", count, count + self.round + 1, [])
         return self.step(min(rounds, 1))
 
@@ -114,6 +118,21 @@ class Live:
 
         return pd.DataFrame(list(self._messages), columns=COLUMNS)
 
+    @property
+    def coverage(self) -> str:
+        """What the trace holds, in words, since it is bounded."""
+        latest = "the latest " * (len(self._messages) == MOST_MESSAGES)
+        return (
+            f"The trace holds {latest}{len(self._messages):,} messages of trial {self.trial}, "
+            f"to {len(self._watched):,} of the {len(self.agents):,} agents."
+        )
+
+    def save_messages(self, path: str | Path) -> Path:
+        """`messages` as CSV. The values are a list in one cell, which is empty if the message did not arrive."""
+        rows = ([*cells, None if values is None else values.tolist()] for *cells, values in self._messages)
+        write_csv(Path(path), chain([COLUMNS], rows))
+        return Path(path)
+
     def save_timeline(self, path: str | Path) -> Path:
         """What each host really did in the traced rounds, in the Chrome trace format that Perfetto opens."""
         origin, events = min((span.start for _, span in self._spans), default=0), []
@@ -125,7 +144,8 @@ class Live:
         for host, (activity, start, stop, round) in self._spans:
             times = dict(ts=1e6 * (start - origin), dur=1e6 * (stop - start))
             events.append(dict(name=activity, ph="X", pid=host, tid=0, args={"round": round + 1}, **times))
-        Path(path).write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ms"}))
+        with written_whole(Path(path)) as partial:
+            partial.write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ms"}))
         return Path(path)
 
     def close(self) -> None:
