@@ -1,5 +1,6 @@
 """The front door: joins the orchestrator, which measures, and the analysis, which predicts."""
 
+import json
 import time
 from dataclasses import replace
 from functools import partial
@@ -12,9 +13,9 @@ from adaptnet.analysis.summary import measured_summary, predicted_summary
 from adaptnet.analysis.table import counted
 from adaptnet.analysis.verdict import judge
 from adaptnet.checkpoints.file import CHECKPOINT, read_checkpoint
-from adaptnet.checkpoints.fingerprint import require_unchanged
+from adaptnet.checkpoints.fingerprint import fingerprint, require_unchanged
 from adaptnet.checkpoints.keeper import Keeper
-from adaptnet.checkpoints.settings import restored
+from adaptnet.checkpoints.settings import portable, restored
 from adaptnet.errors import InputError
 from adaptnet.folders import claimed
 from adaptnet.measurement import Snapshot
@@ -116,13 +117,17 @@ def _measure(
         measurement = Simulation(problem, plan, actors, on, on_progress, on_restart, on_snapshot, start).run()
     outcomes = [judge(prediction, plan, measurement, i) for i, prediction in enumerate(forecast.predictions)]
     startup = measurement.started - began - forecast.seconds
+    digests = fingerprint(problem)  # now, before the user's objects can change
 
     def make_data() -> "xr.Dataset":
         from adaptnet.analysis.dataset import measured_dataset
 
-        return measured_dataset(problem, forecast.predictions, plan, measurement, outcomes)
+        data = measured_dataset(problem, forecast.predictions, plan, measurement, outcomes)
+        settings = portable(problem.experiment)
+        return data.assign_attrs(fingerprint=json.dumps(digests), experiment=json.dumps(settings))
 
-    return Result(measured_summary(forecast, plan.rounds, measurement, outcomes, startup), make_data)
+    summary = measured_summary(forecast, plan.rounds, measurement, outcomes, startup)
+    return Result(summary, make_data, problem.experiment)
 
 
 def _announcement(forecast: Forecast, actors: int, start: Snapshot) -> str:

@@ -186,6 +186,20 @@ def resume(
 
 
 @app.command
+def report(
+    folder: Annotated[Path, Parameter(help="The folder of a run, a prediction or a sweep.")],
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="The page's file, if not report.html in the folder.")] = None,
+    figures: Annotated[str | None, Parameter(help="Also write the figures as any of png,svg,pdf.")] = None,
+    no_replay: Annotated[bool, Parameter(help="Leave out the replay, and so run none of its code.")] = False,
+) -> None:
+    """Write one HTML page that works offline, with the verdict, the figures and a replay."""
+    page = an.report(folder, out=out, figures=figures or (), replay=not no_replay)
+    print(f"The report is {page}", file=sys.stderr)
+
+
+@app.command
 def reproduce(
     name: Annotated[str | None, Parameter(help="Such as example-11.4, figure-11.8 or 11.4.")] = None,
     /,

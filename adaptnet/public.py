@@ -15,6 +15,7 @@ from adaptnet.errors import InputError, RunError
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local, Ray
 from adaptnet.orchestrator.standby import keep_actors, release_actors
+from adaptnet.reporting.report import report
 from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
 from adaptnet.settings.clock import Clock
@@ -63,6 +64,7 @@ __all__ = [
     "load_result",
     "predict",
     "release_actors",
+    "report",
     "reproduce",
     "resume",
     "run",

@@ -2,13 +2,14 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console, Group
 
+from adaptnet.analysis.saving import Formats, save_figures
 from adaptnet.analysis.table import has_clock, render
 from adaptnet.checkpoints.curves import CURVES
 from adaptnet.checkpoints.file import CHECKPOINT
@@ -18,15 +19,28 @@ from adaptnet.folders import claim_folder, written_whole
 if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
     import xarray as xr
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from adaptnet.settings.experiment import Experiment
 
 RESULTS = "results.nc"
 
 
 class Result:
-    """Measured beside predicted. `summary` holds the network's values, and `data` every array."""
+    """Measured beside predicted. `summary` holds the network's values, and `data` every array.
 
-    def __init__(self, summary: dict[str, Any], make_data: Callable[[], "xr.Dataset"]) -> None:
-        self.summary, self._make_data = summary, make_data
+    `experiment` is the one that was run, or None in a prediction and once the result has left its process.
+    """
+
+    experiment: "Experiment | None" = None
+
+    def __init__(
+        self,
+        summary: dict[str, Any],
+        make_data: Callable[[], "xr.Dataset"],
+        experiment: "Experiment | None" = None,
+    ) -> None:
+        self.summary, self._make_data, self.experiment = summary, make_data, experiment
 
     @cached_property
     def data(self) -> "xr.Dataset":
@@ -76,34 +90,34 @@ class Result:
         return ax
 
     def save(self, folder: str | Path) -> Path:
-        """Write `results.nc`, `summary.json` and the figure into a folder that is new or empty."""
+        """Write `results.nc`, `summary.json` and the figures into a folder that is new or empty."""
         return self.write(claim_folder(folder))
 
     def write(self, folder: Path) -> Path:
-        from matplotlib.figure import Figure
-
         image = io.BytesIO()  # HDF5 itself does not survive a full disk
         self.data.to_netcdf(image, engine="h5netcdf")
         with written_whole(folder / RESULTS) as path:
             path.write_bytes(image.getbuffer())
         with written_whole(folder / "summary.json") as path:
             path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n")
-        plots: dict[str, Callable[[Axes], Axes]] = (
-            {"learning-curves": self.plot} if "msd" in self.data else {}
-        )
-        for name, plot in (plots | {"network": self.plot_network}).items():
-            figure = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
-            plot(figure.subplots())
-            with written_whole(folder / f"{name}.png") as path:
-                figure.savefig(path, format="png")
+        self.save_figures(folder)
+        return folder
+
+    def save_figures(self, folder: str | Path, formats: Formats = "png") -> list[Path]:
+        """Write each figure as "png", "svg" or "pdf", or as several: "svg,pdf". Gives the files."""
+        return save_figures(self._figures(), Path(folder), formats)
+
+    def _figures(self) -> Iterator[tuple[str, "Figure"]]:
+        if "msd" in self.data:
+            self.plot((figure := _new_figure()).subplots())
+            yield "learning-curves", figure
+        self.plot_network((figure := _new_figure()).subplots())
+        yield "network", figure
         if "msd" in self.data and has_clock(self.summary):
-            figure = Figure(figsize=(11, 4.2), dpi=150, layout="constrained")
-            left, right = figure.subplots(ncols=2, sharey=True)
+            left, right = (figure := _new_figure(width=11)).subplots(ncols=2, sharey=True)
             self.plot(left, against="seconds")
             self.plot(right, against="bytes").set_ylabel("")
-            with written_whole(folder / "time-and-traffic.png") as path:
-                figure.savefig(path, format="png")
-        return folder
+            yield "time-and-traffic", figure
 
     def __getstate__(self) -> dict[str, Any]:
         return {"summary": self.summary, "data": self.data}
@@ -111,11 +125,22 @@ class Result:
     def __rich__(self) -> Group:
         return render(self.summary)
 
+    def _repr_html_(self) -> str:
+        from adaptnet.analysis.markup import as_html
+
+        return str(as_html(*render(self.summary).renderables))
+
     def __repr__(self) -> str:
         console = Console(width=100, color_system=None, force_jupyter=False)
         with console.capture() as text:
             console.print(self)
         return "\n".join(line.rstrip() for line in text.get().splitlines())
+
+
+def _new_figure(width: float = 7) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, 4.2), dpi=150, layout="constrained")
 
 
 def _new_axes() -> "Axes":

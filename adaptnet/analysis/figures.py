@@ -7,7 +7,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
+from scipy.special import stdtrit
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#F0E442")
@@ -30,6 +32,8 @@ ABSCISSAS = {  # the variable, and the axis's label
     "bytes": ("bytes_sent", "bytes sent in one trial"),
 }
 MOST_POINTS = 5000
+MOST_IN_BAND = 600
+CONFIDENCE = 0.95
 WIDEST_LINEAR = 10  # the ratio between the curves' lengths beyond which the axis is logarithmic
 
 
@@ -51,7 +55,8 @@ def learning_curves(
     shown = data.isel({rounds: slice(None, None, -(-data.sizes[rounds] // MOST_POINTS))})
     variable, xlabel = ABSCISSAS[against]
     ceiling = np.nan_to_num(decibels(data[metric][:, 0]).max(), neginf=0, posinf=0) + 40
-    handles, theories, ends = [], {}, []
+    handles, ends = [], []
+    theories: dict[str, Line2D | Patch] = {}
     widths = np.linspace(3, 1.2, len(summary["strategies"]) + 1)[1:]  # curves often coincide
     for (label, strategy), colour, width in zip(summary["strategies"].items(), cycle(PALETTE), widths):
         one = shown.sel(strategy=label)
@@ -62,6 +67,11 @@ def learning_curves(
         remark += f" (no {against})" * (not x.any())
         ends.append(float(x[-1]))
         handles += ax.plot(x, curve, color=colour, linewidth=width, label=literal(label) + remark)
+        if metric == "msd" and summary["trials"] > 1:
+            _draw_band(ax, x, curve, one.msd_stderr.values, summary["trials"], colour)
+            theories["band"] = Patch(
+                color="0.3", alpha=0.25, linewidth=0, label=f"{CONFIDENCE:.0%} confidence"
+            )
         if (exact := one[f"{metric}_exact"]).notnull().any():
             ax.plot(x, decibels(exact), color="black", linewidth=0.6, zorder=3)
             theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="exact")
@@ -78,3 +88,25 @@ def learning_curves(
         ax.xaxis.set_major_formatter(EngFormatter("B"))
     ax.grid(alpha=0.25)
     ax.legend(handles=[*handles, *theories.values()], loc="lower left" if is_wide else "upper right")
+
+
+def _draw_band(
+    ax: Axes, x: np.ndarray, curve: np.ndarray, stderr: np.ndarray, trials: int, colour: str
+) -> None:
+    """Student's interval for the mean across trials, around a curve in dB."""
+    kept = np.unique(np.linspace(0, len(x) - 1, MOST_IN_BAND).astype(int))
+    mean, margin = 10 ** (curve[kept] / 10), stdtrit(trials - 1, (1 + CONFIDENCE) / 2) * stderr[kept]
+    floor = np.fmin.reduce(curve) - 3  # with few trials the interval reaches zero, which has no dB
+    low, high = np.fmax(decibels(mean - margin), floor), decibels(mean + margin)
+    ax.fill_between(x[kept], low, high, color=colour, alpha=0.25, linewidth=0)
+
+
+def agent_histogram(msd: xr.DataArray, ax: Axes) -> None:
+    """How each strategy's MSD, given as (strategy, agent), is spread over the agents."""
+    levels = decibels(msd)
+    bins = np.histogram_bin_edges(levels[np.isfinite(levels)], 40)
+    for label, row, colour in zip(msd.strategy.values, levels, cycle(PALETTE)):
+        if np.isfinite(row).any():
+            ax.stairs(*np.histogram(row, bins), color=colour, linewidth=1.5, label=literal(label))
+    ax.set(xlabel="an agent's MSD (dB)", ylabel="agents")
+    ax.legend()

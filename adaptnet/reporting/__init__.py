@@ -1,0 +1,1 @@
+"""One HTML page that tells what a run, a prediction or a sweep found."""

@@ -1,0 +1,61 @@
+"""A report's charts, as SVG images. Inside an <img>, nothing in them can run or clash with the page."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from adaptnet.analysis.figures import agent_histogram
+from adaptnet.analysis.table import has_clock
+from adaptnet.result import Result
+
+MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only
+
+
+class Chart(NamedTuple):
+    caption: str
+    source: str
+
+
+def chart(caption: str, figure: Figure) -> Chart:
+    image = io.BytesIO()
+    with rc_context({"svg.fonttype": "path"}):
+        figure.savefig(image, format="svg", dpi=200)
+    return Chart(caption, f"data:image/svg+xml;base64,{base64.b64encode(image.getbuffer()).decode()}")
+
+
+def curves(result: Result) -> Iterator[Chart]:
+    if "msd" in result.data:
+        yield _drawn("Mean-square deviation (MSD): the squared distance from the best model", result.plot)
+        yield _drawn("Excess risk: the cost above its minimum", partial(result.plot, metric="er"))
+
+
+def agents(result: Result) -> Iterator[Chart]:
+    data, labels = result.data, list(result.summary["strategies"])
+    is_large = data.sizes["link"] > MOST_AS_VECTORS
+    for label in labels[:1] if is_large else labels:
+        yield _drawn(f"The network under {label}", partial(result.plot_network, strategy=label), is_large)
+    kind, name = ("measured", "agent_msd") if "msd" in data else ("predicted", "agent_msd_lyapunov")
+    if is_large and (data[name] > 0).any():
+        yield _drawn(f"The {kind} MSD of all the agents", partial(agent_histogram, data[name]))
+
+
+def traffic(result: Result) -> Iterator[Chart]:
+    if "msd" in result.data and result.data.bytes_sent.any():
+        yield _drawn("The MSD against the bytes sent", partial(result.plot, against="bytes"))
+    if "msd" in result.data and has_clock(result.summary):
+        yield _drawn("The MSD against simulated time", partial(result.plot, against="seconds"))
+
+
+def _drawn(caption: str, draw: Callable[[Axes], object], as_pixels: bool = False) -> Chart:
+    with rc_context({"legend.fontsize": 8}):
+        figure = Figure(figsize=(5, 3.7), layout="constrained")  # small enough to read on a phone
+        draw(ax := figure.subplots())
+    for collection in ax.collections:
+        collection.set_rasterized(as_pixels)
+    return chart(caption, figure)

@@ -1,0 +1,86 @@
+"""Fills the templates in page/. Every value is escaped on its way in."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+import tomlkit
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from adaptnet.analysis import table
+from adaptnet.analysis.data_table import data_tables
+from adaptnet.analysis.markup import as_html
+from adaptnet.reporting import charts, words
+from adaptnet.reporting.replay import NoReplay, record
+from adaptnet.reporting.sweep import sweep_figures
+from adaptnet.result import Result
+from adaptnet.settings.experiment import Experiment
+from adaptnet.sweeps.study import Study
+from adaptnet.sweeps.table import render
+
+MOST_SETTINGS = 500_000  # characters; a large graph or matrix that came from memory takes more
+
+
+def run_page(result: Result, experiment: Experiment | None, name: str, with_replay: bool) -> str:
+    summary, attributes = result.summary, result.data.attrs
+    strategies, is_measured = summary["strategies"], "actors" in summary
+    replay, excuse = None, "It was left out on request."
+    if is_measured and with_replay:
+        try:
+            replay = record(result, experiment)
+        except NoReplay as reason:
+            excuse = str(reason)
+    tables = [table.metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
+    has_groups = any(one["groups"] for one in strategies.values())
+    return _filled(
+        "run.html",
+        name=name,
+        summary=summary,
+        is_measured=is_measured,
+        headline=words.headline(list(strategies.values()), "strategy", "strategies"),
+        curves=list(charts.curves(result)),
+        agents=list(charts.agents(result)),
+        traffic=list(charts.traffic(result)),
+        levels=as_html(*tables, table.rate_table(strategies, is_measured)),
+        groups=as_html(table.group_table(strategies)) if has_groups else "",
+        totals=as_html(table.traffic_table(summary)),
+        fit=as_html(*data_tables(summary)) if summary["data"] else "",
+        replay=replay,
+        excuse=excuse,
+        command="run" if is_measured else "theory",
+        settings=_toml(json.loads(attributes["experiment"])),
+        versions=json.loads(attributes["versions"]),
+    )
+
+
+def sweep_page(study: Study, settings: dict[str, Any], name: str) -> str:
+    summary = study.summary
+    cases = [(label, one) for point in summary["points"] for label, one in point["strategies"].items()]
+    notes = [
+        (label, one[key]) for label, one in cases for key in ("broken_invariant", "note") if one.get(key)
+    ]
+    return _filled(
+        "sweep.html",
+        name=name,
+        summary=summary,
+        headline=words.headline([one for _, one in cases], "case", "cases"),
+        notes=list(dict.fromkeys(notes)),
+        charts=[charts.chart(f"MSD {stem[4:].replace('-', ' ')}", one) for stem, one in sweep_figures(study)],
+        points=as_html(*render(summary).renderables),
+        command="sweep --theory" if summary["theory_only"] else "sweep",
+        settings=_toml(settings),
+        versions={},
+    )
+
+
+def _toml(settings: dict[str, Any]) -> str | None:
+    return tomlkit.dumps(settings) if len(json.dumps(settings)) <= MOST_SETTINGS else None
+
+
+def _filled(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("adaptnet.reporting", "page"), autoescape=True, undefined=StrictUndefined
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    helpers = dict(words=words, counted=table.counted, version=version("adaptnet"))
+    return environment.get_template(template).render(helpers | values)

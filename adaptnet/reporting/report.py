@@ -1,0 +1,57 @@
+"""The front door of reports. What draws and fills the page is slow to import, so it waits for a call."""
+
+from pathlib import Path
+
+from adaptnet.analysis.saving import Formats, checked_formats, save_figures
+from adaptnet.errors import InputError, require
+from adaptnet.folders import new_folder, written_whole
+from adaptnet.result import Result, load_result
+from adaptnet.settings.experiment import Experiment
+from adaptnet.sweeps.store import PLAN
+
+REPORT = "report.html"
+
+
+def report(
+    source: str | Path | Result,
+    experiment: Experiment | None = None,
+    *,
+    out: str | Path | None = None,
+    figures: Formats = (),
+    replay: bool = True,
+) -> Path:
+    """Write one page that works offline, for a Result or the folder of a run, a prediction or a sweep.
+
+    It goes to the file `out`: by default `report.html` in the folder, or for a Result in a new one under
+    `runs/`. `figures`, such as "svg,pdf", also writes the figures beside it.
+
+    The `replay` steps the run again, and so executes any Python file that the stored experiment names.
+    `experiment` is needed only if the folder cannot rebuild it, as with a class from a notebook.
+    """
+    from adaptnet.reporting.pages import run_page, sweep_page
+    from adaptnet.reporting.sweep import read_sweep, sweep_figures
+
+    formats = checked_formats(figures)
+    if not isinstance(source, str | Path | Result):
+        raise InputError(
+            f"Cannot report on a {type(source).__name__}. Give a Result, or a folder of results."
+        )
+    if not isinstance(experiment, Experiment | None):
+        raise InputError(f"experiment = {experiment!r}: give the adaptnet.Experiment that was run.")
+    if out is not None:
+        is_page = Path(out).suffix in (".html", ".htm") and Path(out).parent.is_dir()
+        require(is_page, "out", str(out), "Give a file that ends in .html, in a folder that exists.")
+    path = Path(out or Path(new_folder("report") if isinstance(source, Result) else source, REPORT))
+
+    if not isinstance(source, Result) and Path(source, PLAN).exists():
+        study, settings = read_sweep(Path(source))
+        page = sweep_page(study, settings, Path(source).resolve().name)
+        save_figures(sweep_figures(study), path.parent, formats)
+    else:
+        result = source if isinstance(source, Result) else load_result(source)
+        name = "" if isinstance(source, Result) else Path(source).resolve().name
+        page = run_page(result, experiment or result.experiment, name, replay)
+        result.save_figures(path.parent, formats)
+    with written_whole(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+    return path

@@ -1,0 +1,43 @@
+"""What a report needs from a sweep's folder, finished or not. Nothing is rebuilt or run."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from adaptnet.errors import InputError
+from adaptnet.sweeps.figures import figures
+from adaptnet.sweeps.store import PLAN, finished_points
+from adaptnet.sweeps.study import Study
+
+
+def read_sweep(folder: Path) -> tuple[Study, dict[str, Any]]:
+    """The finished points, and the settings that repeat the sweep."""
+    try:
+        plan = json.loads((folder / PLAN).read_bytes())
+        count, theory_only, settings = len(plan["points"]), plan["theory_only"], _settings(plan)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / PLAN} is damaged, or cannot be read. Run the sweep again.") from None
+    if not (records := finished_points(folder, count)):
+        raise InputError(f"The sweep in {folder} has no finished point. Resume it first.")
+    return Study.of(records, count, theory_only), settings
+
+
+def sweep_figures(study: Study) -> Iterator[tuple[str, Figure]]:
+    for name, figure in figures(study.frame):
+        yield f"msd-by-{re.sub(r'[^a-z0-9]+', '-', name)}", figure
+
+
+def _settings(plan: dict[str, Any]) -> dict[str, Any]:
+    """A point names its swept values in short text, so the values themselves come from its experiment."""
+    swept: dict[str, dict[str, Any]] = {}
+    for point in plan["points"]:
+        for key, short in point["settings"].items():
+            value = plan["experiment"] | point["changes"]
+            for part in key.split("."):
+                value = value.get(part) if isinstance(value, dict) else None
+            swept.setdefault(key, {}).setdefault(repr(short), short if value is None else value)
+    return plan["experiment"] | {"sweep": {key: list(values.values()) for key, values in swept.items()}}

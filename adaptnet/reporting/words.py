@@ -1,0 +1,75 @@
+"""The verdicts, in plain words."""
+
+from collections import Counter
+from typing import Any
+
+from adaptnet.analysis.table import counted, decibels
+
+MEANINGS = {
+    "agrees": "agree{s} with the theory",
+    "disagrees": "disagree{s} with the theory",
+    "unsettled": "did not settle",
+    "diverged": "diverged",
+    "no-theory": "settled where no theory applies",
+    "stable": "should be stable",
+    "unstable": "should be unstable",
+    "unknown": "cannot be predicted",
+}
+
+
+def verdict_of(strategy: dict[str, Any]) -> str:
+    """A prediction has no verdict but its stability."""
+    return strategy.get("verdict") or {True: "stable", False: "unstable", None: "unknown"}[strategy["stable"]]
+
+
+def headline(strategies: list[dict[str, Any]], one: str, many: str) -> str:
+    """Such as "Of 3 strategies, 2 agree with the theory and 1 diverged."."""
+    counts = Counter(map(verdict_of, strategies)).most_common()
+    clauses = [f"{count:,} {MEANINGS[verdict].format(s='s' * (count == 1))}" for verdict, count in counts]
+    if len(strategies) == 1:
+        return f"The {one} {clauses[0].removeprefix('1 ')}."
+    if len(clauses) == 1:
+        return (
+            f"Both {many} {clauses[0][2:]}."
+            if len(strategies) == 2
+            else f"All {clauses[0].replace(' ', f' {many} ', 1)}."
+        )
+    return f"Of {len(strategies):,} {many}, {', '.join(clauses[:-1])} and {clauses[-1]}."
+
+
+def sentence(strategy: dict[str, Any]) -> str:
+    msd, settling = strategy["msd"], strategy["rounds_to_settle"]
+    measured, predicted = decibels(msd.get("measured")), decibels(_predicted(strategy))
+    needs = f" It needs about {counted(settling, 'round')} to settle." if settling else ""
+    level = f" Its error should settle at {predicted} dB." if _predicted(strategy) else ""
+    return {
+        "agrees": f"Its error settled at {measured} dB, and the theory predicts {predicted} dB.",
+        "disagrees": f"Its error settled at {measured} dB, but the theory predicts {predicted} dB. "
+        "That is further apart than chance explains.",
+        "unsettled": f"It reached no steady state, and ended at {decibels(msd.get('final'))} dB.{needs}",
+        "diverged": "Its error blew up" + ", as the theory predicts" * (strategy["stable"] is False) + ".",
+        "no-theory": f"Its error settled at {measured} dB. No prediction covers this case.",
+        "stable": f"It is stable.{level}{needs}",
+        "unstable": "Its error will grow without bound.",
+        "unknown": "The theory cannot tell whether it is stable.",
+    }[verdict_of(strategy)]
+
+
+def best_point(points: list[dict[str, Any]], theory_only: bool) -> str:
+    levels = [
+        (level, label, point["settings"])
+        for point in points
+        for label, one in point["strategies"].items()
+        if one["stable"] is not False
+        and (level := _predicted(one) if theory_only else one["msd"]["measured"])
+    ]
+    if not levels:
+        return "No point has a steady error to compare."
+    level, label, settings = min(levels, key=lambda entry: entry[0])
+    where = ", ".join(f"{key} = {value}" for key, value in settings.items())
+    kind = "predicted" if theory_only else "measured"
+    return f"The lowest {kind} error is {decibels(level)} dB, for {label} with {where}."
+
+
+def _predicted(strategy: dict[str, Any]) -> float | None:
+    return strategy["msd"]["exact"] or strategy["msd"]["lyapunov"]
