@@ -31,7 +31,7 @@ def chart(caption: str, figure: Figure) -> Chart:
 
 def curves(result: Result) -> Iterator[Chart]:
     if "msd" in result.data:
-        yield _drawn("Mean-square deviation (MSD): the squared distance from the best model", result.plot)
+        yield _drawn("MSD: the squared distance from the best model", result.plot)
         yield _drawn("Excess risk: the cost above its minimum", partial(result.plot, metric="er"))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, colors
 from scipy.sparse import csgraph
+from scipy.spatial.distance import pdist
 
 from adaptnet.analysis.dataset import graph_of
 from adaptnet.analysis.figures import decibels
@@ -26,6 +27,7 @@ MOST_FRAMES = 72
 MOST_BYTES = 1_500_000
 MOST_SECONDS = 5
 BINS = 30
+CLOSEST = 0.04  # of the drawing's width; agents any nearer hide each other, and are laid out afresh
 
 
 class NoReplay(Exception):
@@ -123,7 +125,9 @@ def _advancing(live: Live, rounds: list[int]) -> Iterator[int]:
 
 
 def _drawing(graph: Graph, shown: np.ndarray) -> dict[str, Any]:
-    positions = graph.positions if len(shown) == graph.agents else None  # near agents would overlap
+    positions = None if graph.positions is None else graph.positions[shown]
+    if positions is not None and (pdist(positions) < CLOSEST * np.ptp(positions, axis=0).max()).any():
+        positions = None
     part = Graph(graph.links[shown][:, shown], graph.labels[shown], graph.directed, positions)
     places = layout(part) * [1, -1]  # a page's y runs downwards
     places -= (places.min(axis=0) + places.max(axis=0)) / 2

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import AutoLocator
 
 from adaptnet.errors import InputError
 from adaptnet.sweeps.figures import figures
@@ -28,6 +29,8 @@ def read_sweep(folder: Path) -> tuple[Study, dict[str, Any]]:
 
 def sweep_figures(study: Study) -> Iterator[tuple[str, Figure]]:
     for name, figure in figures(study.frame):
+        if isinstance(ticks := figure.axes[0].xaxis.get_major_locator(), AutoLocator):
+            ticks.set_params(nbins=4)  # long numbers would run into each other
         yield f"msd-by-{re.sub(r'[^a-z0-9]+', '-', name)}", figure
 
 

@@ -8,7 +8,7 @@ from adaptnet.analysis.table import counted, decibels
 MEANINGS = {
     "agrees": "agree{s} with the theory",
     "disagrees": "disagree{s} with the theory",
-    "unsettled": "did not settle",
+    "unsettled": "reached no steady state",
     "diverged": "diverged",
     "no-theory": "settled where no theory applies",
     "stable": "should be stable",
