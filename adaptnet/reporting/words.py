@@ -10,7 +10,7 @@ MEANINGS = {
     "disagrees": "disagree{s} with the theory",
     "unsettled": "reached no steady state",
     "diverged": "diverged",
-    "no-theory": "settled where no theory applies",
+    "no-theory": "ran where no theory applies",
     "stable": "should be stable",
     "unstable": "should be unstable",
     "unknown": "cannot be predicted",
@@ -40,15 +40,16 @@ def headline(strategies: list[dict[str, Any]], one: str, many: str) -> str:
 def sentence(strategy: dict[str, Any]) -> str:
     msd, settling = strategy["msd"], strategy["rounds_to_settle"]
     measured, predicted = decibels(msd.get("measured")), decibels(_predicted(strategy))
+    outcome = f"settled at {measured}" if msd.get("measured") else f"ended at {decibels(msd.get('final'))}"
     needs = f" It needs about {counted(settling, 'round')} to settle." if settling else ""
     level = f" Its error should settle at {predicted} dB." if _predicted(strategy) else ""
     return {
         "agrees": f"Its error settled at {measured} dB, and the theory predicts {predicted} dB.",
         "disagrees": f"Its error settled at {measured} dB, but the theory predicts {predicted} dB. "
         "That is further apart than chance explains.",
-        "unsettled": f"It reached no steady state, and ended at {decibels(msd.get('final'))} dB.{needs}",
+        "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
         "diverged": "Its error blew up" + ", as the theory predicts" * (strategy["stable"] is False) + ".",
-        "no-theory": f"Its error settled at {measured} dB. No prediction covers this case.",
+        "no-theory": f"Its error {outcome} dB. No prediction covers this case.",
         "stable": f"It is stable.{level}{needs}",
         "unstable": "Its error will grow without bound.",
         "unknown": "The theory cannot tell whether it is stable.",

@@ -182,3 +182,12 @@ def test_figures_for_a_paper(tmp_path):
 def test_mistakes_are_named(options, named, tmp_path):
     with pytest.raises(an.InputError, match=named):
         an.report(tmp_path, **options)
+
+
+def test_a_decaying_step_size_is_not_said_to_settle(tmp_path):
+    result = run_local(small(mu_decay=dict(after=10)))
+    text = an.report(result, out=tmp_path / "page.html", replay=False).read_text()
+    assert (
+        f"ended at {10 * np.log10(result.data.msd.values[0, -1]):.2f} dB" in text
+        and "settled" not in text.split("</style>")[1]
+    )
