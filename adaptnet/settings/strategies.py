@@ -27,7 +27,10 @@ def make_strategy(entry: Any) -> Strategy:
         raise InputError(f'strategies holds {entry!r}. Give a name such as "atc", or a table with a name.')
     kind = find_class(name, Strategy, "strategies") if ":" in name else BUILT_IN.get(name.lower())
     if kind is None:
-        raise InputError(f"strategies holds {name!r}, which is not a strategy. {suggest(name, BUILT_IN)}")
+        raise InputError(
+            f"strategies holds {name!r}, which is not a strategy. {suggest(name, BUILT_IN)} "
+            'For a class of your own in my_file.py, write "my_file:MyClass".'
+        )
     return construct(kind, options, f"strategies.{name.rpartition(':')[2]}")
 
 
