@@ -67,9 +67,9 @@ def test_command_lines_parse(page):
         if words[0] == "COMMAND":
             continue
         assert words[0] in app, line
-        if len(words) > 1:
-            # In a sentence, a command may be named with an option alone.
-            words[1:1] = ["FILE"] * (line not in lines and words[1].startswith("--"))
+        if line not in lines and len(words) == 2 and words[1].startswith("--"):  # a sentence names an option
+            assert any(words[1] in one.names for one in app[words[0]].assemble_argument_collection()), line
+        elif line in lines or len(words) > 1:
             app.parse_args(words, exit_on_error=False, print_error=False)
         assert all((ROOT / word).exists() for word in words if word.startswith("examples/")), line
 
