@@ -36,7 +36,7 @@ class Plan:
         if not self.risks:
             return self.stride
         spacing = min(
-            max(RISK_SPACING, self.risk_spacing, self.rounds // RISK_POINTS), max(1, self.rounds // 10)
+            max(RISK_SPACING, self.risk_spacing, self.rounds // RISK_POINTS), max(1, self.rounds // 16)
         )
         return spacing // self.stride * self.stride
 

@@ -17,7 +17,7 @@ from adaptnet.settings.cost import build_cost, noise_traces
 from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.settings.strategies import is_built_in, labelled
 from adaptnet.settings.values import per_agent
-from adaptnet.settings.weights import broken_invariant, checked_weights
+from adaptnet.settings.weights import broken_invariant, checked_weights, with_diagonals
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel
 from adaptnet.topology.spectrum import perron
@@ -106,6 +106,7 @@ def resolve(experiment: Experiment) -> Problem:
     weights = {
         label: checked_weights(label, strategies[label], A, phases, calls[label]) for label in strategies
     }
+    weights = with_diagonals(weights) if links else weights
     speeds = experiment.clock.build(graph, seed, links, weights) if experiment.clock else None
     seconds = time.perf_counter() - began
     return Problem(

@@ -6,7 +6,7 @@ import numpy as np
 
 from adaptnet.agents.cost import AgentCosts
 from adaptnet.agents.exchange import Route
-from adaptnet.agents.impaired import LinkTable
+from adaptnet.agents.gates import LinkTable
 from adaptnet.agents.mixing import Mixing
 from adaptnet.agents.strategy import Strategy
 

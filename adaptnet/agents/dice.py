@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from adaptnet.agents.draws import Normals, normals_for, words
-from adaptnet.agents.jit import kernel
+from adaptnet.agents.draws import Normals, normals_for
+from adaptnet.agents.jit import flat, kernel
 
 CALL_BLOCKS = 4096  # each call in a round has its own stretch of a stream
 MOST_CALLS = 256
@@ -49,9 +49,10 @@ def _fill(
             if is_normal:
                 source.fill(first, stream, round, block)
             else:
-                for i in range(owners * trials):
-                    for m, word in enumerate(words(source.lanes, first * trials + i, stream, round, block)):
-                        source.rows[m, i] = ((word >> 9) + 0.5) / 2**23
+                source.fill_words(first, stream, round, block)
+                words, numbers = flat(source.words), flat(source.numbers)
+                for i in range(len(words)):
+                    numbers[i] = ((words[i] >> 9) + 0.5) / 2**23
             for i in range(owners):
                 for m in range(min(4, count - index)):
                     row, z = out[first + i, index + m], source.z[m, i]

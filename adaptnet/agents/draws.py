@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
-from adaptnet.agents.jit import allow_method, inlined, kernel
+from adaptnet.agents.jit import allow_method, flat, inlined, kernel
+from adaptnet.agents.vectors import aligned
 
 # The streams. Data are followed by one for each further sample of a round, and the last three by one for
 # each further exchange.
 DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026, 1027, 1280, 1536, 1792
-STRATEGY, OFFLINE = 1028, 1030
-LANES_AT_ONCE = 512  # so that their normals stay in the first-level cache
+STRATEGY, OFFLINE, STRAGGLERS = 1028, 1030, 1279
+DRAWS_AT_ONCE = 640  # of four words each, so that they stay in the first-level cache
 
 LOW = uint64(0xFFFFFFFF)
 HALF = uint64(32)
@@ -53,13 +54,6 @@ def philox(a: uint64, b: uint64, c: uint64, d: uint64, key: uint64) -> tuple[uin
 
 
 @inlined
-def words(lanes: Lanes, lane: int, stream: int, round: int, block: int) -> tuple[uint32, ...]:
-    """Words 4*block to 4*block + 3 of one lane."""
-    owner, trial = uint64(lanes.owner[uint64(lane)]), uint64(lanes.trial[uint64(lane)])
-    return philox(owner, trial, uint64(round), uint64(stream << 20 | block), uint64(lanes.seed))
-
-
-@inlined
 def polynomial(coefficients: tuple[Any, ...], x: Any) -> Any:
     total = coefficients[0]
     for coefficient in coefficients[1:]:
@@ -87,34 +81,68 @@ def box_muller(first: uint32, second: uint32) -> tuple[float32, float32]:
 
 
 class Normals(NamedTuple):
-    """Standard normals for a few owners at a time."""
+    """Standard normals for a few owners at a time.
+
+    Their counters are laid out first, so that the long loops vectorise whatever the shape of the job.
+    """
 
     lanes: Lanes
-    rows: np.ndarray  # (index, lane): indices come in fours
-    z: np.ndarray  # the same as (index, owner, trial), with lanes paired up if the numbers are complex
+    counters: np.ndarray  # (3, block, lane): the owner, the trial and the block
+    words: np.ndarray  # (4, block * lane)
+    numbers: np.ndarray  # the same shape
+    z: np.ndarray  # `numbers` as (index, owner, trial), with lanes paired up if they are complex
     owners: int  # how many at a time
 
     @kernel
     def fill(self, first: int, stream: int, round: int, first_block: int) -> int:
         """Draw for the owners from `first` on. Returns how many there were."""
-        width, rows = self.rows.shape[1] // self.owners, self.rows
+        count = self.fill_words(first, stream, round, first_block)
+        for pair in range(0, 4, 2):
+            a, b, x, y = self.words[pair], self.words[pair + 1], self.numbers[pair], self.numbers[pair + 1]
+            for i in range(len(a)):
+                x[i], y[i] = box_muller(a[i], b[i])
+        return count
+
+    @kernel
+    def fill_words(self, first: int, stream: int, round: int, first_block: int) -> int:
+        width = self.counters.shape[2] // self.owners
         count = min(self.owners, len(self.lanes.owner) // width - first)
-        for block in range(len(rows) // 4):
-            z0, z1, z2, z3 = rows[4 * block], rows[4 * block + 1], rows[4 * block + 2], rows[4 * block + 3]
-            for i in range(count * width):
-                a, b, c, d = words(self.lanes, first * width + i, stream, round, first_block + block)
-                z0[i], z1[i] = box_muller(a, b)
-                z2[i], z3[i] = box_muller(c, d)
+        if self.owners * width < len(self.lanes.owner):  # otherwise they never change
+            owners, trials = self.lanes.owner[first * width :], self.lanes.trial[first * width :]
+            for block in range(self.counters.shape[1]):
+                for i in range(count * width):
+                    self.counters[0, block, i], self.counters[1, block, i] = owners[i], trials[i]
+        owner, trial, blocks = flat(self.counters[0]), flat(self.counters[1]), flat(self.counters[2])
+        a, b, c, d, base = (
+            self.words[0],
+            self.words[1],
+            self.words[2],
+            self.words[3],
+            (stream << 20) + first_block,
+        )
+        key = uint64(self.lanes.seed)
+        for i in range(len(a)):
+            a[i], b[i], c[i], d[i] = philox(
+                uint64(owner[i]), uint64(trial[i]), uint64(round), uint64(base + blocks[i]), key
+            )
         return count
 
 
 allow_method("fill")
+allow_method("fill_words")
 
 
 def normals_for(seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1) -> Normals:
     """Room for `count` normals per owner and trial. With two parts, real and imaginary, they are complex."""
-    lanes = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop))
-    at_once = max(1, min(len(owners), LANES_AT_ONCE // (parts * len(trials))))
-    rows = np.empty((-(-count // 4) * 4, at_once * parts * len(trials)), float32)
-    z = rows.view(np.complex64 if parts == 2 else float32).reshape(len(rows), at_once, len(trials))
-    return Normals(lanes, rows, z, at_once)
+    lanes, blocks = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop)), -(-count // 4)
+    batches = min(len(owners), -(-len(lanes.owner) * blocks // DRAWS_AT_ONCE))
+    at_once = -(-len(owners) // batches)
+    width = at_once * parts * len(trials)
+    counters = np.stack(
+        np.broadcast_arrays(lanes.owner[:width], lanes.trial[:width], np.arange(blocks)[:, None])
+    )
+    numbers = aligned((4, blocks * width), float32)
+    z = numbers.view(np.complex64 if parts == 2 else float32).reshape(4 * blocks, at_once, len(trials))
+    return Normals(
+        lanes, np.ascontiguousarray(counters, uint32), aligned(numbers.shape, uint32), numbers, z, at_once
+    )

@@ -12,8 +12,9 @@ from unittest.mock import patch
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.cgutils import unpack_tuple
 from numba.core.runtime import rtsys
-from numba.extending import overload_method
+from numba.extending import intrinsic, overload_method
 
 # Numba checks a cached kernel against its own file only, but kernels call into other files.
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -47,6 +48,33 @@ def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `inlined`, but slower to compile. Only such a function may return a view of an array."""
     compiled: Any = numba.njit(inline="always")(function)
     return compiled
+
+
+@intrinsic
+def reshaped(typing: Any, array: Any, shape: Any) -> Any:
+    """A view of a contiguous array's first entries. Unlike `reshape`, it checks and allocates nothing."""
+    result = array.copy(ndim=len(shape))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = context.get_abi_sizeof(context.get_data_type(array.dtype))
+        source, view = (
+            context.make_array(array)(context, builder, arguments[0]),
+            context.make_array(result)(context, builder),
+        )
+        lengths, strides = unpack_tuple(builder, arguments[1]), [context.get_constant(numba.intp, size)]
+        for length in lengths[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        context.populate_array(
+            view, data=source.data, shape=lengths, strides=strides, itemsize=size, meminfo=None
+        )
+        return view._getvalue()
+
+    return result(array, numba.types.UniTuple(numba.intp, len(shape))), generate
+
+
+@pasted
+def flat(array: Any) -> Any:
+    return reshaped(array, (array.size,))
 
 
 def allow_method(name: str) -> None:

@@ -50,7 +50,7 @@ class Regression:
         return RegressionStream(
             sample=empty_sample((len(agents), self.dim, len(trials)), self.dtype),
             normals=normals_for(seed, agents, trials, self.dim + 1, parts=self.h),
-            model=np.array(self.model),
+            model=np.array(self.model[:1] if self.shares_model else self.model),
             scale=np.sqrt(self.power / self.h),  # real and imaginary parts share the variance
             noise=np.sqrt(self.noise_variance / self.h),
             root=np.ascontiguousarray(root, self.dtype),
@@ -63,7 +63,7 @@ class RegressionStream(NamedTuple):
 
     sample: Sample
     normals: Normals
-    model: np.ndarray
+    model: np.ndarray  # like `root`, it has a single row if all agents share it
     scale: np.ndarray
     noise: np.ndarray
     root: np.ndarray  # u = scale * z root', where z is white
@@ -75,8 +75,8 @@ class RegressionStream(NamedTuple):
         self.drift.move_to(round)
         for first in range(0, agents, self.normals.owners):
             count = self.normals.fill(first, stream, round, 0)
-            # Told that there is one trial, the compiler drops the innermost loops.
-            _measure(self, first, count, 1) if trials == 1 else _measure(self, first, count, trials)
+            for k in range(first, first + count):
+                _measure(self, k, k - first)
         u, d, offset = self.sample.u[0], self.sample.d[0], self.drift.offset
         for k in range(agents if len(offset) else 0):
             for m in range(len(offset)):
@@ -85,28 +85,33 @@ class RegressionStream(NamedTuple):
 
 
 @inlined
-def _measure(stream: RegressionStream, first: int, count: int, trials: int) -> None:
-    z, u, d, dim = stream.normals.z, stream.sample.u[0], stream.sample.d[0], stream.model.shape[1]
-    for i in range(count):
-        k = np.uint64(first + i)
-        scale, noise = stream.scale[k], stream.noise[k]
-        for t in range(trials):
-            d[k, t] = noise * z[dim, i, t]
-        if len(stream.root) == 0:
-            for m in range(dim):
-                model = stream.model[k, m]
-                for t in range(trials):
-                    u[k, m, t] = entry = scale * z[m, i, t]
-                    d[k, t] += entry * model
-            continue
-        root = stream.root[min(first + i, len(stream.root) - 1)]
+def _measure(stream: RegressionStream, agent: int, owner: int) -> None:
+    """This agent's u and d, from that owner's normals."""
+    k, i, z = np.uint64(agent), np.uint64(owner), stream.normals.z
+    u, d, scale = stream.sample.u[0, k], stream.sample.d[0, k], stream.scale[k]
+    model, (dim, trials) = stream.model[k if len(stream.model) > 1 else np.uint64(0)], u.shape
+    if trials == 1 and not len(stream.root):  # the same as below, with the sum kept in a register
+        total = stream.noise[k] * z[dim, i, 0]
         for m in range(dim):
+            u[m, 0] = entry = scale * z[m, i, 0]
+            total += entry * model[m]
+        d[0] = total
+        return
+    noise = stream.noise[k]
+    for t in range(trials):
+        d[t] = noise * z[dim, i, t]
+    for m in range(dim):
+        weight = model[m]
+        if not len(stream.root):
             for t in range(trials):
-                u[k, m, t] = 0
-            for j in range(m + 1):
-                factor = scale * root[m, j]
-                for t in range(trials):
-                    u[k, m, t] += factor * z[j, i, t]
-            model = stream.model[k, m]
+                u[m, t] = entry = scale * z[m, i, t]
+                d[t] += entry * weight
+            continue
+        root = stream.root[k if len(stream.root) > 1 else np.uint64(0), m]
+        u[m] = 0
+        for j in range(m + 1):
+            factor = scale * root[j]
             for t in range(trials):
-                d[k, t] += u[k, m, t] * model
+                u[m, t] += factor * z[j, i, t]
+        for t in range(trials):
+            d[t] += u[m, t] * weight

@@ -1,12 +1,13 @@
 """The stochastic gradient on the rows that agents have just drawn, wherever those came from."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from adaptnet.agents.draws import polynomial
-from adaptnet.agents.jit import inlined, kernel
+from adaptnet.agents.jit import flat, inlined, kernel
+from adaptnet.agents.vectors import aligned
 
 EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
@@ -24,9 +25,16 @@ class Sample(NamedTuple):
     @kernel
     def gradient(self, w: np.ndarray, out: np.ndarray) -> None:
         """The mean over the batch."""
-        trials = w.shape[2]
-        # Told that there is one trial, the compiler drops the innermost loops.
-        _gradient(self, w, out, 1) if trials == 1 else _gradient(self, w, out, trials)
+        batch = len(self.u)
+        # The derivative of |e|^2 is 2e for real data, and e by the convention for complex data.
+        factor = (1 if self.is_logistic or w.itemsize == 16 else 2) / batch
+        for row in range(batch):
+            for k in range(len(w)):
+                u, d, share = self.u[row, k], self.d[row, k], factor * self.share[k]
+                if w.shape[2] == 1:
+                    _add_for_one_trial(self, flat(u), d[0], share, flat(w[k]), row == 0, flat(out[k]))
+                else:
+                    _add_for_each_trial(self, u, d, share, w[k], row == 0, out[k])
 
 
 def empty_sample(
@@ -38,44 +46,58 @@ def empty_sample(
     share: float | np.ndarray = 1.0,
 ) -> Sample:
     agents, dim, trials = shape
-    u, d = np.empty((batch, *shape), dtype), np.empty((batch, agents, trials), dtype)
+    u, d = aligned((batch, *shape), dtype), aligned((batch, agents, trials), dtype)
     return Sample(
-        u, d, np.full(dim, ridge, float), np.full(agents, share, float), is_logistic, np.empty(trials, dtype)
+        u,
+        d,
+        np.full(dim, ridge, float),
+        np.full(agents, share, float),
+        is_logistic,
+        aligned((trials,), dtype),
     )
 
 
 @inlined
-def _gradient(sample: Sample, w: np.ndarray, out: np.ndarray, trials: int) -> None:
-    slope, batch = sample.slope, len(sample.u)
-    # The derivative of |e|^2 is 2e for real data, and e by the convention for complex data.
-    common = (1 if sample.is_logistic or w.itemsize == 16 else 2) / batch
-    for row in range(batch):
-        u, d = sample.u[row], sample.d[row]
-        for k in range(len(w)):
-            factor = common * sample.share[k]
-            for t in range(trials):
-                slope[t] = 0
-            for m in range(w.shape[1]):
-                for t in range(trials):
-                    slope[t] += u[k, m, t] * w[k, m, t]
-            if sample.is_logistic:
-                for t in range(trials):
-                    label = d[k, t].real
-                    slope[t] = -factor * label / (1 + exp(label * slope[t].real))
-            else:
-                for t in range(trials):
-                    slope[t] = factor * (slope[t] - d[k, t])
-            for m in range(w.shape[1]):
-                ridge = sample.ridge[m]
-                if row > 0:
-                    for t in range(trials):
-                        out[k, m, t] += u[k, m, t].conjugate() * slope[t]
-                elif ridge:
-                    for t in range(trials):
-                        out[k, m, t] = u[k, m, t].conjugate() * slope[t] + ridge * w[k, m, t]
-                else:
-                    for t in range(trials):
-                        out[k, m, t] = u[k, m, t].conjugate() * slope[t]
+def _slope(is_logistic: bool, margin: Any, d: Any, share: float) -> Any:
+    """The loss's derivative with respect to the margin u w."""
+    return -share * d.real / (1 + exp(d.real * margin.real)) if is_logistic else share * (margin - d)
+
+
+# The same sums in the same order, twice: a lone trial keeps them in registers, and many run side by side.
+
+
+@inlined
+def _add_for_one_trial(
+    sample: Sample, u: Any, d: Any, share: float, w: Any, is_first: bool, out: Any
+) -> None:
+    margin = u[0] * w[0]
+    for m in range(1, len(w)):
+        margin += u[m] * w[m]
+    slope = _slope(sample.is_logistic, margin, d, share)
+    for m in range(len(w)):
+        out[m] = u[m].conjugate() * slope + (sample.ridge[m] * w[m] if is_first else out[m])
+
+
+@inlined
+def _add_for_each_trial(
+    sample: Sample, u: Any, d: Any, share: float, w: Any, is_first: bool, out: Any
+) -> None:
+    slope, (dim, trials) = sample.slope, w.shape
+    for t in range(trials):
+        slope[t] = u[0, t] * w[0, t]
+    for m in range(1, dim):
+        for t in range(trials):
+            slope[t] += u[m, t] * w[m, t]
+    for t in range(trials if sample.is_logistic else 0):
+        slope[t] = _slope(True, slope[t], d[t], share)
+    for t in range(0 if sample.is_logistic else trials):
+        slope[t] = _slope(False, slope[t], d[t], share)
+    for m in range(dim):
+        ridge = sample.ridge[m]
+        for t in range(trials if is_first and not ridge else 0):
+            out[m, t] = u[m, t].conjugate() * slope[t]
+        for t in range(0 if is_first and not ridge else trials):
+            out[m, t] = u[m, t].conjugate() * slope[t] + (ridge * w[m, t] if is_first else out[m, t])
 
 
 @inlined

@@ -34,9 +34,9 @@ def save(host: "Host") -> Memory:
             memory[f"{kind}.{i}.{name}"] = np.asarray(value)
     if isinstance(links := host.links, ImpairedMixing):
         memory |= {
-            f"entry.{name}": getattr(links, name).swapaxes(0, 1)
+            f"entry.{name}": getattr(links.gates, name).swapaxes(0, 1)
             for name in BY_ENTRY
-            if getattr(links, name).size
+            if getattr(links.gates, name).size
         }
         if links.history.size:
             memory["heard.history"] = _history(host, links)[: host.shape[0]]
@@ -50,10 +50,10 @@ def restore(host: "Host", memory: Memory) -> None:
         if name:
             own = value[host.seats[int(strategy)].entries] if kind == "entry" else value
             host.states[int(strategy)][name[0]] = np.array(own, order="C")[()]
-        elif kind == "entry":
-            getattr(host.links, strategy)[:] = value.swapaxes(0, 1)
+        elif kind == "entry" and isinstance(host.links, ImpairedMixing):
+            getattr(host.links.gates, strategy)[:] = value.swapaxes(0, 1)
     if isinstance(links := host.links, ImpairedMixing) and links.history.size:
-        mixing, rows = links.mixing, np.searchsorted(host.block.heard, links.table.sender)
+        mixing, rows = links.mixing, np.searchsorted(host.block.heard, links.gates.table.sender)
         for channel, (matrix,) in enumerate(mixing.matrices):
             entries = slice(mixing.starts[matrix, 0], mixing.starts[matrix, -1])
             _history(host, links)[mixing.senders[entries], channel] = memory["heard.history"][

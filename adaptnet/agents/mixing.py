@@ -1,10 +1,12 @@
 """The weighted sum over a neighbourhood, always taken in the order of the senders' global ids."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import uint64
 
-from adaptnet.agents.jit import allow_method, kernel, pasted
+from adaptnet.agents.jit import allow_method, inlined, kernel, pasted
+from adaptnet.agents.vectors import WIDE, add_product, load, repeat, single_zero, store, wide_zeros
 
 
 class Mixing(NamedTuple):
@@ -24,25 +26,7 @@ class Mixing(NamedTuple):
         self, channel: int, round: int, own: np.ndarray, received: np.ndarray, out: np.ndarray
     ) -> None:
         """out_k = sum_l a_lk x_l, on arrays that hold one agent's real numbers in each row."""
-        matrix, a = self.matrices[channel, round % self.matrices.shape[1]], self.weights
-        for k in range(len(out)):
-            total, (i, stop) = out[k], (self.starts[matrix, k], self.starts[matrix, k + 1])
-            x = sender_row(self, i, own, received)
-            a0 = a[i]
-            for j in range(len(total)):
-                total[j] = a0 * x[j]
-            i += 1
-            while i + 2 < stop:  # three senders a pass, to load and store the total less often
-                x, y = sender_row(self, i, own, received), sender_row(self, i + 1, own, received)
-                z, a0, a1, a2 = sender_row(self, i + 2, own, received), a[i], a[i + 1], a[i + 2]
-                for j in range(len(total)):
-                    total[j] = total[j] + a0 * x[j] + a1 * y[j] + a2 * z[j]
-                i += 3
-            while i < stop:
-                x, a0 = sender_row(self, i, own, received), a[i]
-                for j in range(len(total)):
-                    total[j] += a0 * x[j]
-                i += 1
+        weighted_sums(starts_of(self, channel, round), self.senders, self.weights, own, received, out)
 
     @kernel
     def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
@@ -53,10 +37,99 @@ allow_method("combine")
 allow_method("hold")
 
 
+@kernel
+def weighted_sums(
+    starts: np.ndarray,
+    senders: np.ndarray,
+    weights: np.ndarray,
+    own: np.ndarray,
+    received: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """With one weight for each entry."""
+    if out.shape[1] >= WIDE:
+        _sum_along_rows(starts, senders, weights, own, received, out, wide_zeros(), WIDE)
+    else:
+        _sum_along_rows(starts, senders, weights, own, received, out, single_zero(), 1)
+
+
+@kernel
+def lane_weighted_sums(
+    starts: np.ndarray,
+    senders: np.ndarray,
+    weights: np.ndarray,
+    own: np.ndarray,
+    received: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """With weights (entry, lane), for rows that are (dim, lane)."""
+    if weights.shape[1] >= WIDE:
+        _sum_across_lanes(starts, senders, weights, own, received, out, wide_zeros(), WIDE)
+    else:
+        _sum_across_lanes(starts, senders, weights, own, received, out, single_zero(), 1)
+
+
+# Both take four vectors of a row at a time. At its end they overlap, which only repeats some work.
+
+
+@inlined
+def _sum_along_rows(
+    starts: Any, senders: Any, weights: Any, own: Any, received: Any, out: Any, zero: Any, width: int
+) -> None:
+    last = out.shape[1] - width
+    for k in range(len(out)):
+        for j in range(0, out.shape[1], 4 * width):
+            places = min(j, last), min(j + width, last), min(j + 2 * width, last), min(j + 3 * width, last)
+            totals = zero, zero, zero, zero
+            for entry in range(uint64(starts[k]), uint64(starts[k + 1])):
+                totals = _add_row(
+                    totals, repeat(weights[entry], zero), row_of(senders[entry], own, received), places
+                )
+            _store_all(out[k], places, totals)
+
+
+@inlined
+def _sum_across_lanes(
+    starts: Any, senders: Any, weights: Any, own: Any, received: Any, out: Any, zero: Any, width: int
+) -> None:
+    lanes = weights.shape[1]
+    for k in range(len(out)):
+        for j in range(0, lanes, width):
+            lane = min(j, lanes - width)
+            last = out.shape[1] - lanes + lane
+            for i in range(lane, out.shape[1], 4 * lanes):
+                places = i, min(i + lanes, last), min(i + 2 * lanes, last), min(i + 3 * lanes, last)
+                totals = zero, zero, zero, zero
+                for entry in range(uint64(starts[k]), uint64(starts[k + 1])):
+                    a = load(weights[entry], lane, zero)
+                    totals = _add_row(totals, a, row_of(senders[entry], own, received), places)
+                _store_all(out[k], places, totals)
+
+
+@inlined
+def _add_row(totals: Any, a: Any, x: np.ndarray, places: Any) -> Any:
+    return (
+        add_product(totals[0], a, load(x, places[0], a)),
+        add_product(totals[1], a, load(x, places[1], a)),
+        add_product(totals[2], a, load(x, places[2], a)),
+        add_product(totals[3], a, load(x, places[3], a)),
+    )
+
+
+@inlined
+def _store_all(row: np.ndarray, places: Any, totals: Any) -> None:
+    for i in range(4):
+        store(row, places[i], totals[i])
+
+
 @pasted
-def sender_row(mixing: Mixing, entry: int, own: np.ndarray, received: np.ndarray) -> np.ndarray:
-    sender = mixing.senders[entry]
-    return own[sender] if sender < len(own) else received[sender - len(own)]
+def row_of(sender: int, own: np.ndarray, received: np.ndarray) -> np.ndarray:
+    return own[sender] if sender < len(own) else received[uint64(sender - len(own))]
+
+
+@pasted
+def starts_of(mixing: Mixing, channel: int, round: int) -> np.ndarray:
+    return mixing.starts[mixing.matrices[channel, round % mixing.matrices.shape[1]]]
 
 
 def as_rows(x: np.ndarray) -> np.ndarray:

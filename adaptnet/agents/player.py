@@ -13,6 +13,7 @@ from adaptnet.agents.meter import Meter
 from adaptnet.agents.mixing import as_rows
 from adaptnet.agents.strategy import State
 from adaptnet.agents.tape import ADD, COMBINE, DRAW, GRADIENT, HOLD, SCALE, SWAP, Tape
+from adaptnet.agents.vectors import aligned
 
 for method in ("draw", "gradient", "record"):
     allow_method(method)
@@ -26,7 +27,7 @@ class Player:
         values = [value for state in states for value in state.values()]
         operations, factors = np.array(tape.operations), np.array(tape.factors).reshape(-1, tape.agents)
         self.slots = np.arange(max(operations[:, 1].max() + 1, len(values)))  # where each register is now
-        self.memory = np.empty((len(self.slots), *values[0].shape), values[0].dtype)
+        self.memory = aligned((len(self.slots), *values[0].shape), values[0].dtype)
         np.stack(values, out=self.memory[: len(values)])
         self.rows = as_rows(self.memory)
         self.machine = (operations, factors, self.memory, self.rows, self.slots, data, links, meter)

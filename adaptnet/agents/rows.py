@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.draws import Lanes, lanes_for, words
-from adaptnet.agents.jit import kernel
+from adaptnet.agents.draws import Normals, normals_for
+from adaptnet.agents.jit import kernel, reshaped
 from adaptnet.agents.losses import Sample, empty_sample
 
 
@@ -46,30 +46,29 @@ class Rows:
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RowStream":
         shape = (len(agents), self.dim, len(trials))
         sample = empty_sample(shape, self.dtype, self.ridge, self.is_logistic, self.batch, self.share)
-        picks = np.empty(len(agents) * len(trials), np.uint32)
-        return RowStream(sample, lanes_for(seed, agents, trials), self.X, self.y, self.starts, picks)
+        return RowStream(sample, normals_for(seed, agents, trials, self.batch), self.X, self.y, self.starts)
 
 
 class RowStream(NamedTuple):
     sample: Sample
-    lanes: Lanes
+    draws: Normals  # only their words are used
     X: np.ndarray
     y: np.ndarray
     starts: np.ndarray
-    picks: np.ndarray  # room to work
 
     @kernel
     def draw(self, round: int, stream: int) -> None:
         """Uniformly, with replacement."""
-        u, d, picks = self.sample.u, self.sample.d, self.picks
+        u, d = self.sample.u, self.sample.d
         batch, agents, dim, trials = u.shape
-        for b in range(batch):
-            for lane in range(len(picks)):
-                picks[lane] = words(self.lanes, lane, stream, round, b)[0]
-            for k in range(agents):
-                first, count = uint64(self.starts[k]), uint64(self.starts[k + 1] - self.starts[k])
-                for t in range(trials):
-                    row = first + (uint64(picks[k * trials + t]) * count >> uint64(32))
-                    d[b, k, t] = self.y[row]
-                    for m in range(dim):
-                        u[b, k, m, t] = self.X[row, m]
+        words = reshaped(self.draws.words, self.draws.z.shape)
+        for first in range(0, agents, self.draws.owners):
+            for i in range(self.draws.fill_words(first, stream, round, 0)):
+                k = uint64(first + i)
+                start, count = uint64(self.starts[k]), uint64(self.starts[first + i + 1] - self.starts[k])
+                for b in range(batch):
+                    for t in range(trials):
+                        row = start + (uint64(words[b, i, t]) * count >> uint64(32))
+                        d[b, k, t] = self.y[row]
+                        for m in range(dim):
+                            u[b, k, m, t] = self.X[row, m]

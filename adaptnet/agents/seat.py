@@ -10,7 +10,7 @@ from adaptnet.agents.dice import Dice
 from adaptnet.agents.draws import STRATEGY
 from adaptnet.agents.impaired import ImpairedMixing
 from adaptnet.agents.itinerary import Channels, squared_norm
-from adaptnet.agents.mixing import Mixing, as_rows
+from adaptnet.agents.mixing import Mixing, as_rows, weighted_sums
 
 if TYPE_CHECKING:
     from adaptnet.agents.host import Host
@@ -57,23 +57,27 @@ class Seat:
         """What each of the host's links delivers, and whether it does."""
         mixing, own = self.host.block.mixing, as_rows(message)
         starts = mixing.starts[mixing.matrices[channel, self.round % mixing.matrices.shape[1]]]
-        values = np.concatenate([own, received])[mixing.senders[starts[0] : starts[-1]]]
-        arrived = np.ones((len(values), 1, self.host.shape[2]), bool)
-        if isinstance(links, ImpairedMixing):
-            links.listen(channel, self.round, own, received, values, arrived[:, 0])
-        return values.view(message.dtype).reshape(len(values), *message.shape[1:]), arrived
+        entries = slice(starts[0], starts[-1])
+        values = np.concatenate([own, received])[mixing.senders[entries]]
+        heard = values.view(message.dtype).reshape(len(values), *message.shape[1:])
+        if not isinstance(links, ImpairedMixing) or links.gates.table.slot[channel] < 0:
+            return heard, np.ones((len(values), 1, self.host.shape[2]), bool)
+        links.listen(channel, self.round, own, received, values)
+        arrived = links.gates.is_open[entries, None] > 0
+        return np.where(arrived, heard, np.repeat(message, np.diff(starts), axis=0)), arrived
 
     def to_links(self, x: np.ndarray) -> np.ndarray:
         return np.repeat(x, np.diff(self.starts), axis=0)
 
     def sum_links(self, y: np.ndarray) -> np.ndarray:
-        if y.ndim != 3 or len(y) != len(self.adder.senders):
-            raise ValueError(
-                f"expected an array (link, dim, trial) with {len(self.adder.senders)} links, not {y.shape}"
-            )
+        if y.ndim != 3 or len(y) != self.starts[-1] - self.starts[0]:
+            raise ValueError(f"expected an array (link, dim, trial) with a row for each link, not {y.shape}")
         y = np.ascontiguousarray(y, np.result_type(y, float))
         out = np.empty((self.host.shape[0], *y.shape[1:]), y.dtype)
-        self.adder.combine(0, 0, as_rows(y), as_rows(y), as_rows(out))
+        links = np.arange(len(y), dtype=np.uint32)  # NumPy's own sums promise no order
+        weighted_sums(
+            self.starts - self.starts[0], links, np.ones(len(y)), as_rows(y), as_rows(y), as_rows(out)
+        )
         return out
 
     def uniform(self, count: int) -> np.ndarray:
@@ -91,14 +95,6 @@ class Seat:
     @property
     def entries(self) -> slice:
         return slice(self.starts[0], self.starts[-1])
-
-    @cached_property
-    def adder(self) -> Mixing:
-        """Sums in a fixed order, which NumPy does not promise."""
-        starts = (self.starts - self.starts[0])[None]
-        return Mixing(
-            np.zeros((1, 1), int), starts, np.arange(starts.max(), dtype=np.uint32), np.ones(starts.max())
-        )
 
     @cached_property
     def dice(self) -> Dice:

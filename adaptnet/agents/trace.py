@@ -124,15 +124,16 @@ class Watcher(Seat):
         links, mixing = self.host.links, self.host.block.mixing
         starts = mixing.starts[mixing.matrices[channel, self.round % mixing.matrices.shape[1]]]
         was_sent = np.ones((starts[-1] - starts[0], self.host.shape[2]), bool)
-        if isinstance(links, ImpairedMixing) and links.table.slot[channel] >= 0:
-            # Listening counts messages and moves bursts on, so it is done to a copy.
-            links = links._replace(
-                is_down=links.is_down.copy(), sent=0 * links.sent, delivered=0 * links.delivered
+        if isinstance(links, ImpairedMixing):  # listening counts messages and moves bursts on, so use a copy
+            gates = links.gates
+            gates = gates._replace(
+                is_down=gates.is_down.copy(), sent=0 * gates.sent, delivered=0 * gates.delivered
             )
-            values, arrived = self.listen(links, channel, message, received)
-            was_sent = links.sent[channel, starts[0] : starts[-1]] > 0
+            values, arrived = self.listen(links._replace(gates=gates), channel, message, received)
+            if gates.table.slot[channel] >= 0:
+                was_sent = gates.sent[channel, starts[0] : starts[-1]] > 0
         else:
-            values, arrived = self.listen(mixing, channel, message, received)
+            values, arrived = self.listen(links, channel, message, received)
         for k, notes in self.notes.items():
             own = slice(starts[k] - starts[0], starts[k + 1] - starts[0])
             flags = was_sent[own, self.trial].copy(), self.pick(arrived, own)[:, 0]

@@ -5,11 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.draws import BURST, GOSSIP, philox
-from adaptnet.agents.impaired import is_marked
+from adaptnet.agents.draws import GOSSIP, STRAGGLERS, philox
 from adaptnet.agents.jit import inlined, kernel
-
-STRAGGLING = BURST - 1  # a stream of draws that the agents do not use
 
 
 class Timetable(NamedTuple):
@@ -78,7 +75,7 @@ def _word(table: Timetable, owner: int, trial: int, round: int, stream: int) -> 
 def _compute(table: Timetable, clocks: Clocks, trial: int, round: int) -> None:
     for k in range(len(clocks.now)):
         chance = table.straggler_chance[k]
-        straggles = chance > 0 and _word(table, k, trial, round, STRAGGLING) < chance * 2**32
+        straggles = chance > 0 and _word(table, k, trial, round, STRAGGLERS) < chance * 2**32
         if not is_marked(table.events, table.absent, k, round):
             clocks.now[k] += table.compute[k] * (table.straggler_factor[k] if straggles else 1.0)
 
@@ -106,3 +103,11 @@ def _exchange(table: Timetable, clocks: Clocks, trial: int, round: int, slot: in
         if not is_marked(table.events, table.absent, k, round):
             now[k] = max(now[k], heard[k])
         heard[k] = 0
+
+
+@inlined
+def is_marked(events: np.ndarray, marks: np.ndarray, index: int, round: int) -> bool:
+    marked = False
+    for event in range(len(events)):
+        marked |= marks[event, index] and events[event, 0] <= round < events[event, 1]
+    return marked

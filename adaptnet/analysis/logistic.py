@@ -63,4 +63,5 @@ def _two_classes(cost: TwoClasses, agents: int, q: np.ndarray | None) -> Modes:
         risk=as_modes(H, 1) / 2,
         excess_risk=partial(excess_risk, cost, w_star),
         copies=(1, cost.dim - 1)[: cost.dim],
+        risk_rounds=1000 // cost.dim,
     )

@@ -49,7 +49,7 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             channels=channels,
             mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
-            impairments=link_table(problem, agents, *ends(columns, agents)) if problem.links else None,
+            impairments=link_table(problem, *ends(columns, agents), len(agents)) if problem.links else None,
             entries=entry_numbers(distinct, agents) if problem.links or has_link_state else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
             steady_from=plan.steady_from,

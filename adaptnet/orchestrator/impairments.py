@@ -2,40 +2,46 @@
 
 import numpy as np
 
-from adaptnet.agents.impaired import CERTAIN, LinkTable
+from adaptnet.agents.gates import CERTAIN, LinkTable
 from adaptnet.agents.memory import Memory
 from adaptnet.measurement import Counts
 from adaptnet.orchestrator.wiring import wiring
 from adaptnet.problem import Problem
 
 
-def link_table(problem: Problem, agents: np.ndarray, l: np.ndarray, k: np.ndarray) -> LinkTable:
-    """For entries that take from senders l to receivers k."""
+def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> LinkTable:
+    """For the entries of a host with this many agents, which take from senders l to receivers k."""
     links = problem.links
-    drop, burst, bits = links.drop.at(l, k), links.burst.at(l, k), links.bits.at(l, k)
+    drop, bits = links.drop.at(l, k), links.bits.at(l, k)
     present = np.ones(problem.agents) if links.participation is None else links.participation
     exempt = [strategy.is_reference for strategy in problem.strategies.values()]
     exchanges = [len(problem.exchanges(label)) for label in problem.strategies]
     slots = [-1 if free else slot for free, count in zip(exempt, exchanges) for slot in range(count)]
+    silenced = [(event.cut.at(l, k) > 0) | event.absent[l] for event in links.events]
+
+    def only_if(is_on: object, values: np.ndarray) -> np.ndarray:
+        return values if is_on else values[:0].copy()
+
     return LinkTable(
-        sender=l.astype(int),
-        drop=threshold(drop),
+        sender=l.astype(np.uint32),
+        receiver=k.astype(np.uint32),
+        drop=only_if(links.drop, threshold(drop)),
         # A run of losses ends when the link draws anew, and comes up.
-        renewal=threshold(1 / np.maximum(burst * (1 - drop), 1)),
-        failure=threshold(links.failure.at(l, k)),
-        sender_present=threshold(present[l]),
-        noise=np.sqrt(links.noise_variance.at(l, k) / (problem.cost.dtype.itemsize // 8)),
-        delay=links.delay.at(l, k).astype(int),
-        levels=np.where(bits > 0, 2 ** (bits - 1) - 1, 0),
-        pair=links.gossip.at(l, k).astype(int) - 1,
-        pairs=int(links.gossip.values.max(initial=0)),
-        agent=agents.astype(int),
-        present=threshold(present[agents]),
-        events=np.array([(event.start, event.stop) for event in links.events], int).reshape(-1, 2),
-        cut=np.array([(event.cut.at(l, k) > 0) | event.absent[l] for event in links.events], bool).reshape(
-            -1, len(l)
+        renewal=only_if(links.burst, threshold(1 / np.maximum(links.burst.at(l, k) * (1 - drop), 1))),
+        failure=only_if(links.failure, threshold(links.failure.at(l, k))),
+        sender_present=only_if(present.min() < 1, threshold(present[l])),
+        receiver_present=only_if(present.min() < 1, threshold(present[k])),
+        noise=only_if(
+            links.noise_variance, np.sqrt(links.noise_variance.at(l, k) * 8 / problem.cost.dtype.itemsize)
         ),
-        absent=np.array([event.absent[agents] for event in links.events], bool).reshape(-1, len(agents)),
+        delay=only_if(links.delay, links.delay.at(l, k).astype(int)),
+        levels=only_if(links.bits, np.where(bits > 0, 2 ** (bits - 1) - 1, 0)),
+        pair=only_if(links.gossip, links.gossip.at(l, k).astype(int) - 1),
+        pairs=int(links.gossip.values.max(initial=0)),
+        events=np.array([(event.start, event.stop) for event in links.events], int).reshape(-1, 2),
+        silenced=np.array(silenced, bool).reshape(-1, len(l)),
+        deafened=np.array([event.absent[k] for event in links.events], bool).reshape(-1, len(l)),
+        own_entry=np.flatnonzero(l == k).reshape(-1, agents),
         slot=np.array(slots, int),
         exempt=np.array(exempt),
         longest_delay=links.longest_delay,
@@ -54,6 +60,8 @@ def message_counts(problem: Problem, memory: Memory) -> Counts:
     starts = np.cumsum([0] + [matrix.nnz for matrix in matrices])
     tallies = np.array([memory["entry.sent"].mean(-1), memory["entry.delivered"].mean(-1)])
     # Phases that share a matrix share its tally.
+    is_link = np.concatenate([(entries := A.tocoo()).row != entries.col for A in matrices])
+    tallies *= is_link[:, None]
     by_channel = iter(
         [tallies[:, starts[j] : starts[j + 1], channel] / (phases == j).sum() for j in phases]
         for channel, phases in enumerate(table)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any
 
@@ -12,6 +13,7 @@ from adaptnet.agents.exchange import Exchange
 from adaptnet.agents.frames import ABORT, pack
 from adaptnet.agents.host import Host
 from adaptnet.agents.memory import Memory
+from adaptnet.agents.vectors import WIDE
 from adaptnet.errors import RunError
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.blocks import split
@@ -85,4 +87,6 @@ def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None 
 def tiles(trials: int) -> list[range]:
     """Equal shares of the trials, the same number for each core."""
     count = min(trials, cores() * -(-trials // (cores() * TILE_TRIALS)))
-    return [range(trials * i // count, trials * (i + 1) // count) for i in range(count)]
+    unit = WIDE if trials >= 2 * WIDE * count else 1  # whole vectors, where that keeps the shares near equal
+    cuts = [round(trials * i / count / unit) * unit for i in range(count)]
+    return [range(*pair) for pair in pairwise([*cuts, trials])]

@@ -18,4 +18,6 @@ def wiring(problem: Problem) -> tuple[list[sparse.csc_array], np.ndarray]:
     table = np.array([[number[id(matrix)] for matrix in phases] for phases in used], int)
     for matrix in distinct.values():
         matrix.sort_indices()  # the order of summing
-    return list(distinct.values()) or [problem.A], table.reshape(len(used), len(problem.phases))
+    return list(distinct.values()) or [sparse.eye_array(problem.agents, format="csc")], table.reshape(
+        len(used), len(problem.phases)
+    )

@@ -89,3 +89,16 @@ def broken_invariant(strategy: Strategy, weights: list[Weights], links: LinkMode
             f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
         )
     return None
+
+
+def with_diagonals(weights: dict[str, list[Weights]]) -> dict[str, list[Weights]]:
+    """The same matrices, each storing its whole diagonal, zeros too: that is where a missing weight goes."""
+    distinct = {id(A): A for phases in weights.values() for phase in phases for A in phase.values()}
+    for key, A in distinct.items():
+        entries, k = A.tocoo(), np.arange(A.shape[0])
+        ends = np.r_[entries.row, k], np.r_[entries.col, k]
+        distinct[key] = sparse.csc_array((np.r_[entries.data, 0.0 * k], ends), shape=A.shape)
+    return {
+        label: [{name: distinct[id(A)] for name, A in phase.items()} for phase in phases]
+        for label, phases in weights.items()
+    }
