@@ -1,11 +1,16 @@
-"""Usage: python -m benchmarks [SECTION ...]     Prints a Markdown table; every section by default."""
+"""Times adaptnet beside its baselines, and prints a Markdown table for each section."""
 
-import sys
+import argparse
 
-from benchmarks import engine, theory  # noqa: F401 (each registers its sections)
-from benchmarks.measure import SECTIONS
+from benchmarks import matrix, measure, rivals, targets, theory, tools  # noqa: F401 (each registers its sections)
 
-print("| case | adaptnet | baseline | ratio |\n|---|---|---|---|")
-for name in sys.argv[1:] or SECTIONS:
-    for row in SECTIONS[name]():
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(measure.SECTIONS)}")
+parser.add_argument("--seed", type=int, default=0, help="draws the matrix's sizes and graphs")
+options = parser.parse_args()
+measure.SEED = options.seed
+for name in options.sections or measure.SECTIONS:
+    for i, row in enumerate(measure.SECTIONS[name]()):
+        if i == 0:
+            print(f"\n### {name}\n\n{row.HEADER}")
         print(row, flush=True)

@@ -1,11 +1,20 @@
 """The method: both sides are timed in turn, in the same call, and each is given its best of three."""
 
+import json
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
+import adaptnet as an
+
+SEED = 0
 SECTIONS = {}
 ADAPTNET = str(Path(sys.executable).with_name("adaptnet"))
 
@@ -26,6 +35,7 @@ class Row:
     ours: float
     baseline: str = ""
     theirs: float | None = None
+    HEADER = "| case | adaptnet | baseline | ratio |\n|---|---|---|---|"
 
     def __str__(self):
         if self.theirs is None:
@@ -49,3 +59,52 @@ def seconds(function, *arguments, **options):
 
 def command_seconds(*command):
     return seconds(subprocess.run, command, check=True, capture_output=True)
+
+
+def summary_of(settings, on):
+    """From the Python API."""
+    return an.run(an.Experiment(**settings), on).summary
+
+
+def updates_per_second(settings, on):
+    """In millions."""
+    run = summary_of(settings, on)
+    return run["agents"] * run["trials"] * run["rounds"] / run["seconds"]["simulation"] / 1e6
+
+
+def as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {as_toml(one)}" for key, one in value.items()) + "}"
+    return f"[{', '.join(map(as_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+@contextmanager
+def experiment_file(settings):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "experiment.toml")
+        path.write_text("".join(f"{key} = {as_toml(value)}\n" for key, value in settings.items()))
+        yield path
+
+
+def whole_process(*arguments):
+    """The seconds of a command, and the peak MiB of it and its children together, sampled."""
+    peak, done = 0, threading.Event()
+
+    def watch():
+        nonlocal peak
+        while not done.wait(0.1):
+            with suppress(psutil.Error):  # one has just ended
+                peak = max(peak, sum(one.memory_info().rss for one in psutil.Process().children(recursive=True)))
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        return command_seconds(ADAPTNET, *map(str, arguments)), peak / 2**20
+    finally:
+        done.set()
+        watcher.join()
+
+
+def whole_run(settings, *options, command="run"):
+    with experiment_file(settings) as path:
+        return whole_process(command, path, "--out", path.with_name("out"), *options)
