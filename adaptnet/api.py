@@ -20,6 +20,7 @@ from adaptnet.errors import InputError
 from adaptnet.folders import claimed
 from adaptnet.measurement import Snapshot
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors
+from adaptnet.orchestrator.room import require_feasible, require_room_for_theory, require_work
 from adaptnet.orchestrator.rounds import Simulation
 from adaptnet.problem import Problem, resolve
 from adaptnet.progress import progress_bar, tell
@@ -51,10 +52,12 @@ def run(
     new or empty; it holds checkpoints meanwhile, so that `adaptnet.resume(out)` can continue.
     `progress` shows a bar on standard error.
     """
+    require_feasible(experiment)
     return run_problem(resolve(experiment), on or Ray(), folder=out, progress=progress)
 
 
 def predict_problem(problem: Problem, *, thorough: bool = False, limits: bool = True) -> Result:
+    require_room_for_theory(problem)
     forecast = forecast_for(problem, thorough, limits)
 
     def make_data() -> "xr.Dataset":
@@ -108,8 +111,10 @@ def _measure(
     problem: Problem, on: Placement, actors: int, keeper: Keeper | None, progress: bool, limits: bool
 ) -> Result:
     began = time.perf_counter() - problem.seconds
+    require_room_for_theory(problem)
     forecast = forecast_for(problem, thorough=False, limits=limits)
     plan, start = plan_for(problem, forecast.predictions), Snapshot()
+    require_work(problem.agents * problem.cost.dim * problem.trials * plan.rounds * len(problem.strategies))
     if keeper:
         plan, start = keeper.settle(plan), keeper.checkpoint.snapshot
     on_restart, on_snapshot = partial(tell, shown=progress), keeper.keep if keeper else None

@@ -37,7 +37,11 @@ class Cell:
     numpy: float
     seconds: float
     peak: float
-    HEADER = "| case | N, M, trials | million updates/s | x NumPy ATC | whole CLI, s | peak MiB |\n|---|---|---|---|---|---|"
+    HEADER = (
+        "| case | N, M, trials | million updates/s | x NumPy ATC | whole CLI, s | peak MiB |\n"
+        + "|---" * 6
+        + "|"
+    )
 
     def __str__(self):
         numbers = self.ours, self.ours / self.numpy, self.seconds, self.peak
@@ -54,12 +58,16 @@ def cell(case, agents=40, dim=10, trials=64, actors=0, network=None, cost=None, 
     agents, dim, trials = near(agents, 0), near(dim, 1), near(trials, 2)
     rounds = int(np.clip(1e8 // (agents * dim * trials), 20, 1500 if actors else 50_000))
     network = dict(agents=agents) | (network or dict(graph="small-world", degree=min(6, agents - 2)))
-    settings = dict(seed=measure.SEED, trials=trials, rounds=rounds, mu=min(0.01, 0.1 / dim), network=network, **more)
+    settings = dict(
+        seed=measure.SEED, trials=trials, rounds=rounds, mu=min(0.01, 0.1 / dim), network=network, **more
+    )
     settings["cost"] = (cost or {}) | ({} if "data" in more else dict(dim=dim))
     on, options = (an.Ray(actors), ["--actors", actors]) if actors else (an.Local(), ["--local"])
     ours = max(updates_per_second(settings, on) for _ in range(1 if actors or agents > 50_000 else 2))
     with np.errstate(all="ignore"):  # its step size is fixed
-        numpy = numpy_variants.least_squares(resolve(an.Experiment(**settings)).A, dim, trials, max(5, rounds // 4))[0]
+        numpy = numpy_variants.least_squares(
+            resolve(an.Experiment(**settings)).A, dim, trials, max(5, rounds // 4)
+        )[0]
     return Cell(case, f"{agents:,}, {dim:,}, {trials:,}", ours, numpy / 1e6, *whole_run(settings, *options))
 
 
@@ -95,13 +103,34 @@ def links():
 
 @section
 def shapes():
-    for agents, dim, trials in [(4, 1, 1), (4, 1000, 1), (4, 1, 1000), (30, 1000, 30), (30, 10, 5), (3000, 1, 1), (3000, 10, 100), (100_000, 3, 4)]:
+    for agents, dim, trials in [
+        (4, 1, 1),
+        (4, 1000, 1),
+        (4, 1, 1000),
+        (30, 1000, 30),
+        (30, 10, 5),
+        (3000, 1, 1),
+        (3000, 10, 100),
+        (100_000, 3, 4),
+    ]:
         yield cell("sparse", agents, dim, trials)
-    for graph, agents, trials in [("star", 3000, 1), ("scale-free", 30_000, 1), ("scale-free", 300, 100), ("complete", 200, 100), ("complete", 800, 1)]:
+    for graph, agents, trials in [
+        ("star", 3000, 1),
+        ("scale-free", 30_000, 1),
+        ("scale-free", 300, 100),
+        ("complete", 200, 100),
+        ("complete", 800, 1),
+    ]:
         yield cell(graph, agents, 10, trials, network=dict(graph=graph))
 
 
 @section
 def placements():
-    for actors, agents, trials in [(2, 40, 1), (2, 40, 100), (3, 3000, 30), ("per-agent", 4, 1), ("per-agent", 16, 1000)]:
+    for actors, agents, trials in [
+        (2, 40, 1),
+        (2, 40, 100),
+        (3, 3000, 30),
+        ("per-agent", 4, 1),
+        ("per-agent", 16, 1000),
+    ]:
         yield cell(f"`--actors {actors}`", agents, 10, trials, actors)

@@ -6,8 +6,8 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -94,7 +94,9 @@ def whole_process(*arguments):
         nonlocal peak
         while not done.wait(0.1):
             with suppress(psutil.Error):  # one has just ended
-                peak = max(peak, sum(one.memory_info().rss for one in psutil.Process().children(recursive=True)))
+                peak = max(
+                    peak, sum(one.memory_info().rss for one in psutil.Process().children(recursive=True))
+                )
 
     watcher = threading.Thread(target=watch)
     watcher.start()

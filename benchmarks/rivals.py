@@ -13,7 +13,8 @@ from benchmarks.targets import job
 
 PEERS = Path(os.environ.get("PEERS", ".peers"))
 # Open MPI's fastest setting when there are more processes than cores.
-MPI = "--allow-run-as-root --oversubscribe --bind-to none --host localhost:32 --mca pml ob1 --mca btl self,sm --mca mpi_yield_when_idle 1 -n 20"
+MPI = "--allow-run-as-root --oversubscribe --bind-to none --host localhost:32 "
+MPI += "--mca pml ob1 --mca btl self,sm --mca mpi_yield_when_idle 1 -n 20"
 
 
 def printed_by(*command):
@@ -34,7 +35,12 @@ def peers():
         for trials, repeats in [(1, 3), (100, 1)]:
             case, mine = f"actor per agent, trials={trials}", partial(ours, trials, 4000, an.Ray("per-agent"))
             yield compare(case, "updates/s", mine, "DISROPT", lambda: 20 * printed_by(*mpi), repeats)
-    for name, interpreter, module in [("tvopt", python, "tvopt_lms"), ("decent-bench", newest, "decent_bench_lms")]:
+    for name, interpreter, module in [
+        ("tvopt", python, "tvopt_lms"),
+        ("decent-bench", newest, "decent_bench_lms"),
+    ]:
         if interpreter.exists():
             theirs = partial(printed_by, interpreter, "-m", f"benchmarks.peers.{module}", 2000)
-            yield compare("`--local`, trials=1", "updates/s", partial(ours, 1, 50_000, an.Local()), name, theirs)
+            yield compare(
+                "`--local`, trials=1", "updates/s", partial(ours, 1, 50_000, an.Local()), name, theirs
+            )

@@ -12,7 +12,16 @@ import adaptnet as an
 from adaptnet.problem import resolve
 from benchmarks.baselines import numpy_loop, numpy_variants, ray_relay
 from benchmarks.measure import (
-    ADAPTNET, Row, command_seconds, compare, experiment_file, seconds, section, summary_of, updates_per_second, whole_run,
+    ADAPTNET,
+    Row,
+    command_seconds,
+    compare,
+    experiment_file,
+    seconds,
+    section,
+    summary_of,
+    updates_per_second,
+    whole_run,
 )
 
 EXAMPLE_11_4 = dict(
@@ -47,7 +56,13 @@ def against_numpy(case, settings, baseline):
 
 @section
 def local():
-    sizes = [(20, 100, 5000, False), (20, 100, 5000, True), (20, 1, 50_000, False), (10_000, 1, 500, False), (100_000, 1, 100, False)]
+    sizes = [
+        (20, 100, 5000, False),
+        (20, 100, 5000, True),
+        (20, 1, 50_000, False),
+        (10_000, 1, 500, False),
+        (100_000, 1, 100, False),
+    ]
     for agents, trials, rounds, is_complex in sizes:
         graph = numpy_loop.graph(agents)
         yield against_numpy(
@@ -61,13 +76,27 @@ def local():
     size = (A, 10, 100, 5000)
     for case, settings, baseline in [
         ("logistic", dict(cost=an.Logistic()), partial(numpy_variants.logistic, *size)),
-        ("a table", dict(data=an.Data(X, y, intercept=False)), partial(numpy_variants.table, A, X, y, 100, 5000)),
+        (
+            "a table",
+            dict(data=an.Data(X, y, intercept=False)),
+            partial(numpy_variants.table, A, X, y, 100, 5000),
+        ),
         ("30% loss", dict(links=dict(drop=0.3)), partial(numpy_variants.lossy, *size)),
-        ("gradient tracking", dict(strategies=["gradient-tracking"]), partial(numpy_variants.gradient_tracking, *size)),
-        ("a user's NumPy cost", dict(cost=NumpyLeastSquares()), partial(numpy_loop.run, graph, 10, 100, 5000, False)),
+        (
+            "gradient tracking",
+            dict(strategies=["gradient-tracking"]),
+            partial(numpy_variants.gradient_tracking, *size),
+        ),
+        (
+            "a user's NumPy cost",
+            dict(cost=NumpyLeastSquares()),
+            partial(numpy_loop.run, graph, 10, 100, 5000, False),
+        ),
     ]:
         yield against_numpy(f"N=20, trials=100, {case}", small(**settings), baseline)
-    lossy, perfect = (partial(updates_per_second, small(links=dict(drop=drop)), an.Local()) for drop in (0.3, 0))
+    lossy, perfect = (
+        partial(updates_per_second, small(links=dict(drop=drop)), an.Local()) for drop in (0.3, 0)
+    )
     yield compare("N=20, trials=100, 30% loss", "million updates/s", lossy, "perfect links", perfect)
 
 
@@ -80,10 +109,20 @@ def actors():
         startups.append(measured["startup"])
         return 4000 / measured["simulation"]
 
-    yield compare("actor per agent, N=20, trials=1", "rounds/s", ours, "Ray relay", partial(ray_relay.rounds_per_second, graph, 200))
-    yield compare("its start-up", "s", startups.pop, "20 empty actors", partial(ray_relay.empty_actors_seconds, 20))
+    yield compare(
+        "actor per agent, N=20, trials=1",
+        "rounds/s",
+        ours,
+        "Ray relay",
+        partial(ray_relay.rounds_per_second, graph, 200),
+    )
+    yield compare(
+        "its start-up", "s", startups.pop, "20 empty actors", partial(ray_relay.empty_actors_seconds, 20)
+    )
     two, threads = (partial(updates_per_second, large(100_000, 1000), on) for on in (an.Ray(2), an.Local()))
-    yield compare("two actors, N=100,000, trials=1", "million updates/s", two, "`--local`", threads, repeats=2)
+    yield compare(
+        "two actors, N=100,000, trials=1", "million updates/s", two, "`--local`", threads, repeats=2
+    )
 
 
 @section
@@ -108,16 +147,37 @@ def growth():
         (dict(agents=100, rounds=1000, trials=100), "trials"),
     ]:
         more = partial(time_of, **base | {key: 10 * base[key]})
-        yield compare(f"{10 * base[key]:,} {key}", "s", more, f"{base[key]:,}", partial(time_of, **base), repeats=1 if base["agents"] > 10_000 else 3)
+        yield compare(
+            f"{10 * base[key]:,} {key}",
+            "s",
+            more,
+            f"{base[key]:,}",
+            partial(time_of, **base),
+            repeats=1 if base["agents"] > 10_000 else 3,
+        )
 
 
 @section
 def commands():
     yield Row("`adaptnet --help`", "s", min(command_seconds(ADAPTNET, "--help") for _ in range(5)))
     script = partial(command_seconds, sys.executable, "-m", "benchmarks.baselines.example_11_4")
-    yield compare("`adaptnet run --local`, Example 11.4", "s", lambda: whole_run(EXAMPLE_11_4, "--local")[0], "NumPy script", script)
+    yield compare(
+        "`adaptnet run --local`, Example 11.4",
+        "s",
+        lambda: whole_run(EXAMPLE_11_4, "--local")[0],
+        "NumPy script",
+        script,
+    )
     with experiment_file(EXAMPLE_11_4) as path, tempfile.TemporaryDirectory() as cache:
-        yield Row("`adaptnet theory`, Example 11.4", "s", min(command_seconds(ADAPTNET, "theory", path) for _ in range(3)))
+        yield Row(
+            "`adaptnet theory`, Example 11.4",
+            "s",
+            min(command_seconds(ADAPTNET, "theory", path) for _ in range(3)),
+        )
         first = [ADAPTNET, "run", path, "--local", "--out", path.with_name("out")]
         cold = os.environ | {"NUMBA_CACHE_DIR": cache}
-        yield Row("the first run, which compiles", "s", seconds(subprocess.run, first, env=cold, check=True, capture_output=True))
+        yield Row(
+            "the first run, which compiles",
+            "s",
+            seconds(subprocess.run, first, env=cold, check=True, capture_output=True),
+        )

@@ -50,7 +50,9 @@ class Timing:
 @section
 def readers():
     graph = nx.connected_watts_strogatz_graph(near(10_000), 6, 0.2, seed=measure.SEED)
-    table = pd.DataFrame(np.random.default_rng(measure.SEED).normal(size=(near(100_000), 12)).round(4)).add_prefix("x")
+    table = pd.DataFrame(
+        np.random.default_rng(measure.SEED).normal(size=(near(100_000), 12)).round(4)
+    ).add_prefix("x")
     with tempfile.TemporaryDirectory() as folder:
         for suffix, write in GRAPH_WRITERS.items():
             write(graph, path := Path(folder, f"graph.{suffix}"))
@@ -60,14 +62,20 @@ def readers():
             write(table, path := Path(folder, f"table.{suffix}"))
             settings = dict(network=dict(graph="ring"), data=dict(file=str(path)))
             api = seconds(an.predict, an.Experiment(**settings))
-            yield Timing(f"`theory`, {len(table):,} x 12, .{suffix}", api, *whole_run(settings, command="theory"))
+            yield Timing(
+                f"`theory`, {len(table):,} x 12, .{suffix}", api, *whole_run(settings, command="theory")
+            )
 
 
 @section
 def studies():
     with tempfile.TemporaryDirectory() as folder:
         study, out = EXAMPLES / "topologies.toml", Path(folder, "sweep")
-        yield Timing("`sweep`, 8 x 3 x 3", seconds(an.sweep, an.load_experiment(study)), *whole_process("sweep", study, "--out", out))
+        yield Timing(
+            "`sweep`, 8 x 3 x 3",
+            seconds(an.sweep, an.load_experiment(study)),
+            *whole_process("sweep", study, "--out", out),
+        )
         yield Timing("its `report`", seconds(an.report, out), *whole_process("report", out))
     for agents, trials in [(20, 100), (10_000, 1)]:
         with experiment_file(dict(trials=trials, network=dict(graph="geometric", agents=agents))) as path:

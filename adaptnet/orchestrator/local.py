@@ -18,7 +18,7 @@ from adaptnet.errors import RunError
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.memory import deal
-from adaptnet.orchestrator.placement import cores
+from adaptnet.orchestrator.room import cores
 from adaptnet.problem import Problem
 
 TILE_TRIALS = 64  # wide enough for the processor's vectors, narrow enough for its cache

@@ -1,19 +1,14 @@
 """Where the agents live. A placement decides speed and memory, and never a result."""
 
-import os
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
-import psutil
-
 from adaptnet.errors import InputError
+from adaptnet.orchestrator.room import SMALLER, cores, free_memory, needed_memory, require_memory
 from adaptnet.problem import Problem
 
 MOST_AGENTS_ON_THEIR_OWN = 32  # by default; beyond this, agents share one actor per core
-ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
-RAY_BYTES = 400 * 2**20
 
 
 @dataclass(frozen=True)
@@ -56,10 +51,6 @@ def _require_count(name: str, value: object, alternative: str = "") -> None:
         raise InputError(f"{name} = {value!r}: give a whole number of 1 or more{alternative}.")
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def count_actors(problem: Problem, on: Placement) -> int:
     """How many actors the run will have, 0 if it is local. Refuses a run that memory cannot hold."""
     (free, processors), agents = room(on), problem.agents
@@ -70,14 +61,10 @@ def count_actors(problem: Problem, on: Placement) -> int:
         actors = agents if fits else min(agents, processors)
     else:
         actors = agents if on.actors == "per-agent" else min(agents, on.actors)
-    if (needed := needed_memory(problem, actors)) > free:
-        if needed_memory(problem, 0) <= free:
-            mend = f"Use fewer actors than {actors:,}, such as --actors {processors}, or --local."
-        else:
-            mend = "Use fewer trials, agents or strategies, or a smaller dim."
-        raise InputError(
-            f"This run needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:.1f} GiB is free. {mend}"
-        )
+    fewer = f"Use fewer actors than {actors:,}, such as --actors {processors}, or --local."
+    require_memory(
+        needed_memory(problem, actors), free, fewer if needed_memory(problem, 0) <= free else SMALLER
+    )
     return actors
 
 
@@ -91,24 +78,3 @@ def room(on: Placement) -> tuple[int, int]:
             if not private_folder():
                 return capacity()
     return free_memory(), cores()
-
-
-def needed_memory(problem: Problem, actors: int) -> int:
-    iterate = problem.agents * problem.cost.dim * problem.trials * problem.cost.dtype.itemsize
-    # Each strategy's iterate is held, gathered and stored; data and intermediate values are shared.
-    copies = (5 if actors else 4) * len(problem.strategies) + 5
-    if problem.links:  # tallies for every link, and the messages on their way
-        channels = sum(len(problem.exchanges(label)) for label in problem.strategies)
-        tallies = 9 * sum(A.nnz for A in problem.phases) * problem.trials
-        copies += 3 * channels * (problem.links.longest_delay + 1 + -(-tallies // iterate))
-    return copies * iterate + (RAY_BYTES + actors * ACTOR_BYTES if actors else 0)
-
-
-def free_memory() -> int:
-    """What the machine has free, or what a container's limit leaves if that is less."""
-    free = int(psutil.virtual_memory().available)
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # control groups, versions 2 and 1
-        path = Path("/sys/fs/cgroup", name)
-        if path.exists() and (limit := path.read_text().strip()).isdigit():
-            free = min(free, int(limit) - psutil.Process().memory_info().rss)
-    return free

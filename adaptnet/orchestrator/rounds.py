@@ -23,7 +23,8 @@ from adaptnet.orchestrator.local import threads
 from adaptnet.orchestrator.logbook import Logbook
 from adaptnet.orchestrator.memory import join
 from adaptnet.orchestrator.pacing import Pacer
-from adaptnet.orchestrator.placement import Local, Placement, needed_memory
+from adaptnet.orchestrator.placement import Local, Placement
+from adaptnet.orchestrator.room import needed_memory
 from adaptnet.problem import Problem
 
 WINDOW_SECONDS = 0.5  # long enough to hide the barrier, short enough for progress and Ctrl-C

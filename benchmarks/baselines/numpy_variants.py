@@ -10,7 +10,10 @@ MU = 0.01
 
 def timed(A, dim, trials, rounds, step, dtype=float):
     """Runs `step(combine, w)` on iterates (agent, trial, dim), recording a squared norm in every round."""
-    agents, weights = A.shape[0], A.T.toarray() if A.shape[0] <= 200 or A.nnz > A.shape[0] ** 2 / 10 else A.T.tocsr()
+    agents, weights = (
+        A.shape[0],
+        A.T.toarray() if A.shape[0] <= 200 or A.nnz > A.shape[0] ** 2 / 10 else A.T.tocsr(),
+    )
 
     def combine(x):
         return (weights @ x.view(float).reshape(agents, -1)).reshape(agents, trials, -1).view(dtype)

@@ -2,6 +2,7 @@
 
 Usage: mpiexec ... -n AGENTS python -m benchmarks.peers.disropt_lms ROUNDS
 """
+
 import sys
 import time
 

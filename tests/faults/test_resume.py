@@ -28,9 +28,14 @@ STORED = Path(__file__).parent / "format-1"
 ON = an.Local(window=7)
 
 
-class Mine(an.Strategy):
-    def step(self, agent, w):
-        return dict(w=agent.combine(w - agent.mu * agent.gradient(w)))
+def unreachable_strategy():
+    """Like a class in a notebook, it cannot be loaded by its name."""
+
+    class Mine(an.Strategy):
+        def step(self, agent, w):
+            return dict(w=agent.combine(w - agent.mu * agent.gradient(w)))
+
+    return Mine()
 
 
 @pytest.fixture(autouse=True)
@@ -182,7 +187,7 @@ def test_an_edited_graph_file_is_refused(is_sweep, tmp_path, monkeypatch):
 
 
 def test_a_strategy_of_ones_own_needs_the_experiment(tmp_path):
-    experiment = small(strategies=[Mine()])
+    experiment = small(strategies=[unreachable_strategy()])
     interrupted(experiment, tmp_path)
     assert_refused(tmp_path, "experiment=")
     np.testing.assert_array_equal(
@@ -191,11 +196,13 @@ def test_a_strategy_of_ones_own_needs_the_experiment(tmp_path):
 
 
 def test_a_sweep_of_ones_own_strategy_needs_the_experiment(tmp_path):
-    experiment = small(strategies=[Mine()], sweep={"mu": [0.01, 0.02]})
+    experiment = small(strategies=[unreachable_strategy()], sweep={"mu": [0.01, 0.02]})
     whole = an.sweep(experiment, out=tmp_path)
     (tmp_path / "points" / "0001.json").unlink()
     assert_refused(tmp_path, "experiment=")
-    assert_refused(tmp_path, "other points", experiment=small(strategies=[Mine()], sweep={"mu": [0.01]}))
+    assert_refused(
+        tmp_path, "other points", experiment=small(strategies=[unreachable_strategy()], sweep={"mu": [0.01]})
+    )
     assert an.resume(tmp_path, experiment=experiment).equals(whole)
 
 
@@ -205,7 +212,7 @@ def test_an_edited_strategy_file_is_refused(tmp_path, monkeypatch):
     experiment = small(strategies=[importlib.import_module("edited").Own()])
     interrupted(experiment, tmp_path / "out")
     file.write_text(file.read_text() + "GAIN = 2\n")
-    assert_refused(tmp_path / "out", r"strategies.atc \(its code\)", experiment=experiment)
+    assert_refused(tmp_path / "out", r"strategies.Own \(its code\)", experiment=experiment)
 
 
 @pytest.mark.parametrize("round, file", [(14, "checkpoint.npz"), (40, "results.nc")])

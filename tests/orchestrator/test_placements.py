@@ -125,6 +125,10 @@ def test_what_cannot_fit_is_refused_with_the_estimate():
         an.run(small(network=an.Network("ring", agents=100_000)), an.Ray("per-agent"))
     with pytest.raises(an.InputError, match="fewer trials"):
         run_local(small(network=an.Network("ring", agents=100_000), trials=10**6))
+    with pytest.raises(an.InputError, match=r"1\.5e\+15, about 17 days"):
+        run_local(small(network=an.Network("ring", agents=10**6), rounds=10**8))
+    with pytest.raises(an.InputError, match="GiB"):
+        an.predict(small(network=an.Network("ring", agents=10**6), cost=an.LeastSquares(dim=10_000)))
 
 
 @pytest.mark.parametrize(("agents", "gibibytes", "own"), [(32, 16, True), (33, 16, False), (32, 3, False)])
