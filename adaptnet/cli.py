@@ -1,5 +1,7 @@
 """The command line. It only parses, calls the front door and prints."""
 
+import atexit
+import gc
 import json
 import shlex
 import sys
@@ -285,6 +287,11 @@ def _fail(status: int, message: object) -> NoReturn:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if (
+        arguments is None
+    ):  # the process is ours. Searching the libraries for garbage takes a fifth of a short run
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         command(*bound.args, **bound.kwargs)

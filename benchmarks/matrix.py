@@ -1,7 +1,8 @@
 """Every strategy, cost, impairment, shape and placement, at sizes and on graphs that the seed draws.
 
 Each cell runs through the API for its speed, and through the command line for its whole time and its memory.
-The baseline is the NumPy loop for plain ATC at the same size, so it does less than most cells do.
+The baseline is the NumPy loop for plain ATC at the same size, so it does less than most cells do. Two strategies
+that do far more have loops of their own.
 """
 
 import tempfile
@@ -17,6 +18,7 @@ from benchmarks import measure
 from benchmarks.baselines import numpy_variants
 from benchmarks.measure import figure, section, updates_per_second, whole_run
 
+OWN_BASELINE = {"choco": numpy_variants.choco, "adaptive-atc": numpy_variants.adaptive_atc}
 IMPAIRMENTS = [
     dict(drop=0.3),
     dict(drop=0.3, burst=5),
@@ -38,9 +40,7 @@ class Cell:
     seconds: float
     peak: float
     HEADER = (
-        "| case | N, M, trials | million updates/s | x NumPy ATC | whole CLI, s | peak MiB |\n"
-        + "|---" * 6
-        + "|"
+        "| case | N, M, trials | million updates/s | x NumPy | whole CLI, s | peak MiB |\n" + "|---" * 6 + "|"
     )
 
     def __str__(self):
@@ -65,7 +65,7 @@ def cell(case, agents=40, dim=10, trials=64, actors=0, network=None, cost=None, 
     on, options = (an.Ray(actors), ["--actors", actors]) if actors else (an.Local(), ["--local"])
     ours = max(updates_per_second(settings, on) for _ in range(1 if actors or agents > 50_000 else 2))
     with np.errstate(all="ignore"):  # its step size is fixed
-        numpy = numpy_variants.least_squares(
+        numpy = OWN_BASELINE.get(case, numpy_variants.least_squares)(
             resolve(an.Experiment(**settings)).A, dim, trials, max(5, rounds // 4)
         )[0]
     return Cell(case, f"{agents:,}, {dim:,}, {trials:,}", ours, numpy / 1e6, *whole_run(settings, *options))

@@ -83,8 +83,15 @@ class CHOCO(Strategy):
         k = self.k or math.ceil(dim / 4)
         require(k <= dim, "choco.k", k, f"Give at most the dimension, {dim}.")
         is_top = self.compressor == "top-k"
-        score = x.real * x.real + x.imag * x.imag if is_top else agent.uniform(dim)
-        kept = np.zeros(x.shape, bool)
-        np.put_along_axis(kept, np.argsort(-score, axis=1, kind="stable")[:, :k], True, axis=1)
+        score = (
+            (x.real * x.real + x.imag * x.imag if np.iscomplexobj(x) else x * x)
+            if is_top
+            else agent.uniform(dim)
+        )
+        threshold = np.sort(score, axis=1)[:, -k, None]
+        kept = score >= threshold
+        if kept.sum() > k * len(x) * x.shape[2]:  # a tie goes to the first entries
+            above, tied = score > threshold, score == threshold
+            kept = above | tied & (tied.cumsum(axis=1) + above.sum(axis=1, keepdims=True) <= k)
         # Random positions follow from the seed, but the largest must be named.
-        return np.where(kept, x, 0), k * (x.itemsize + 4 * is_top), k / dim
+        return kept * x, k * (x.itemsize + 4 * is_top), k / dim

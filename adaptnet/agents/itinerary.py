@@ -22,18 +22,11 @@ class Call(NamedTuple):
     per_link: bool = False  # whether the step looks at each message
 
 
-def squared_norm(x: np.ndarray) -> np.ndarray:
-    """A running sum has one order, whatever the shape. A plain sum does not."""
-    return np.cumsum(x.real * x.real + x.imag * x.imag if np.iscomplexobj(x) else x * x, axis=1)[:, -1:]
-
-
 class Rehearsal:
     """An `agent` that notes what it is asked, and answers from each agent's own values and made-up data.
 
     Each agent has two links: to itself, and to an imaginary neighbour.
     """
-
-    squared_norm = staticmethod(squared_norm)
 
     def __init__(self, agents: range = range(1), trials: range = range(1)) -> None:
         self.agents, self.trials, self.round = agents, trials, 0
@@ -61,6 +54,9 @@ class Rehearsal:
 
     def sum_links(self, y: np.ndarray) -> np.ndarray:
         return y[::2] + y[1::2]
+
+    def squared_norm(self, x: np.ndarray) -> np.ndarray:
+        return np.sum(abs(x) ** 2, axis=1, keepdims=True)
 
     def uniform(self, count: int) -> np.ndarray:
         agent, index, trial = np.ix_(self.agents, range(count), self.trials)

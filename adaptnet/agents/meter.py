@@ -17,28 +17,37 @@ class Meter(NamedTuple):
     @kernel
     def record(self, strategy: int, round: int, w: np.ndarray, total: np.ndarray) -> None:
         """Add each agent's |w - target|^2 to `total[trial]`."""
-        trials = w.shape[2]
-        if trials == 1:  # told this, the compiler drops the innermost loops
-            _record(self, strategy, round, w, total, 1)
-        else:
-            _record(self, strategy, round, w, total, trials)
+        targets, steady, error, (agents, dim, trials) = (
+            self.targets[strategy],
+            self.steady[strategy],
+            self.error,
+            w.shape,
+        )
+        is_steady, is_alone = round >= self.steady_from[strategy], trials == 1 and not len(self.offset)
+        running = total[0]
+        for k in range(agents if is_alone else 0):  # the same as below, with the sums kept in registers
+            target, squared = targets[min(k, len(targets) - 1)], 0.0
+            for m in range(dim):
+                squared += _square(w[k, m, 0] - target[m])
+            running += squared
+            if is_steady:
+                steady[k, 0] += squared
+        total[0] = running
+        for k in range(0 if is_alone else agents):
+            target = targets[min(k, len(targets) - 1)]
+            error[:] = 0
+            for m in range(dim):
+                entry = target[m]
+                for t in range(trials):
+                    error[t] += _square(
+                        w[k, m, t] - (entry + self.offset[m, t] if len(self.offset) else entry)
+                    )
+            for t in range(trials):
+                total[t] += error[t]
+            for t in range(trials if is_steady else 0):
+                steady[k, t] += error[t]
 
 
 @inlined
-def _record(meter: Meter, strategy: int, round: int, w: np.ndarray, total: np.ndarray, trials: int) -> None:
-    targets, steady, error = meter.targets[strategy], meter.steady[strategy], meter.error
-    is_steady = round >= meter.steady_from[strategy]
-    for k in range(len(w)):
-        target = targets[min(k, len(targets) - 1)]
-        for t in range(trials):
-            error[t] = 0
-        for m in range(w.shape[1]):
-            entry = target[m]
-            for t in range(trials):
-                gap = w[k, m, t] - (entry + meter.offset[m, t] if len(meter.offset) else entry)
-                error[t] += (gap * gap.conjugate()).real
-        for t in range(trials):
-            total[t] += error[t]
-        if is_steady:
-            for t in range(trials):
-                steady[k, t] += error[t]
+def _square(x: complex) -> float:
+    return (x * x.conjugate()).real

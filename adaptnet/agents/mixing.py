@@ -6,7 +6,16 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.jit import allow_method, inlined, kernel, pasted
-from adaptnet.agents.vectors import WIDE, add_product, load, repeat, single_zero, store, wide_zeros
+from adaptnet.agents.vectors import (
+    WIDE,
+    add_product,
+    half_zeros,
+    load,
+    repeat,
+    single_zero,
+    store,
+    wide_zeros,
+)
 
 
 class Mixing(NamedTuple):
@@ -47,8 +56,10 @@ def weighted_sums(
     out: np.ndarray,
 ) -> None:
     """With one weight for each entry."""
-    if out.shape[1] >= WIDE:
+    if out.shape[1] > 2 * WIDE:
         _sum_along_rows(starts, senders, weights, own, received, out, wide_zeros(), WIDE)
+    elif out.shape[1] >= WIDE // 2:
+        _sum_along_rows(starts, senders, weights, own, received, out, half_zeros(), WIDE // 2)
     else:
         _sum_along_rows(starts, senders, weights, own, received, out, single_zero(), 1)
 

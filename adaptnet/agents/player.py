@@ -13,7 +13,7 @@ from adaptnet.agents.meter import Meter
 from adaptnet.agents.mixing import as_rows
 from adaptnet.agents.strategy import State
 from adaptnet.agents.tape import ADD, COMBINE, DRAW, GRADIENT, HOLD, SCALE, SWAP, Tape
-from adaptnet.agents.vectors import aligned
+from adaptnet.agents.vectors import WIDE, add_product, aligned, load, product, repeat, store, wide_zeros
 
 for method in ("draw", "gradient", "record"):
     allow_method(method)
@@ -104,7 +104,12 @@ def _scale(a: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def _add(a: np.ndarray, x: np.ndarray, b: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    """`out` may be x or y, and so the compiler would not dare to use vectors."""
+    like, whole = wide_zeros(), out.shape[1] // WIDE * WIDE
     for k in range(len(out)):
         a_k, b_k = a[k], b[k]
-        for j in range(out.shape[1]):
-            out[k, j] = a_k * x[k, j] + b_k * y[k, j]
+        for j in range(0, whole, WIDE):
+            first = product(repeat(a_k, like), load(x[k], j, like))
+            store(out[k], j, add_product(first, repeat(b_k, like), load(y[k], j, like)))
+        for i in range(np.uint64(whole), np.uint64(out.shape[1])):
+            out[k, i] = a_k * x[k, i] + b_k * y[k, i]

@@ -9,7 +9,8 @@ import numpy as np
 from adaptnet.agents.dice import Dice
 from adaptnet.agents.draws import STRATEGY
 from adaptnet.agents.impaired import ImpairedMixing
-from adaptnet.agents.itinerary import Channels, squared_norm
+from adaptnet.agents.itinerary import Channels
+from adaptnet.agents.jit import kernel
 from adaptnet.agents.mixing import Mixing, as_rows, weighted_sums
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 
 class Seat:
-    squared_norm = staticmethod(squared_norm)
-
     def __init__(self, host: "Host", channels: Channels) -> None:
         self.host, self.channels = weakref.proxy(host), channels
 
@@ -58,7 +57,7 @@ class Seat:
         mixing, own = self.host.block.mixing, as_rows(message)
         starts = mixing.starts[mixing.matrices[channel, self.round % mixing.matrices.shape[1]]]
         entries = slice(starts[0], starts[-1])
-        values = np.concatenate([own, received])[mixing.senders[entries]]
+        values = np.concatenate([own, received]).take(mixing.senders[entries], axis=0)
         heard = values.view(message.dtype).reshape(len(values), *message.shape[1:])
         if not isinstance(links, ImpairedMixing) or links.gates.table.slot[channel] < 0:
             return heard, np.ones((len(values), 1, self.host.shape[2]), bool)
@@ -78,6 +77,11 @@ class Seat:
         weighted_sums(
             self.starts - self.starts[0], links, np.ones(len(y)), as_rows(y), as_rows(y), as_rows(out)
         )
+        return out
+
+    def squared_norm(self, x: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(x), 1, x.shape[2]))
+        _add_squares(np.ascontiguousarray(x, np.result_type(x, float)), out)
         return out
 
     def uniform(self, count: int) -> np.ndarray:
@@ -106,3 +110,11 @@ class Seat:
         if (self.dice.round, self.dice.stream) != place:
             self.dice.seek(*place)
         return self.dice
+
+
+@kernel
+def _add_squares(x: np.ndarray, out: np.ndarray) -> None:
+    for k in range(x.shape[0]):
+        for m in range(x.shape[1]):
+            for t in range(x.shape[2]):
+                out[k, 0, t] += (x[k, m, t] * x[k, m, t].conjugate()).real

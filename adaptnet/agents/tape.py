@@ -6,6 +6,7 @@ that compiled code can play. A step that does anything else is not recorded, and
 """
 
 import copy
+import itertools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ from adaptnet.agents.itinerary import Channels
 from adaptnet.agents.strategy import State, Strategy
 
 DRAW, GRADIENT, COMBINE, SCALE, ADD, HOLD, SWAP, RECORD = range(8)
+Operation = tuple[int, int, int, int, int]  # code, out, x, y, option
 
 
 @dataclass
@@ -25,11 +27,11 @@ class Tape:
 
     agents: int
     free: int  # the next register to write
-    operations: list[tuple[int, int, int, int, int]] = field(default_factory=list)  # code, out, x, y, option
+    operations: list[Operation] = field(default_factory=list)
     factors: list[np.ndarray] = field(default_factory=list)  # each (agent,)
     sample: int = 0  # the last one drawn
 
-    def write(self, code: int, x: int, y: int = 0, option: int = 0) -> "Symbol":
+    def write(self, code: int, x: int, y: int, option: int = 0) -> "Symbol":
         self.operations.append((code, self.free, x, y, option))
         self.free += 1
         return Symbol(self, self.free - 1)
@@ -93,10 +95,10 @@ class Recorder:
         if sample != self.tape.sample:
             self.tape.operations.append((DRAW, 0, 0, 0, DATA + sample))
             self.tape.sample = sample
-        return self.tape.write(GRADIENT, w.settled())
+        return self.tape.write(GRADIENT, x := w.settled(), x)
 
     def combine(self, x: Symbol, weights: str = "A", bytes: int | None = None) -> Symbol:
-        return self.tape.write(COMBINE, x.settled(), option=self.channels.next(weights))
+        return self.tape.write(COMBINE, register := x.settled(), register, self.channels.next(weights))
 
 
 def record(
@@ -114,7 +116,7 @@ def record(
     tape, homes = Tape(len(w), len(values), [(DRAW, 0, 0, 0, DATA)]), iter(range(len(values)))
     for i, (strategy, planned, state) in enumerate(zip(strategies, channels, states)):
         before = {name: Symbol(tape, next(homes)) for name in state}
-        tape.free = len(values)  # each strategy reuses the registers that the last one worked in
+        tape.free, first = len(values), len(tape.operations)
         try:
             trial = copy.deepcopy(strategy)
             after = trial.step(Recorder(tape, Channels(planned), mu), **before)
@@ -127,6 +129,26 @@ def record(
             if register < len(values) or register in results[:j]:
                 results[j] = Symbol(tape, register).copied()
         for home, new in zip(before.values(), results):
-            tape.operations += [(HOLD, new, home.register, 0, i)] * holds + [(SWAP, home.register, new, 0, 0)]
+            tape.operations += [(HOLD, new, home.register, home.register, i)] * holds + [
+                (SWAP, home.register, new, new, 0)
+            ]
+        tape.operations[first:] = reusing_registers(tape.operations[first:], len(values))
         tape.operations.append((RECORD, 0, before["w"].register, 0, i))
     return tape
+
+
+def reusing_registers(operations: list[Operation], states: int) -> list[Operation]:
+    """One strategy's operations in as few registers as will do, since a large network is bound by its cache."""
+    last_use = {
+        x: i for i, (code, _, *operands, _) in enumerate(operations) if code != DRAW for x in operands
+    }
+    home_of = {x: out for code, out, x, _, _ in operations if code == SWAP}
+    place, renamed = {register: register for register in range(states)}, []
+    for i, (code, out, x, y, option) in enumerate(operations):
+        if out not in place:
+            needed_from = i + (code == ADD)  # only a sum may overwrite what it reads
+            live = {there for register, there in place.items() if last_use.get(register, -1) >= needed_from}
+            choices = itertools.chain([home_of[out]] if out in home_of else [], itertools.count(states))
+            place[out] = next(register for register in choices if register not in live)
+        renamed.append((code, place[out], place[x], place[y], option))
+    return renamed

@@ -36,7 +36,7 @@ def zeros_of(width: int) -> Callable[[], Any]:
     return intrinsic(zeros)
 
 
-wide_zeros, single_zero = zeros_of(WIDE), zeros_of(1)
+wide_zeros, half_zeros, single_zero = zeros_of(WIDE), zeros_of(WIDE // 2), zeros_of(1)
 
 
 @intrinsic
@@ -62,6 +62,11 @@ def repeat(typing: Any, number: Any, like: Any) -> Any:
         )
 
     return like(types.float64, like), generate
+
+
+@intrinsic
+def product(typing: Any, a: Any, x: Any) -> Any:
+    return x(a, x), lambda _, builder, __, arguments: builder.fmul(*arguments)
 
 
 @intrinsic

@@ -67,7 +67,11 @@ def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None 
         exchanges = [Exchange(i, QueuePost(inboxes, i)) for i in range(parts)]
     else:
         (whole,) = split(problem, plan, 1)
-        blocks = [replace(whole, trials=trials) for trials in tiles(problem.trials)]
+        # A step that runs as written holds the GIL between its operations, so its arrays must be large.
+        is_compiled = (
+            bool(Host(replace(whole, trials=range(1))).player) if numbers < 2 * THREAD_NUMBERS else True
+        )
+        blocks = [replace(whole, trials=one) for one in tiles(problem.trials)] if is_compiled else [whole]
         exchanges = [None] * len(blocks)
 
     def host(block: Block, exchange: Exchange | None) -> Host:

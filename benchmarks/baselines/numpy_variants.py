@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 MU = 0.01
@@ -87,5 +88,33 @@ def gradient_tracking(A, dim, trials, rounds):
         y = z + down
         z = combine(y) - down
         return combine(w) + y
+
+    return timed(A, dim, trials, rounds, step)
+
+
+def choco(A, dim, trials, rounds):
+    rng, kept, public, mixed = generator(), -(-dim // 4), 0, 0
+
+    def step(combine, w):
+        nonlocal public, mixed
+        psi = w + descent(rng, w)
+        size = abs(change := psi - public)
+        update = change * (size >= np.sort(size)[..., -kept, None])
+        public, mixed = public + update, mixed + combine(update)
+        return psi + kept / dim / 2 * (mixed - public)
+
+    return timed(A, dim, trials, rounds, step)
+
+
+def adaptive_atc(A, dim, trials, rounds, nu=0.05):
+    rng, links, e = generator(), A.tocoo(), 1
+    into = sparse.csr_array((np.ones(A.nnz), (links.col, np.arange(A.nnz))))
+
+    def step(_, w):
+        nonlocal e
+        psi = (w + descent(rng, w))[links.row]
+        gap = psi - w[links.col]
+        e = (1 - nu) * e + nu * np.einsum("ltm,ltm->lt", gap, gap)
+        return (into @ (psi / e[..., None]).reshape(A.nnz, -1)).reshape(w.shape) / (into @ (1 / e))[..., None]
 
     return timed(A, dim, trials, rounds, step)
