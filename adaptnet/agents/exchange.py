@@ -5,15 +5,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from adaptnet.agents.frames import Expected, Mailbox, Source, pack
+from adaptnet.agents.frames import Expected, Frame, Mailbox, Source, pack
 
 
 class Post(Protocol):
     """Carries frames between hosts, which it knows by number."""
 
-    def send(self, peers: list[int], frame: bytes) -> None: ...
+    def send(self, peers: list[int], frame: bytearray) -> None: ...
 
-    def receive(self) -> bytes: ...
+    def receive(self) -> Frame: ...
 
 
 class Route(NamedTuple):

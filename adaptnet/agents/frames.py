@@ -1,7 +1,7 @@
 """What travels between hosts, and what happens to a frame that is early or wrong. There are no sockets here.
 
-A frame is one msgpack array: [epoch, round, exchange, sender, values]. The values are the sender's rows as
-raw little-endian doubles. Nothing is ever unpickled.
+A frame is a header, the msgpack array [epoch, round, exchange, sender], and then the sender's rows as raw
+little-endian doubles, which are read where they lie. Nothing is ever unpickled.
 """
 
 import math
@@ -16,16 +16,18 @@ from adaptnet.errors import RunError
 Tag = tuple[int, int, int]  # the epoch (which attempt at the run), the round, and which exchange of it
 Source = tuple[int, int]  # a sender, and how many rows it sends
 ABORT = -1  # as the sender: stop waiting, the run has failed elsewhere
-HEADER_BYTES = 64  # at most
+HEADER_BYTES = 32  # one for its length, then the array, then zeros: the values stay aligned
+LARGE = 65_536  # bytes from which saving a copy is worth ZeroMQ's bookkeeping
+Frame = bytes | bytearray | memoryview
 
 
 class Aborted(RunError):
     """This host is healthy, but was told to stop waiting for its peers."""
 
 
-def pack(tag: Tag, sender: int, values: bytes | memoryview = b"") -> bytes:
-    frame: bytes = msgpack.Packer(buf_size=256).pack((*tag, sender, values))
-    return frame
+def pack(tag: Tag, sender: int, values: Frame = b"") -> bytearray:
+    header = msgpack.Packer(buf_size=HEADER_BYTES).pack((*tag, sender))
+    return bytearray().join([len(header).to_bytes(), header.ljust(HEADER_BYTES - 1, b"\0"), values])
 
 
 @dataclass
@@ -46,11 +48,11 @@ class Mailbox:
     Any other frame is dropped. Threads of one process trust each other, and need not say what is `expected`.
     """
 
-    def __init__(self, receive: Callable[[], bytes], expected: Expected | None = None) -> None:
+    def __init__(self, receive: Callable[[], Frame], expected: Expected | None = None) -> None:
         self.receive, self.expected = receive, expected
-        self.waiting: defaultdict[Tag, dict[tuple[int, int], bytes]] = defaultdict(dict)
+        self.waiting: defaultdict[Tag, dict[tuple[int, int], Frame]] = defaultdict(dict)
 
-    def collect(self, tag: Tag, sources: list[Source], row_bytes: int) -> bytearray:
+    def collect(self, tag: Tag, sources: list[Source], row_bytes: int) -> Frame:
         """The values that these sources sent under this tag, end to end.
 
         Kernels check no bounds. So a frame is filed under its length too, and a wrong length is never found.
@@ -61,16 +63,18 @@ class Mailbox:
             while wanted not in arrived:
                 frame = self.receive()
                 try:
-                    epoch, round, exchange, sender, values = msgpack.unpackb(frame, max_array_len=5)
-                except (ValueError, TypeError):
+                    epoch, round, exchange, sender = msgpack.unpackb(frame[1 : 1 + frame[0]], max_array_len=4)
+                except (ValueError, TypeError, IndexError):
                     continue
-                is_sound = type(round) is type(exchange) is type(sender) is int and type(values) is bytes
-                if not is_sound or epoch != tag[0]:
+                if not type(round) is type(exchange) is type(sender) is int or epoch != tag[0]:
                     continue
                 if sender == ABORT:
                     raise Aborted("Another host failed.")
+                values = frame[HEADER_BYTES:]
                 sent, source = (epoch, round, exchange), (sender, len(values))
                 if sent >= tag and (expected is None or expected.includes(round, exchange, source)):
                     self.waiting[sent].setdefault(source, values)
         del self.waiting[tag]
+        if len(sized) == 1 and isinstance(values := arrived[sized[0]], memoryview) and not values.readonly:
+            return values
         return bytearray().join(map(arrived.__getitem__, sized))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import zmq
 
+from adaptnet.agents.frames import LARGE, Frame
 from adaptnet.errors import RunError
 
 IDLE_MS = 200  # how long a host waits for a frame before it looks for trouble
@@ -91,6 +92,7 @@ class SocketPost:
     def __init__(self, sockets: Sockets, inbox: zmq.Socket, control: zmq.Socket) -> None:
         self.sockets, self.inbox, self.control = sockets, inbox, control
         self.peers: dict[int, zmq.Socket] = {}
+        self.expects_large = int(inbox.maxmsgsize) > LARGE
         while control.poll(0):  # meant for an earlier epoch
             control.recv()
 
@@ -108,17 +110,18 @@ class SocketPost:
             if not is_connected(socket):
                 raise Severed(peer)
 
-    def send(self, peers: list[int], frame: bytes) -> None:
+    def send(self, peers: list[int], frame: bytearray) -> None:
+        copy = len(frame) < LARGE
         try:
             for peer in peers:
-                self.peers[peer].send(frame)
+                self.peers[peer].send(frame, copy=copy)  # type: ignore[call-overload]
         except zmq.Again:
             raise Severed(peer) from None
 
-    def receive(self) -> bytes:
+    def receive(self) -> Frame:
         while True:
             try:
-                return self.inbox.recv()
+                return self.inbox.recv(copy=False).buffer if self.expects_large else self.inbox.recv()
             except zmq.Again:
                 self.check()
                 if self.control.poll(0):

@@ -27,15 +27,15 @@ THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the G
 
 @dataclass
 class QueuePost:
-    inboxes: list[SimpleQueue[bytes]]
+    inboxes: list[SimpleQueue[bytearray]]
     host: int
 
-    def send(self, peers: list[int], frame: bytes) -> None:
+    def send(self, peers: list[int], frame: bytearray) -> None:
         for peer in peers:
             self.inboxes[peer].put(frame)
 
-    def receive(self) -> bytes:
-        return self.inboxes[self.host].get()
+    def receive(self) -> memoryview:
+        return memoryview(self.inboxes[self.host].get())
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Threads:
 def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None = None) -> Iterator[Threads]:
     numbers = problem.agents * problem.cost.dim * problem.trials
     parts = min(cores(), problem.agents, numbers // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
-    inboxes: list[SimpleQueue[bytes]] = []
+    inboxes: list[SimpleQueue[bytearray]] = []
     exchanges: list[Exchange | None]
     if parts > 1:
         blocks = split(problem, plan, parts)

@@ -31,6 +31,11 @@ def test_frames_come_out_in_order_however_they_arrive(frames):
     assert_delivers(frames)
 
 
+def with_header(header):
+    packed = msgpack.packb(header)[:31]
+    return bytes([len(packed)]) + packed.ljust(31, b"\0") + b"evil"
+
+
 anything = st.recursive(
     st.none() | st.booleans() | st.integers(0, 5) | st.floats() | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=6) | st.dictionaries(st.text(max_size=2), inner, max_size=2),
@@ -39,10 +44,9 @@ anything = st.recursive(
 wrong_length = st.binary(max_size=40).filter(lambda values: len(values) != 4)
 junk = st.one_of(
     st.binary(max_size=40),
-    anything.map(msgpack.packb),
-    st.tuples(st.just(0), *[anything] * 4).map(msgpack.packb),
-    st.tuples(st.just(0), anything, anything, st.just(2), wrong_length).map(msgpack.packb),
-    st.builds(lambda frame, end: frame[:end], st.sampled_from(FRAMES), st.integers(0, 10)),
+    anything.map(with_header),
+    st.tuples(st.just(0), anything, anything, st.sampled_from([None, 2.0, "2", [2]])).map(with_header),
+    st.builds(lambda frame, end: frame[:end], st.sampled_from(FRAMES), st.integers(0, 35)),
     st.builds(pack, st.sampled_from(TAGS), st.sampled_from([2, 4]), wrong_length),
     st.builds(pack, st.sampled_from(TAGS), st.sampled_from([0, 3, 2**63]), st.just(b"evil")),
     st.builds(pack, st.tuples(st.integers(1, 9), st.just(0), st.just(0)), st.just(2), st.just(b"evil")),

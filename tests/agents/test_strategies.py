@@ -2,14 +2,20 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import oracle
 import pytest
 from cases import ALL_IMPAIRMENTS, LECTURE, from_oracle, run_local, small, stages
+from hypothesis import given
+from hypothesis import strategies as st
 
 import adaptnet as an
 from adaptnet.agents import tape
+from adaptnet.agents.host import Host
+from adaptnet.measurement import Plan
+from adaptnet.orchestrator.blocks import split
 from adaptnet.problem import resolve
 
 EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "A", "A")]
@@ -96,3 +102,46 @@ def test_an_actor_imports_nothing_heavy():
     heavy = "{'pandas', 'xarray', 'networkx', 'matplotlib', 'pydantic'}"
     code = f"import sys, adaptnet.orchestrator.actor, adaptnet.agents.strategies; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@dataclass
+class Program(an.Strategy):
+    """Any straight line of operations on three states."""
+
+    lines: list
+    results: tuple
+
+    def init(self, agent, w):
+        return dict(w=w, a=w + 1, b=w - 2)
+
+    def step(self, agent, w, a, b):
+        values = [w, a, b, agent.gradient(w)]
+        for operation, i, j in self.lines:
+            x, y = values[-1 - i % len(values)], values[-1 - j % len(values)]
+            lazily = [
+                lambda x=x, y=y: 0.3 * x - y,
+                lambda x=x: agent.mu * x,
+                lambda x=x: agent.combine(x),
+                lambda x=x, j=j: agent.gradient(x, j % 2),
+            ]
+            values.append(lazily[operation]())
+        return {name: values[-1 - i % len(values)] for name, i in zip("wab", self.results)}
+
+
+indices = st.integers(0, 6)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), indices, indices), max_size=8),
+    st.tuples(indices, indices, indices),
+    st.booleans(),
+)
+def test_any_program_gives_the_same_bits_from_its_tape(lines, results, has_absences):
+    links = dict(participation=0.7) if has_absences else {}
+    problem = resolve(small(strategies=[Program(lines, results), "cta"], links=links))
+    (block,) = split(problem, Plan(5, np.zeros((2, 1, 3)), np.zeros(2, int)), 1)
+    played, written = Host(block), Host(block)
+    assert played.player
+    written.player = None
+    np.testing.assert_array_equal(played.advance(5), written.advance(5))
+    np.testing.assert_equal(played.states, written.states)
