@@ -30,7 +30,7 @@ class QuickCache(FunctionCache):
             return super().load_overload(signature, context)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that allocates nothing, to run without the GIL."""
     function.__qualname__ += f"_{FINGERPRINT}"
     compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)

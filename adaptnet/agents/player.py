@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import typeof
 
 from adaptnet.agents.jit import allow_method, kernel
 from adaptnet.agents.meter import Meter
@@ -31,6 +32,7 @@ class Player:
         np.stack(values, out=self.memory[: len(values)])
         self.rows = as_rows(self.memory)
         self.machine = (operations, factors, self.memory, self.rows, self.slots, data, links, meter)
+        self.compiled: Any = None
 
     @property
     def states(self) -> list[State]:
@@ -46,7 +48,9 @@ class Player:
     def play(self, first: int, errors: np.ndarray, swap: Swap | None) -> None:
         """Run `len(errors)` rounds from round `first`."""
         operations, position, received = self.tape.operations, 0, self.rows[0, :0]
-        while position := _play(*self.machine, first, errors, swap is not None, position, received):
+        if not self.compiled:  # looked up once: Numba would otherwise inspect every array at every exchange
+            self.compiled = _play.compile(tuple(map(typeof, (*self.machine, first, errors, True, 0, received))))
+        while position := self.compiled(*self.machine, first, errors, swap is not None, position, received):
             assert swap
             round, index = divmod(position, len(operations))
             _, _, x, _, channel = operations[index]
