@@ -11,11 +11,15 @@ from adaptnet.agents.vectors import (
     add_product,
     half_zeros,
     load,
+    prefetch,
     repeat,
     single_zero,
     store,
     wide_zeros,
 )
+
+CACHED_NUMBERS = 100_000
+LOOK_AHEAD = 128  # entries
 
 
 class Mixing(NamedTuple):
@@ -87,12 +91,18 @@ def lane_weighted_sums(
 def _sum_along_rows(
     starts: Any, senders: Any, weights: Any, own: Any, received: Any, out: Any, zero: Any, width: int
 ) -> None:
-    last = out.shape[1] - width
+    last, is_large = out.shape[1] - width, width == WIDE // 2 and own.size > CACHED_NUMBERS
     for k in range(len(out)):
         for j in range(0, out.shape[1], 4 * width):
             places = min(j, last), min(j + width, last), min(j + 2 * width, last), min(j + 3 * width, last)
             totals = zero, zero, zero, zero
             for entry in range(uint64(starts[k]), uint64(starts[k + 1])):
+                if is_large:  # a distant sender's short row would otherwise stall the sum
+                    later = row_of(
+                        senders[min(entry + uint64(LOOK_AHEAD), uint64(starts[-1] - 1))], own, received
+                    )
+                    prefetch(later, 0, zero)
+                    prefetch(later, last + width - 1, zero)
                 totals = _add_row(
                     totals, repeat(weights[entry], zero), row_of(senders[entry], own, received), places
                 )

@@ -49,7 +49,9 @@ class Player:
         """Run `len(errors)` rounds from round `first`."""
         operations, position, received = self.tape.operations, 0, self.rows[0, :0]
         if not self.compiled:  # looked up once: Numba would otherwise inspect every array at every exchange
-            self.compiled = _play.compile(tuple(map(typeof, (*self.machine, first, errors, True, 0, received))))
+            self.compiled = _play.compile(
+                tuple(map(typeof, (*self.machine, first, errors, True, 0, received)))
+            )
         while position := self.compiled(*self.machine, first, errors, swap is not None, position, received):
             assert swap
             round, index = divmod(position, len(operations))

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
 WIDE = 8
@@ -51,6 +52,19 @@ def store(typing: Any, row: Any, index: Any, vector: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
     return types.none(row, types.intp, vector), generate
+
+
+@intrinsic
+def prefetch(typing: Any, row: Any, index: Any, like: Any) -> Any:
+    """Start bringing row[index] into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _address(context, builder, signature, arguments), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read it, keep it near, as data
+
+    return types.none(row, types.intp, like), generate
 
 
 @intrinsic
