@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adaptnet.analysis.display.table import counted
 from adaptnet.analysis.forecast import Forecast, forecast_for
 from adaptnet.analysis.settling import plan_for, planned_rounds
 from adaptnet.analysis.summary import measured_summary, predicted_summary
-from adaptnet.analysis.table import counted
 from adaptnet.analysis.verdict import judge
 from adaptnet.checkpoints.file import CHECKPOINT, read_checkpoint
 from adaptnet.checkpoints.fingerprint import fingerprint, require_unchanged

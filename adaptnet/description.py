@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 from scipy.sparse import csc_array
 
-from adaptnet.analysis.table import counted
+from adaptnet.analysis.display.table import counted
 from adaptnet.errors import InputError
 from adaptnet.folders import claim_folder, written_whole
 from adaptnet.problem import resolve
@@ -39,7 +39,7 @@ class Description:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the network, at its own coordinates if it has them."""
-        from adaptnet.analysis.drawing import draw_network
+        from adaptnet.analysis.display.drawing import draw_network
 
         if ax is None:
             from matplotlib import pyplot

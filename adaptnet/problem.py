@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.checks import require_pure
-from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.itinerary import Call, itinerary
 from adaptnet.agents.strategy import Strategy
 from adaptnet.datasets.dataset import Dataset

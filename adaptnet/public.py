@@ -1,13 +1,13 @@
 """The names that `import adaptnet` offers."""
 
-from adaptnet.agents.adaptive import AdaptiveATC
 from adaptnet.agents.checks import check_strategy
-from adaptnet.agents.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
-from adaptnet.agents.custom_cost import Cost
-from adaptnet.agents.frugal import CHOCO, LocalSteps
-from adaptnet.agents.strategies import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.costs.custom import Cost
+from adaptnet.agents.strategies.adaptive import AdaptiveATC
+from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategies.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
+from adaptnet.agents.strategies.frugal import CHOCO, LocalSteps
 from adaptnet.agents.strategy import Strategy
-from adaptnet.analysis.eigenmodes import eigenmodes
+from adaptnet.analysis.theory.eigenmodes import eigenmodes
 from adaptnet.api import predict, run
 from adaptnet.book.reproduce import reproduce
 from adaptnet.description import describe

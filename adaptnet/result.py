@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console, Group
 
-from adaptnet.analysis.saving import Formats, save_figures
-from adaptnet.analysis.table import has_clock, render
+from adaptnet.analysis.display.saving import Formats, save_figures
+from adaptnet.analysis.display.table import has_clock, render
 from adaptnet.checkpoints.curves import CURVES
 from adaptnet.checkpoints.file import CHECKPOINT
 from adaptnet.errors import InputError, suggest
@@ -58,7 +58,7 @@ class Result:
 
         They run `against` the round, the simulated seconds or the bytes sent.
         """
-        from adaptnet.analysis.figures import ABSCISSAS, learning_curves
+        from adaptnet.analysis.display.figures import ABSCISSAS, learning_curves
 
         if "msd" not in self.data:
             raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
@@ -72,8 +72,8 @@ class Result:
     def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
         """Draw the network, with each agent coloured by its MSD under a strategy: by default, the first."""
         from adaptnet.analysis.dataset import graph_of
-        from adaptnet.analysis.drawing import draw_network
-        from adaptnet.analysis.figures import decibels
+        from adaptnet.analysis.display.drawing import draw_network
+        from adaptnet.analysis.display.figures import decibels
 
         labels = list(self.summary["strategies"])
         if (strategy := strategy or labels[0]) not in labels:
@@ -126,7 +126,7 @@ class Result:
         return render(self.summary)
 
     def _repr_html_(self) -> str:
-        from adaptnet.analysis.markup import as_html
+        from adaptnet.analysis.display.markup import as_html
 
         return str(as_html(*render(self.summary).renderables))
 

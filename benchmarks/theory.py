@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 import adaptnet as an
-from adaptnet.analysis.theory import predict_strategy
+from adaptnet.analysis.theory.prediction import predict_strategy
 from adaptnet.problem import resolve
 from benchmarks.measure import Row, compare, seconds, section
 

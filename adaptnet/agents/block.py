@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptnet.agents.cost import AgentCosts
+from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.exchange import Route
 from adaptnet.agents.gates import LinkTable
 from adaptnet.agents.mixing import Mixing

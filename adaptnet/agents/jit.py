@@ -17,7 +17,7 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload_method
 
 # Numba checks a cached kernel against its own file only, but kernels call into other files.
-SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 FINGERPRINT = hashlib.sha256(SOURCES).hexdigest()[:8]
 
 

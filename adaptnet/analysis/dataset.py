@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from adaptnet.analysis.clock import simulated_seconds
-from adaptnet.analysis.cooperation import cooperation_gains
 from adaptnet.analysis.summary import THEORIES
-from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.theory.cooperation import cooperation_gains
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.traffic import Traffic, bytes_sent, traffic
 from adaptnet.analysis.verdict import Outcome, excess_risk
 from adaptnet.measurement import Measurement, Plan

@@ -3,8 +3,8 @@
 import time
 from dataclasses import dataclass
 
-from adaptnet.analysis.stability import largest_stable_mu
-from adaptnet.analysis.theory import Prediction, predict_strategy
+from adaptnet.analysis.theory.prediction import Prediction, predict_strategy
+from adaptnet.analysis.theory.stability import largest_stable_mu
 from adaptnet.problem import Problem
 
 

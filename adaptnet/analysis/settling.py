@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from adaptnet.analysis import custom_cost, logistic, rows  # noqa: F401 (each registers its modes)
-from adaptnet.analysis.influence import influence
-from adaptnet.analysis.modes import Modes
-from adaptnet.analysis.theory import Prediction, modes_for
+from adaptnet.analysis.theory.influence import influence
+from adaptnet.analysis.theory.modes import Modes
+from adaptnet.analysis.theory.prediction import Prediction, modes_for
 from adaptnet.errors import InputError
 from adaptnet.measurement import Plan
 from adaptnet.problem import Problem

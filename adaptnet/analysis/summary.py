@@ -8,7 +8,7 @@ import numpy as np
 from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.settling import rounds_to_settle
-from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
 from adaptnet.datasets.dataset import Dataset

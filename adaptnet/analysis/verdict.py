@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from adaptnet.analysis.settling import ROUNDING, leftover, steady_level
-from adaptnet.analysis.theory import Prediction
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.measurement import Measurement, Plan
 
 CONFIDENCE = 0.999  # a correct simulation is said to disagree once in a thousand runs

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from adaptnet.analysis.drawing import draw_network
-from adaptnet.analysis.figures import PALETTE, decibels
+from adaptnet.analysis.display.drawing import draw_network
+from adaptnet.analysis.display.figures import PALETTE, decibels
 from adaptnet.api import run
 from adaptnet.book.report import EXPERIMENTS, STAND_INS, Claim, Reproduction
 from adaptnet.orchestrator.placement import Placement

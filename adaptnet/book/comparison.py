@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from adaptnet.analysis.eigenmodes import eigenmodes
-from adaptnet.analysis.figures import PALETTE, decibels
+from adaptnet.analysis.display.figures import PALETTE, decibels
+from adaptnet.analysis.theory.eigenmodes import eigenmodes
 from adaptnet.book.bench import DISTRIBUTED, Bench, levels
 from adaptnet.book.regions import ORDERS, REGIONS, book_regions, true_regions, two_agent_msd
 from adaptnet.errors import InputError

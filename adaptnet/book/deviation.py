@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.analysis.figures import PALETTE, decibels
+from adaptnet.analysis.display.figures import PALETTE, decibels
 from adaptnet.book.bench import DISTRIBUTED, Bench, levels
 from adaptnet.result import Result
 

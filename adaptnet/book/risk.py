@@ -1,6 +1,6 @@
 """Examples 11.8 to 11.10: the excess risk."""
 
-from adaptnet.analysis.figures import decibels
+from adaptnet.analysis.display.figures import decibels
 from adaptnet.book.bench import DISTRIBUTED, Bench, levels
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from adaptnet.agents.rows import Rows
+from adaptnet.agents.costs.rows import Rows
 from adaptnet.errors import InputError
 
 

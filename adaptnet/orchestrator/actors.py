@@ -11,7 +11,7 @@ import numpy as np
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.memory import Memory
-from adaptnet.agents.strategies import NonCooperative
+from adaptnet.agents.strategies.book import NonCooperative
 from adaptnet.errors import HostLost, RunError
 from adaptnet.measurement import Plan
 from adaptnet.orchestrator import standby

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from adaptnet.agents.least_squares import Regression
-from adaptnet.agents.logistic import TwoClasses
+from adaptnet.agents.costs.least_squares import Regression
+from adaptnet.agents.costs.logistic import TwoClasses
 from adaptnet.errors import InputError
 from adaptnet.problem import Problem
 from adaptnet.settings.experiment import Experiment
@@ -15,7 +15,7 @@ ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
 RAY_BYTES = 400 * 2**20
 ENTRY_BYTES = 120  # of each weight: the graph, A, the hosts' copies, the theory's, and the results
 SMALLER = "Use fewer trials, agents or strategies, or a smaller dim."
-MOST_WORK = 10**15  # agents x dim x trials x rounds x strategies: about ten days on two cores
+MOST_WORK = 10**15  # agents x dim x trials x rounds x strategies: about twelve days on two cores
 
 
 def cores() -> int:

@@ -10,8 +10,8 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adaptnet.analysis.figures import agent_histogram
-from adaptnet.analysis.table import has_clock
+from adaptnet.analysis.display.figures import agent_histogram
+from adaptnet.analysis.display.table import has_clock
 from adaptnet.result import Result
 
 MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only

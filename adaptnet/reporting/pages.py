@@ -7,9 +7,9 @@ from typing import Any
 import tomlkit
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adaptnet.analysis import table
-from adaptnet.analysis.data_table import data_tables
-from adaptnet.analysis.markup import as_html
+from adaptnet.analysis.display import table
+from adaptnet.analysis.display.data_table import data_tables
+from adaptnet.analysis.display.markup import as_html
 from adaptnet.reporting import charts, words
 from adaptnet.reporting.replay import NoReplay, record
 from adaptnet.reporting.sweep import sweep_figures

@@ -12,8 +12,8 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import pdist
 
 from adaptnet.analysis.dataset import graph_of
-from adaptnet.analysis.figures import decibels
-from adaptnet.analysis.layout import layout
+from adaptnet.analysis.display.figures import decibels
+from adaptnet.analysis.display.layout import layout
 from adaptnet.checkpoints.fingerprint import fingerprint
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from adaptnet.analysis.saving import Formats, checked_formats, save_figures
+from adaptnet.analysis.display.saving import Formats, checked_formats, save_figures
 from adaptnet.errors import InputError, require
 from adaptnet.folders import new_folder, written_whole
 from adaptnet.result import Result, load_result

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.agents.strategies import ATC, CTA, Consensus
+from adaptnet.agents.strategies.book import ATC, CTA, Consensus
 from adaptnet.live.run import Live
 from adaptnet.live.views import AgentView, ExchangeView, Label
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from adaptnet.analysis.table import counted, decibels
+from adaptnet.analysis.display.table import counted, decibels
 
 MEANINGS = {
     "agrees": "agree{s} with the theory",

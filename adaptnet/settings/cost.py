@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
-from adaptnet.agents.cost import AgentCosts
-from adaptnet.agents.custom_cost import Cost, CustomCosts
-from adaptnet.agents.drift import Motion
-from adaptnet.agents.least_squares import Regression
-from adaptnet.agents.logistic import TwoClasses
-from adaptnet.agents.rows import Rows
+from adaptnet.agents.costs.custom import Cost, CustomCosts
+from adaptnet.agents.costs.drift import Motion
+from adaptnet.agents.costs.least_squares import Regression
+from adaptnet.agents.costs.logistic import TwoClasses
+from adaptnet.agents.costs.protocol import AgentCosts
+from adaptnet.agents.costs.rows import Rows
 from adaptnet.datasets.batch import solve
 from adaptnet.errors import InputError, require, suggest
 from adaptnet.settings.base import Settings

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import Field, StrictBool, field_serializer, field_validator, model_validator
 
-from adaptnet.agents.rows import Rows
+from adaptnet.agents.costs.rows import Rows
 from adaptnet.datasets import splits
 from adaptnet.datasets.dataset import Dataset, prepare
 from adaptnet.datasets.examples import Examples, pick_examples

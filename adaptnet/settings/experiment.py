@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 
-from adaptnet.agents.custom_cost import Cost
-from adaptnet.agents.strategies import ATC
+from adaptnet.agents.costs.custom import Cost
+from adaptnet.agents.strategies.book import ATC
 from adaptnet.agents.strategy import Strategy
 from adaptnet.settings.base import Settings
 from adaptnet.settings.clock import Clock

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
-from adaptnet.agents.adaptive import AdaptiveATC
-from adaptnet.agents.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
-from adaptnet.agents.frugal import CHOCO, LocalSteps
-from adaptnet.agents.strategies import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategies.adaptive import AdaptiveATC
+from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategies.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
+from adaptnet.agents.strategies.frugal import CHOCO, LocalSteps
 from adaptnet.agents.strategy import Strategy
 from adaptnet.errors import InputError, suggest
 from adaptnet.settings.user_code import construct, find_class, options_of, reference_to

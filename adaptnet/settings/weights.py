@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.itinerary import Call
-from adaptnet.agents.strategies import General
+from adaptnet.agents.strategies.book import General
 from adaptnet.agents.strategy import Strategy
 from adaptnet.errors import InputError
 from adaptnet.topology.links import LinkModel

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from adaptnet.analysis.figures import PALETTE, decibels, literal
+from adaptnet.analysis.display.figures import PALETTE, decibels, literal
 
 MARKERS = "os^Dv<>p"
 AXES = {

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adaptnet.analysis.display.table import counted
 from adaptnet.analysis.forecast import forecast_for
 from adaptnet.analysis.settling import plan_for
 from adaptnet.analysis.summary import number
-from adaptnet.analysis.table import counted
 from adaptnet.api import checked_placement, predict_problem, run_problem
 from adaptnet.checkpoints.fingerprint import Fingerprint, fingerprint, require_unchanged
 from adaptnet.folders import claimed

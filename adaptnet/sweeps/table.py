@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.analysis.table import COLOURS, counted, decibels
+from adaptnet.analysis.display.table import COLOURS, counted, decibels
 
 MOST_ACROSS = 3  # more strategies than this take a line each
 

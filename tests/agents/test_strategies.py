@@ -99,8 +99,9 @@ def test_a_recorded_step_gives_the_bits_of_the_step_as_written(links, is_complex
 
 
 def test_an_actor_imports_nothing_heavy():
+    modules = "adaptnet.orchestrator.actor, adaptnet.agents.host, adaptnet.agents.strategies.book"
     heavy = "{'pandas', 'xarray', 'networkx', 'matplotlib', 'pydantic'}"
-    code = f"import sys, adaptnet.orchestrator.actor, adaptnet.agents.strategies; print({heavy} & set(sys.modules))"
+    code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from adaptnet.analysis.drawing import draw_network, layout
+from adaptnet.analysis.display.drawing import draw_network, layout
 from adaptnet.topology.graph import Graph
 
 EDGES = [["a", "b"], ["b", r"$\c$"], [r"$\c$", "a"]]

@@ -5,8 +5,8 @@ from cases import LECTURE, run_local, small, strategy_of
 from scipy.special import expit
 
 import adaptnet as an
-from adaptnet.agents import losses
-from adaptnet.analysis.theory import predict_strategy
+from adaptnet.agents.costs import losses
+from adaptnet.analysis.theory.prediction import predict_strategy
 from adaptnet.problem import resolve
 
 

@@ -6,7 +6,8 @@ from cases import LECTURE
 
 import adaptnet as an
 from adaptnet.agents.strategy import Strategy
-from adaptnet.analysis import probing, theory
+from adaptnet.analysis.theory import prediction as theory
+from adaptnet.analysis.theory import probing
 from adaptnet.problem import resolve
 
 M = 3

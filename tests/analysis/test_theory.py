@@ -8,7 +8,7 @@ import pytest
 from cases import LECTURE, from_oracle, small, stages, strategy_of
 
 import adaptnet as an
-from adaptnet.analysis.theory import predict_strategy
+from adaptnet.analysis.theory.prediction import predict_strategy
 from adaptnet.problem import resolve
 
 

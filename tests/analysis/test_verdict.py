@@ -50,7 +50,7 @@ def test_a_strategy_that_blows_up_leaves_the_others_alone(tmp_path, capfd):
 
 
 def test_a_simulation_that_departs_from_its_theory_disagrees(monkeypatch):
-    from adaptnet.agents.least_squares import Regression
+    from adaptnet.agents.costs.least_squares import Regression
 
     stream = Regression.stream
 

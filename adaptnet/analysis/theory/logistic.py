@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from adaptnet.agents.logistic import TwoClasses
-from adaptnet.analysis.modes import Modes, modes_of
+from adaptnet.agents.costs.logistic import TwoClasses
+from adaptnet.analysis.theory.modes import Modes, modes_of
 from adaptnet.datasets.batch import softplus
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy import uint64
 
+from adaptnet.agents.costs.losses import Sample, empty_sample
 from adaptnet.agents.draws import Normals, normals_for
 from adaptnet.agents.jit import kernel, reshaped
-from adaptnet.agents.losses import Sample, empty_sample
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from numpy.polynomial import chebyshev
 from scipy import fft, linalg, sparse
 
 from adaptnet.agents.strategy import Strategy
-from adaptnet.analysis.modes import adjoint
-from adaptnet.analysis.probe import Probe
+from adaptnet.analysis.theory.modes import adjoint
+from adaptnet.analysis.theory.probe import Probe
 
 TOLERANCE = 1e-3
 MARGIN = 0.1  # Lanczos finds the spectrum from inside, so its ends move this share of the way to -1 and 1

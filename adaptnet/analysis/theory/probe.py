@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.strategy import State, Strategy
-from adaptnet.analysis.modes import Modes
-from adaptnet.analysis.noise import LinkNoise
-from adaptnet.analysis.stein import Dense
-from adaptnet.analysis.system import System
+from adaptnet.analysis.theory.modes import Modes
+from adaptnet.analysis.theory.noise import LinkNoise
+from adaptnet.analysis.theory.stein import Dense
+from adaptnet.analysis.theory.system import System
 from adaptnet.topology.links import LinkModel
 
 Weights = dict[str, sparse.csc_array]

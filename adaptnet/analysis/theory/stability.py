@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from adaptnet.analysis.influence import influence
-from adaptnet.analysis.system import System
-from adaptnet.analysis.theory import Prediction, finest_moments, linear_system
+from adaptnet.analysis.theory.influence import influence
+from adaptnet.analysis.theory.prediction import Prediction, finest_moments, linear_system
+from adaptnet.analysis.theory.system import System
 from adaptnet.problem import Problem
 
 QUICK_WORK = 3e7  # modes x (size of B)^3 up to which the search takes well under a second

@@ -12,7 +12,7 @@ from functools import partial, singledispatch
 
 import numpy as np
 
-from adaptnet.agents.least_squares import Regression
+from adaptnet.agents.costs.least_squares import Regression
 from adaptnet.measurement import Risk
 
 

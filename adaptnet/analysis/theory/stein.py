@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from adaptnet.analysis.modes import adjoint
+from adaptnet.analysis.theory.modes import adjoint
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from adaptnet.agents.costs.drift import Drift, Motion, drift_for
+from adaptnet.agents.costs.losses import Sample, empty_sample
 from adaptnet.agents.draws import Normals, normals_for
-from adaptnet.agents.drift import Drift, Motion, drift_for
 from adaptnet.agents.jit import inlined, kernel
-from adaptnet.agents.losses import Sample, empty_sample
 
 
 @dataclass(frozen=True)

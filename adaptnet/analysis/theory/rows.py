@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from adaptnet.agents.rows import Rows
-from adaptnet.analysis.modes import Modes, modes_from_moments, modes_of, weighted_error, weighted_mean
+from adaptnet.agents.costs.rows import Rows
+from adaptnet.analysis.theory.modes import Modes, modes_from_moments, modes_of, weighted_error, weighted_mean
 from adaptnet.datasets.batch import softplus, solve
 
 RISK_ROWS = 20_000  # beyond this, the logistic risk is measured on a fixed sample of the rows

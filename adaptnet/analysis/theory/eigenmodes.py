@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptnet.analysis.modes import Modes, modes_of
+from adaptnet.analysis.theory.modes import Modes, modes_of
 from adaptnet.errors import InputError
 from adaptnet.problem import Problem, resolve
 from adaptnet.settings.experiment import Experiment

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.strategy import Strategy
-from adaptnet.analysis.probe import Probe
-from adaptnet.analysis.probing_chebyshev import TOLERANCE, Spectrum
+from adaptnet.analysis.theory.probe import Probe
+from adaptnet.analysis.theory.probing_chebyshev import TOLERANCE, Spectrum
 
 
 @dataclass(frozen=True)

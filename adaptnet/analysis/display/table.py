@@ -9,7 +9,7 @@ from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.analysis.data_table import data_tables
+from adaptnet.analysis.display.data_table import data_tables
 
 COLOURS = {
     "agrees": "green",

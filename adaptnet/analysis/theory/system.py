@@ -14,9 +14,9 @@ from typing import Self
 
 import numpy as np
 
-from adaptnet.analysis.modes import Modes, adjoint
-from adaptnet.analysis.noise import LinkNoise
-from adaptnet.analysis.stein import Dense, Diagonal
+from adaptnet.analysis.theory.modes import Modes, adjoint
+from adaptnet.analysis.theory.noise import LinkNoise
+from adaptnet.analysis.theory.stein import Dense, Diagonal
 
 STRIP = 128
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from adaptnet.analysis.modes import Modes
+from adaptnet.analysis.theory.modes import Modes
 
 
 class LinkNoise(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from adaptnet.analysis.figures import PALETTE, literal
-from adaptnet.analysis.layout import layout
+from adaptnet.analysis.display.figures import PALETTE, literal
+from adaptnet.analysis.display.layout import layout
 from adaptnet.topology.graph import Graph
 
 MOST_NAMED = 60  # beyond this many agents, names and arrowheads would hide the links

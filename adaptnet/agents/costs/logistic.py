@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from adaptnet.agents.costs.losses import Sample, empty_sample
 from adaptnet.agents.draws import Normals, normals_for
 from adaptnet.agents.jit import inlined, kernel
-from adaptnet.agents.losses import Sample, empty_sample
 
 
 @dataclass(frozen=True)

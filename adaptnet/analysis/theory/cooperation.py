@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from adaptnet.agents.costs.least_squares import Regression
+from adaptnet.agents.costs.logistic import TwoClasses
 from adaptnet.agents.itinerary import Call
-from adaptnet.agents.least_squares import Regression
-from adaptnet.agents.logistic import TwoClasses
-from adaptnet.agents.strategies import NonCooperative
-from adaptnet.analysis.theory import Prediction, predict_strategy
+from adaptnet.agents.strategies.book import NonCooperative
+from adaptnet.analysis.theory.prediction import Prediction, predict_strategy
 from adaptnet.problem import Problem
 
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from adaptnet.agents.custom_cost import CustomCosts
+from adaptnet.agents.costs.custom import CustomCosts
 from adaptnet.agents.draws import OFFLINE
-from adaptnet.analysis.modes import Modes, modes_from_moments, modes_of, weighted_error, weighted_mean
+from adaptnet.analysis.theory.modes import Modes, modes_from_moments, modes_of, weighted_error, weighted_mean
 from adaptnet.errors import InputError
 
 NUMBERS = 500_000  # in one batch of gradients

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.analysis import krylov
-from adaptnet.analysis.modes import Modes, adjoint, outer, trace
-from adaptnet.analysis.noise import Noise
-from adaptnet.analysis.system import System
+from adaptnet.analysis.theory import krylov
+from adaptnet.analysis.theory.modes import Modes, adjoint, outer, trace
+from adaptnet.analysis.theory.noise import Noise
+from adaptnet.analysis.theory.system import System
 
 
 class Estimate(NamedTuple):

@@ -11,10 +11,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from adaptnet.analysis.modes import Modes, outer, trace
-from adaptnet.analysis.moments import Estimate, estimate
-from adaptnet.analysis.probing_chebyshev import TOLERANCE, Balanced, each, family_of, power_of, symmetrised
-from adaptnet.analysis.probing_series import Series
+from adaptnet.analysis.theory.modes import Modes, outer, trace
+from adaptnet.analysis.theory.moments import Estimate, estimate
+from adaptnet.analysis.theory.probing_chebyshev import (
+    TOLERANCE,
+    Balanced,
+    each,
+    family_of,
+    power_of,
+    symmetrised,
+)
+from adaptnet.analysis.theory.probing_series import Series
 from adaptnet.problem import Problem
 
 # Work is counted in entries of a sparse matrix applied to one column, of which a core does some 2e9 a second.
@@ -105,7 +112,7 @@ def colouring(A: sparse.csc_array, columns: int) -> np.ndarray:
     """Each colour is probed twice, unless there are columns enough for one colour an agent."""
     if columns >= A.shape[0]:
         return np.arange(A.shape[0])
-    from adaptnet.analysis.probing_colours import far_apart
+    from adaptnet.analysis.theory.probing_colours import far_apart
 
     return far_apart(A.indptr.astype(np.int64), A.indices.astype(np.int64), max(FEWEST_COLOURS, columns // 2))
 

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.strategies import Centralized, General, NonCooperative
+from adaptnet.agents.strategies.book import Centralized, General, NonCooperative
 from adaptnet.problem import Problem
 from adaptnet.topology.spectrum import perron
 

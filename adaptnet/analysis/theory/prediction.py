@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adaptnet.agents.strategies import Centralized, NonCooperative
-from adaptnet.analysis.influence import influence
-from adaptnet.analysis.modes import Modes, modes_of, trace
-from adaptnet.analysis.moments import Estimate, Moments, first_order
-from adaptnet.analysis.probe import Derivation, is_linear
-from adaptnet.analysis.probing import Probed, probed
-from adaptnet.analysis.stein import Diagonal
-from adaptnet.analysis.system import System, diagonalised, pooled, without_conserved_modes
+from adaptnet.agents.strategies.book import Centralized, NonCooperative
+from adaptnet.analysis.theory import custom_cost, logistic, rows  # noqa: F401 (each registers its modes)
+from adaptnet.analysis.theory.influence import influence
+from adaptnet.analysis.theory.modes import Modes, modes_of, trace
+from adaptnet.analysis.theory.moments import Estimate, Moments, first_order
+from adaptnet.analysis.theory.probe import Derivation, is_linear
+from adaptnet.analysis.theory.probing import Probed, probed
+from adaptnet.analysis.theory.stein import Diagonal
+from adaptnet.analysis.theory.system import System, diagonalised, pooled, without_conserved_modes
 from adaptnet.errors import InputError
 from adaptnet.problem import Problem
 

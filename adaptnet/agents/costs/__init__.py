@@ -1,0 +1,1 @@
+"""The costs that agents learn from, and the data behind them."""

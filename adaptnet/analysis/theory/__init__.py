@@ -1,0 +1,1 @@
+"""The mean-square theory. `prediction` is its one entry."""
