@@ -33,8 +33,7 @@ RESULTS = {"results.nc", "summary.json", "learning-curves.png", "network.png"}
 EXPERIMENT = """
 seed = 3
 trials = 4
-rounds = 8000
-mu = 1e-4  # so small that the last round still remembers the first
+mu = 2e-5  # so small that the last round still remembers the first
 strategies = ["atc", "consensus"]
 network = { graph = "geometric", agents = 8, rule = "averaging" }
 cost = { dim = 3 }
@@ -51,6 +50,7 @@ class Scenario:
     delays: tuple[float, ...]  # one strike after each
     victim: int = 0
     resume_on: tuple[str, ...] = ()
+    rounds: int = 20_000
 
     @classmethod
     def draw(cls, rng: random.Random) -> "Scenario":
@@ -70,15 +70,17 @@ class Scenario:
         )
 
 
-def experiment_file(folder, is_impaired):
-    (path := Path(folder, "experiment.toml")).write_text(EXPERIMENT + IMPAIRED * is_impaired)
+def experiment_file(folder, is_impaired, rounds):
+    (path := Path(folder, "experiment.toml")).write_text(
+        f"rounds = {rounds}" + EXPERIMENT + IMPAIRED * is_impaired
+    )
     return path
 
 
 @cache
-def undisturbed(is_impaired):
+def undisturbed(is_impaired, rounds):
     with tempfile.TemporaryDirectory() as folder:
-        return an.run(an.load_experiment(experiment_file(folder, is_impaired)), an.Local()).data
+        return an.run(an.load_experiment(experiment_file(folder, is_impaired, rounds)), an.Local()).data
 
 
 @contextmanager
@@ -128,7 +130,7 @@ def play(scenario):
     """Raises if anything is amiss. Says whether the fault came in time to disturb the run."""
     with tempfile.TemporaryDirectory(prefix="f") as folder:
         scratch, out = Path(folder), Path(folder, "out")
-        file = experiment_file(scratch, scenario.is_impaired)
+        file = experiment_file(scratch, scenario.is_impaired, scenario.rounds)
         with adaptnet(scratch, "run", file, "--actors", scenario.actors, "--out", out, "--json") as driver:
             strike(driver, scenario, out)
             if scenario.fault != "kill the driver":
@@ -141,7 +143,7 @@ def play(scenario):
                 _, messages = finish(driver)
             assert "from round" in messages or not (has_landed and scenario.after_checkpoint), messages
         assert {path.name for path in out.iterdir()} == RESULTS
-        data, expected = an.load_result(out).data, undisturbed(scenario.is_impaired)
+        data, expected = an.load_result(out).data, undisturbed(scenario.is_impaired, scenario.rounds)
     assert data.w.values.tobytes() == expected.w.values.tobytes()
     for name in ("agent_msd", "messages"):
         np.testing.assert_array_equal(data[name], expected[name])
