@@ -58,7 +58,8 @@ class Threads:
 @contextmanager
 def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None = None) -> Iterator[Threads]:
     numbers = problem.agents * problem.cost.dim * problem.trials
-    parts = min(cores(), problem.agents, numbers // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
+    work = numbers * (10 + problem.A.nnz // problem.agents) // 16  # a dense graph is worth sharing sooner
+    parts = min(cores(), problem.agents, work // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
     inboxes: list[SimpleQueue[bytearray]] = []
     exchanges: list[Exchange | None]
     if parts > 1:

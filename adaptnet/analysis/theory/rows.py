@@ -1,5 +1,6 @@
 """The modes and the true excess risk of agents that sample their own rows."""
 
+import zlib
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,10 @@ from adaptnet.agents.costs.rows import Rows
 from adaptnet.analysis.theory.modes import Modes, modes_from_moments, modes_of, weighted_error, weighted_mean
 from adaptnet.datasets.batch import softplus, solve
 
-RISK_ROWS = 20_000  # beyond this, the logistic risk is measured on a fixed sample of the rows
+# The logistic risk of a table would cost far more than the run. So each measurement takes a random sample of
+# the rows, of a size between these two.
+FEWEST_ROWS = 16  # for each iterate
+LOSSES_AT_ONCE = 40_000  # for all of them together
 
 
 def logistic_excess(
@@ -18,24 +22,18 @@ def logistic_excess(
 ) -> np.ndarray:
     """J(w) - J(w*), from (agent, dim, trial) to (agent, trial).
 
-    The tangent at w*, which sums to zero, is taken out of each row's loss. So no row's term is negative.
+    The tangent at w*, which sums to zero, is taken out of each row's loss. Then no row's term is negative, and
+    a sample of them is close to their mean. Each trial has its own sample, so its error is in the standard error.
     """
-    X = cost.X[rows] * cost.y[rows, None]
-    if len(X) > RISK_ROWS:
-        X, weights = (
-            X[np.random.default_rng(0).choice(len(X), RISK_ROWS, p=weights)],
-            np.full(RISK_ROWS, 1 / RISK_ROWS),
-        )
-    best = (X @ w_star)[:, None]
-
-    def excess(error: np.ndarray) -> np.ndarray:
-        change = X @ error
-        losses = softplus(-best - change) - softplus(-best) + expit(-best) * change
-        return weights @ losses + cost.ridge @ error**2 / 2
-
-    errors = (w - w_star[:, None]).swapaxes(0, 1).reshape(cost.dim, -1)
-    parts = np.array_split(errors, min(errors.shape[1], 1 + len(X) * errors.shape[1] // 100_000), axis=1)
-    return np.concatenate([excess(part) for part in parts]).reshape(len(w), -1)
+    X, y, (agents, _, trials) = cost.X[rows], cost.y[rows], w.shape
+    if (count := max(FEWEST_ROWS, LOSSES_AT_ONCE // (agents * trials))) < len(y):
+        rng = np.random.default_rng(zlib.crc32(w[0].tobytes()))  # the same on every placement
+        chosen = rng.choice(len(y), (trials, count), p=weights / weights.sum())
+        X, y, weights = X[chosen], y[chosen], np.full(count, weights.sum() / count)
+    X, error = X * y[..., None], (w - w_star[:, None]).T
+    best, change = (X @ w_star)[..., None], X @ error
+    losses = softplus(-best - change) - softplus(-best) + expit(-best) * change
+    return (weights @ losses + cost.ridge @ error**2 / 2).T
 
 
 @modes_of.register
@@ -50,7 +48,4 @@ def _rows(cost: Rows, agents: int, q: np.ndarray | None) -> Modes:
 
     quadratic = partial(weighted_error, w_star, np.ones(1), weighted_mean(H[None], q)[0] / 2)
     modes = modes_from_moments(H, S, gradient, w_star, q, logistic if cost.is_logistic else quadratic)
-    return replace(
-        modes,
-        risk_rounds=min(len(cost.y), RISK_ROWS) * 40 // (cost.dim * cost.batch) if cost.is_logistic else 0,
-    )
+    return replace(modes, risk_rounds=2000 // (cost.dim * cost.batch) if cost.is_logistic else 0)
