@@ -7,6 +7,7 @@ that do far more have loops of their own.
 
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from adaptnet.problem import resolve
 from adaptnet.settings.strategies import BUILT_IN
 from benchmarks import measure
 from benchmarks.baselines import numpy_variants
-from benchmarks.measure import figure, section, updates_per_second, whole_run
+from benchmarks.measure import figure, rested, section, updates_per_second, whole_run
 
 OWN_BASELINE = {"choco": numpy_variants.choco, "adaptive-atc": numpy_variants.adaptive_atc}
 IMPAIRMENTS = [
@@ -63,7 +64,10 @@ def cell(case, agents=40, dim=10, trials=64, actors=0, network=None, cost=None, 
     )
     settings["cost"] = (cost or {}) | ({} if "data" in more else dict(dim=dim))
     on, options = (an.Ray(actors), ["--actors", actors]) if actors else (an.Local(), ["--local"])
-    ours = max(updates_per_second(settings, on) for _ in range(1 if actors or agents > 50_000 else 2))
+    ours = max(
+        rested(partial(updates_per_second, settings, on))
+        for _ in range(1 if actors or agents > 50_000 else 2)
+    )
     with np.errstate(all="ignore"):  # its step size is fixed
         numpy = OWN_BASELINE.get(case, numpy_variants.least_squares)(
             resolve(an.Experiment(**settings)).A, dim, trials, max(5, rounds // 4)

@@ -45,9 +45,15 @@ class Row:
         return f"| {self.case} | {figure(self.ours)} {self.unit} | {theirs} | {figure(ratio)}x |"
 
 
+def rested(side):
+    """BLAS's threads spin for a while after a call, and would take a core from whatever is timed next."""
+    time.sleep(0.4)
+    return side()
+
+
 def compare(case, unit, ours, baseline, theirs, repeats=3):
     best = max if unit.endswith("/s") else min
-    mine, other = zip(*[(ours(), theirs()) for _ in range(repeats)])
+    mine, other = zip(*[(rested(ours), rested(theirs)) for _ in range(repeats)])
     return Row(case, unit, best(mine), baseline, best(other))
 
 

@@ -9,6 +9,7 @@ import pickle
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from adaptnet.agents.frames import HEADER_BYTES, Aborted, Expected
@@ -38,6 +39,16 @@ def collector_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def stay_on_a_core(number: int, actors: int) -> None:
+    """With many actors to a core, a frame is quickest if ZeroMQ's thread hands it over on the same one."""
+    with suppress(AttributeError, OSError):  # only Linux has this
+        cores = sorted(os.sched_getaffinity(os.getppid()))
+        if actors >= 4 * len(cores):
+            cores = [cores[number * len(cores) // actors]]
+        for thread in Path("/proc/self/task").iterdir():
+            os.sched_setaffinity(int(thread.name), cores)
 
 
 class HostActor:
@@ -88,6 +99,8 @@ class HostActor:
                 from threadpoolctl import threadpool_limits
 
                 threadpool_limits(1)
+            else:
+                stay_on_a_core(number, len(addresses))
 
     def call(self, method: str, *arguments: Any) -> Any:
         with own_traceback():
