@@ -1,7 +1,7 @@
 """What travels between hosts, and what happens to a frame that is early or wrong. There are no sockets here.
 
 A frame is a header, the msgpack array [epoch, round, exchange, sender], and then the sender's rows as raw
-little-endian doubles, which are read where they lie. Nothing is ever unpickled.
+little-endian doubles. Nothing is ever unpickled.
 """
 
 import math
@@ -75,6 +75,6 @@ class Mailbox:
                 if sent >= tag and (expected is None or expected.includes(round, exchange, source)):
                     self.waiting[sent].setdefault(source, values)
         del self.waiting[tag]
-        if len(sized) == 1 and isinstance(values := arrived[sized[0]], memoryview) and not values.readonly:
-            return values
+        # Another core wrote these bytes. Copying fetches them in order, which is quicker than the sums
+        # fetching them a row at a time.
         return bytearray().join(map(arrived.__getitem__, sized))
