@@ -7,7 +7,7 @@ import numpy as np
 
 MOST_POINTS = 100_000  # on a recorded curve; longer runs are thinned
 RISK_POINTS = 250  # an excess risk costs as much as several rounds, so it is only sampled
-RISK_SPACING = 50
+RISK_SPACING = 100
 
 Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
 # Over imperfect links, by strategy, exchange and phase: the mean (sent, delivered) for each entry of the matrix.
