@@ -2,11 +2,13 @@
 
 import fcntl
 import itertools
+import json
 import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from adaptnet.errors import InputError, RunError
 
@@ -81,6 +83,12 @@ def written_whole(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def write_json(path: Path, value: Any) -> None:
+    with written_whole(path) as partial:
+        partial.parent.mkdir(exist_ok=True)
+        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
 def remove(path: Path) -> None:

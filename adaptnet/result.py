@@ -14,7 +14,7 @@ from adaptnet.analysis.display.table import has_clock, render
 from adaptnet.checkpoints.curves import CURVES
 from adaptnet.checkpoints.file import CHECKPOINT
 from adaptnet.errors import InputError, suggest
-from adaptnet.folders import claim_folder, written_whole
+from adaptnet.folders import claim_folder, write_json, written_whole
 
 if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
     import xarray as xr
@@ -98,8 +98,7 @@ class Result:
         self.data.to_netcdf(image, engine="h5netcdf")
         with written_whole(folder / RESULTS) as path:
             path.write_bytes(image.getbuffer())
-        with written_whole(folder / "summary.json") as path:
-            path.write_text(json.dumps(self.summary, indent=2, allow_nan=False) + "\n")
+        write_json(folder / "summary.json", self.summary)
         self.save_figures(folder)
         return folder
 

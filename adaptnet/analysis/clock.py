@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptnet.analysis.traffic import silenced
 from adaptnet.problem import Problem
 from adaptnet.settings.clock import Speeds
 
@@ -69,7 +68,7 @@ def timetable(problem: Problem, speeds: Speeds, label: str) -> "Timetable":
         straggler_chance=speeds.straggler_chance,
         straggler_factor=speeds.straggler_factor,
         events=np.array([event[:2] for event in events], int).reshape(-1, 2),
-        cut=np.array([silenced(event, l, k) for event in events], bool).reshape(len(events), len(l)),
+        cut=np.array([event.silences(l, k) for event in events], bool).reshape(len(events), len(l)),
         absent=np.array([event.absent for event in events], bool).reshape(-1, problem.agents),
         seed=problem.experiment.seed,
     )

@@ -10,7 +10,7 @@ from scipy import sparse
 from adaptnet.measurement import Measurement
 from adaptnet.problem import Problem
 from adaptnet.settings.links import NEVER
-from adaptnet.topology.links import Event, LinkModel
+from adaptnet.topology.links import LinkModel
 
 
 class Traffic(NamedTuple):
@@ -56,11 +56,6 @@ def bytes_sent(problem: Problem, label: str, rounds: np.ndarray) -> np.ndarray:
     return total
 
 
-def silenced(event: Event, l: np.ndarray, k: np.ndarray) -> np.ndarray:
-    """On which of the links from l to k nothing is sent during an event."""
-    return (event.cut.at(l, k) > 0) | event.absent[l]
-
-
 def _stretches(links: LinkModel, l: np.ndarray, k: np.ndarray) -> Iterator[tuple[range, np.ndarray]]:
     """The rounds from one change to the next, with each link's chances in them of (sending, delivering)."""
     changes = {0, NEVER, *(round for event in links.events for round in event[:2])}
@@ -68,7 +63,7 @@ def _stretches(links: LinkModel, l: np.ndarray, k: np.ndarray) -> Iterator[tuple
         chances = (l != k) * np.array([links.sending(l), links.arrival(l, k)])
         for event in links.events:
             if event.start <= start < event.stop:
-                chances[:, silenced(event, l, k)] = 0
+                chances[:, event.silences(l, k)] = 0
                 chances[1, event.absent[k]] = 0
         yield range(start, stop), chances
 

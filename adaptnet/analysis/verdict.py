@@ -48,17 +48,17 @@ def measured(steady: np.ndarray, curve: np.ndarray) -> Measured:
 def judge(prediction: Prediction, plan: Plan, measurement: Measurement, strategy: int) -> Outcome:
     curve, first = measurement.msd[strategy], int(plan.steady_from[strategy])
     scale = max(prediction.initial, steady_level(prediction))
-    # What is predicted to be unstable need not climb as far to be believed.
     if prediction.stable is None and np.isfinite(curve).all():  # a jump or noisy links may dwarf any guess
         scale = max(
             scale, curve[: prediction.quiet_from + 10].max() if prediction.quiet_from else 0, curve[0]
         )
+    # What is predicted to be unstable need not climb as far to be believed.
     if not curve.max() < scale * (100 if prediction.stable is False else BLOWN_UP):
         return Outcome("diverged")
     transient = leftover(prediction, first, plan.rounds)
-    rate = measured_rate(plan.recorded, curve, steady_level(prediction))
     if not prediction.settles:
         return Outcome("no-theory")
+    rate = measured_rate(plan.recorded, curve, steady_level(prediction))
     if prediction.stable is False or transient > MOST_LEFTOVER:
         return Outcome("unsettled", rate=rate)
     tail = curve[plan.recorded > first]

@@ -12,6 +12,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from adaptnet.analysis.display.saving import save_figures
 from adaptnet.analysis.summary import number
 from adaptnet.folders import written_whole
 from adaptnet.result import Result
@@ -73,9 +74,7 @@ class Reproduction:
         for name in self.files:
             with written_whole(folder / name) as path:
                 shutil.copyfile(EXPERIMENTS / name, path)
-        for name, figure in self.figures.items():
-            with written_whole(folder / f"{name}.png") as path:
-                figure.savefig(path, format="png")
+        save_figures(self.figures.items(), folder, "png")
         for name, rows in self.tables.items():
             write_csv(folder / f"{name}.csv", as_text(rows))
         with written_whole(folder / "summary.json") as path:

@@ -17,7 +17,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
     exempt = [strategy.is_reference for strategy in problem.strategies.values()]
     exchanges = [len(problem.exchanges(label)) for label in problem.strategies]
     slots = [-1 if free else slot for free, count in zip(exempt, exchanges) for slot in range(count)]
-    silenced = [(event.cut.at(l, k) > 0) | event.absent[l] for event in links.events]
+    silenced = [event.silences(l, k) for event in links.events]
 
     def only_if(is_on: object, values: np.ndarray) -> np.ndarray:
         return values if is_on else values[:0].copy()

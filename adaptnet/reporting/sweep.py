@@ -1,7 +1,6 @@
 """What a report needs from a sweep's folder, finished or not. Nothing is rebuilt or run."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ def sweep_figures(study: Study) -> Iterator[tuple[str, Figure]]:
     for name, figure in figures(study.frame):
         if isinstance(ticks := figure.axes[0].xaxis.get_major_locator(), AutoLocator):
             ticks.set_params(nbins=4)  # long numbers would run into each other
-        yield f"msd-by-{re.sub(r'[^a-z0-9]+', '-', name)}", figure
+        yield name, figure
 
 
 def _settings(plan: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Figures of a sweep, drawn from its rows. A dot is a measurement, and a ring around it the theory."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,7 +26,7 @@ PANELS_ACROSS = 3
 
 
 def figures(frame: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
-    """The MSD against each swept setting, the gap, the traffic and the time, with a panel per strategy."""
+    """By file name: the MSD against each swept setting, the gap, the traffic and the time."""
     for x in (*swept(frame), *AXES):
         if x not in frame or frame[x].isna().all():
             continue
@@ -40,7 +41,7 @@ def figures(frame: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
                 ax.set_ylabel("")
                 ax.tick_params(labelleft=False)
         figure.legend(handles=handles, loc="outside right upper", frameon=False, fontsize="small")
-        yield x, figure
+        yield f"msd-by-{re.sub(r'[^a-z0-9]+', '-', x)}", figure
 
 
 def msd_against(

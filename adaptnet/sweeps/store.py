@@ -9,18 +9,12 @@ from typing import Any
 from adaptnet.checkpoints.fingerprint import Fingerprint
 from adaptnet.checkpoints.settings import portable, restored
 from adaptnet.errors import InputError
-from adaptnet.folders import written_whole
+from adaptnet.folders import write_json
 from adaptnet.settings.experiment import Experiment
 from adaptnet.sweeps.points import Point, points_of
 
 FORMAT_VERSION = 1
 PLAN = "sweep.json"
-
-
-def write_json(path: Path, value: Any) -> None:
-    with written_whole(path) as partial:
-        partial.parent.mkdir(exist_ok=True)
-        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n")
 
 
 def save_plan(folder: Path, points: list[Point], fingerprints: list[Fingerprint], theory_only: bool) -> None:

@@ -1,7 +1,6 @@
 """What a sweep found: each point's summary, and the same as tidy rows."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Group
 
-from adaptnet.folders import written_whole
+from adaptnet.analysis.display.saving import save_figures
+from adaptnet.folders import write_json
 from adaptnet.spreadsheet import write_csv
-from adaptnet.sweeps.store import write_json
 from adaptnet.sweeps.table import render
 
 if TYPE_CHECKING:
@@ -65,9 +64,7 @@ class Study:
     def write_figures(self, folder: Path) -> None:
         from adaptnet.sweeps.figures import figures
 
-        for name, figure in figures(self.frame):
-            with written_whole(folder / f"msd-by-{re.sub(r'[^a-z0-9]+', '-', name)}.png") as path:
-                figure.savefig(path, format="png")
+        save_figures(figures(self.frame), folder, "png")
 
     def __rich__(self) -> Group:
         return render(self.summary)

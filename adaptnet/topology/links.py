@@ -45,6 +45,10 @@ class Event(NamedTuple):
     absent: np.ndarray  # (agent,)
     cut: PerLink
 
+    def silences(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """On which of the links from l to k nothing is sent."""
+        return (self.cut.at(l, k) > 0) | self.absent[l]
+
 
 @dataclass(frozen=True)
 class LinkModel:

@@ -108,7 +108,7 @@ def weighted_mean(X: np.ndarray, q: np.ndarray | None) -> np.ndarray:
 @singledispatch
 def modes_of(cost: object, agents: int, q: np.ndarray | None) -> Modes:
     """The modes around the minimiser of sum_k q_k J_k. Without q, around each agent's own minimiser."""
-    raise NotImplementedError
+    raise NotImplementedError(f"No modes are registered for {type(cost).__name__}.")
 
 
 @modes_of.register
