@@ -5,11 +5,13 @@ import gc
 import json
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TextIO
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -38,6 +40,7 @@ Overrides = Annotated[
 ]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON, and nothing else.")]
 Thorough = Annotated[bool, Parameter(help="On a large network, take longer for finer predictions.")]
+NoTheory = Annotated[bool, Parameter(help="Simulate only, as with theory = false.")]
 ExperimentFile = Annotated[Path, Parameter(help="The experiment, a TOML file.")]
 
 
@@ -69,6 +72,7 @@ class Where:
 
 
 ANYWHERE = Where()
+_json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 @app.command
@@ -85,13 +89,14 @@ def run(
     experiment: ExperimentFile,
     /,
     *,
+    no_theory: NoTheory = False,
     where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate, compare with the theory, and write a run folder."""
-    settings, on = _load(experiment, overrides), where.placement()
+    settings, on = _load(experiment, _with_theory(overrides, not no_theory)), where.placement()
     with _run_folder(out, experiment.stem) as folder, _telling_how_to_resume(folder):
         _show(an.run(settings, on, out=folder, progress=True), as_json)
 
@@ -107,7 +112,7 @@ def theory(
     as_json: AsJson = False,
 ) -> None:
     """Print the predictions alone. Starts no Ray."""
-    result = an.predict(_load(experiment, overrides), thorough=thorough)
+    result = an.predict(_load(experiment, overrides), thorough=thorough, progress=True)
     _show(result, as_json)
     if out:
         print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)
@@ -155,13 +160,16 @@ def sweep(
     /,
     *,
     theory: Annotated[bool, Parameter(help="The predictions alone.")] = False,
+    no_theory: NoTheory = False,
     where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Run every point of the file's [sweep], in this process unless --actors is given."""
-    settings = an.load_experiment(experiment, _changes(overrides))
+    if theory and no_theory:
+        raise InputError("--theory and --no-theory leave nothing to do. Keep one of them.")
+    settings = an.load_experiment(experiment, _changes(_with_theory(overrides, not no_theory)))
     on = where.placement(prefer_local=True)
     with _run_folder(out, experiment.stem) as folder, _shown_as_sweep(folder, as_json):
         an.sweep(settings, on=on, out=folder, theory_only=theory, progress=True)
@@ -172,6 +180,9 @@ def resume(
     folder: Annotated[Path, Parameter(help="The folder of the run or the sweep.")],
     /,
     *,
+    experiment: Annotated[
+        Path | None, Parameter(help="Its experiment file, if the folder cannot find its files.")
+    ] = None,
     where: Where = ANYWHERE,
     as_json: AsJson = False,
 ) -> None:
@@ -182,8 +193,9 @@ def resume(
     on = where.placement() if where.is_chosen else None
     if where.window is not None and not on:
         on = replace(default_placement(folder), window=where.window)
+    settings = an.load_experiment(experiment) if experiment else None
     with _shown_as_sweep(folder, as_json) if (folder / PLAN).exists() else _telling_how_to_resume(folder):
-        if isinstance(result := an.resume(folder, on, progress=True), an.Result):
+        if isinstance(result := an.resume(folder, on, settings, progress=True), an.Result):
             _show(result, as_json)
 
 
@@ -194,10 +206,13 @@ def report(
     *,
     out: Annotated[Path | None, Parameter(help="The page's file, if not report.html in the folder.")] = None,
     figures: Annotated[str | None, Parameter(help="Also write the figures as any of png,svg,pdf.")] = None,
-    no_replay: Annotated[bool, Parameter(help="Leave out the replay, and so run none of its code.")] = False,
+    no_replay: Annotated[bool, Parameter(help="Leave out the replay.")] = False,
+    trust: Annotated[
+        bool, Parameter(help="For the replay, run the Python code that the folder names.")
+    ] = False,
 ) -> None:
     """Write one HTML page that works offline, with the verdict, the figures and a replay."""
-    page = an.report(folder, out=out, figures=figures or (), replay=not no_replay)
+    page = an.report(folder, out=out, figures=figures or (), replay=not no_replay, trust=trust, progress=True)
     print(f"The report is {page}", file=sys.stderr)
 
 
@@ -265,6 +280,10 @@ def _changes(overrides: list[str] | None) -> dict[str, Any]:
     return dict(map(parse_override, overrides or []))
 
 
+def _with_theory(overrides: list[str] | None, is_wanted: bool) -> list[str] | None:
+    return overrides if is_wanted else [*(overrides or []), "theory=false"]
+
+
 def _load(path: Path, overrides: list[str] | None) -> "an.Experiment":
     experiment = an.load_experiment(path, _changes(overrides))
     if experiment.sweep:
@@ -276,7 +295,7 @@ def _show(result: "an.Result | Description | Reproduction | Study | Catalogue", 
     from rich.console import Console
 
     if as_json:
-        print(json.dumps(result.summary, indent=2, allow_nan=False))
+        print(json.dumps(result.summary, indent=2, allow_nan=False), file=_json_stream.get())
     else:
         Console().print(result)
 
@@ -286,20 +305,34 @@ def _fail(status: int, message: object) -> NoReturn:
     sys.exit(status)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    if (
-        arguments is None
-    ):  # the process is ours. Searching the libraries for garbage takes a fifth of a short run
+def _follows_ctrl_c(error: BaseException | None) -> bool:
+    """An import that is interrupted may raise something else."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _follows_ctrl_c(error.__context__))
+
+
+def main(arguments: list[str] | None = None, on_loaded: Callable[[], None] = lambda: None) -> None:
+    """`on_loaded` is called between the first imports and the first work."""
+    if arguments is None:
+        # The process is ours. Searching the libraries for garbage takes a fifth of a short run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        command(*bound.args, **bound.kwargs)
+        if command.__module__ == __name__ and command is not init:
+            import_module("adaptnet.public")
+        on_loaded()
+        _json_stream.set(sys.stdout)
+        with redirect_stdout(
+            sys.stderr if bound.kwargs.get("as_json") else sys.stdout
+        ):  # a user's code may print
+            command(*bound.args, **bound.kwargs)
     except (InputError, CycloptsError) as error:
         _fail(2, error)
     except RunError as error:
         _fail(1, error)
     except MemoryError:
         _fail(1, "The machine ran out of memory. Use fewer agents or trials, or a smaller dim.")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Exception) as error:
+        if not _follows_ctrl_c(error):
+            raise
         _fail(130, "Interrupted.")

@@ -1,30 +1,44 @@
 """What the analysis asks the orchestrator to measure, and what it gets back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
+
+from adaptnet.agents.costs.protocol import Risk
 
 MOST_POINTS = 100_000  # on a recorded curve; longer runs are thinned
 RISK_POINTS = 250  # an excess risk costs as much as several rounds, so it is only sampled
 RISK_SPACING = 100
+STRETCHES = (
+    32  # each trial's error is summed over each of these, so that the steady state can be chosen later
+)
+PARTS = 8  # and each agent's over each of these
+PER_PART = STRETCHES // PARTS
 
-Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
 # Over imperfect links, by strategy, exchange and phase: the mean (sent, delivered) for each entry of the matrix.
 Counts = dict[str, list[list[np.ndarray]]]
 
 
 @dataclass(frozen=True)
-class Plan:
-    rounds: int
-    targets: np.ndarray  # (strategy, agent or 1, dim): errors are measured from here
-    steady_from: np.ndarray  # (strategy,): how many rounds are left out of the steady state
-    risks: dict[int, Risk] = field(default_factory=dict)  # for the strategies whose MSD does not give it
-    risk_spacing: int = 0  # in rounds, if the risks are unusually costly
+class Recording:
+    """How long a run is, and what is kept of its rounds."""
 
-    @property
-    def stride(self) -> int:
-        return -(-self.rounds // MOST_POINTS)
+    rounds: int
+    quiet_from: int  # no steady state begins before this many rounds are done
+    stride: int  # between the points of a curve
+    risk_stride: int  # a multiple of it
+    spare: int | None = (
+        None  # how many more doublings a curve that moves is worth; None if the length is fixed
+    )
+
+    @classmethod
+    def of(cls, rounds: int, quiet_from: int = 0, risk_spacing: int | None = None) -> Self:
+        """`risk_spacing` is the least that the cost asks for, or None if no risk is sampled."""
+        stride = spacing = -(-rounds // MOST_POINTS)
+        if risk_spacing is not None:
+            spacing = min(max(RISK_SPACING, risk_spacing, rounds // RISK_POINTS), max(1, rounds // 16))
+        return cls(rounds, quiet_from, stride, spacing // stride * stride)
 
     @property
     def recorded(self) -> np.ndarray:
@@ -32,23 +46,50 @@ class Plan:
         return np.arange(self.stride, self.rounds + 1, self.stride)
 
     @property
-    def risk_stride(self) -> int:
-        if not self.risks:
-            return self.stride
-        spacing = min(
-            max(RISK_SPACING, self.risk_spacing, self.rounds // RISK_POINTS), max(1, self.rounds // 16)
-        )
-        return spacing // self.stride * self.stride
-
-    @property
     def risk_rounds(self) -> np.ndarray:
         return np.arange(self.risk_stride, self.rounds + 1, self.risk_stride)
+
+    @property
+    def stretch_ends(self) -> np.ndarray:
+        """The last round of each. The first stretch also holds all the rounds up to `quiet_from`."""
+        return self.quiet_from + np.arange(1, STRETCHES + 1) * (self.rounds - self.quiet_from) // STRETCHES
+
+    def doubled(self) -> Self:
+        """With twice the quiet rounds, so that each new stretch is two of the old."""
+        rounds = 2 * self.rounds - self.quiet_from
+        thinning = 2 if rounds > MOST_POINTS * self.stride else 1
+        is_crowded = self.risk_stride > self.stride and rounds > 2 * RISK_POINTS * self.risk_stride
+        return replace(
+            self,
+            rounds=rounds,
+            stride=self.stride * thinning,
+            risk_stride=self.risk_stride * (2 if is_crowded else thinning),
+            spare=(self.spare or 0) - 1,
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    recording: Recording  # as the run begins
+    # (curve, agent or 1, dim): errors are measured from here. Each strategy has a curve. If the agents' own
+    # minimisers differ, each has a second, after all the first.
+    targets: np.ndarray
+    risks: dict[int, Risk] = field(default_factory=dict)  # for the strategies whose MSD does not give it
+
+
+class Sums(NamedTuple):
+    """One curve, summed stretch by stretch."""
+
+    by_trial: np.ndarray  # (stretch, trial): of the mean over the agents
+    by_agent: np.ndarray  # (part, agent): of the mean over the trials
+    counts: np.ndarray  # (stretch,): of the terms
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A run between two rounds, in a form that any placement can carry on from. By default, its start."""
+    """A run between two rounds, in a form that any placement can carry on from."""
 
+    recording: Recording
     round: int = 0
     memory: dict[str, np.ndarray] = field(default_factory=dict)  # the hosts', joined
     log: dict[str, np.ndarray] = field(default_factory=dict)  # the curves so far
@@ -57,13 +98,19 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Measurement:
-    msd: np.ndarray  # (strategy, recorded round): the mean over agents and trials
+class Curves:
+    recording: Recording
+    msd: np.ndarray  # (curve, recorded round): the mean over agents and trials
     msd_spread: np.ndarray  # the same shape: the standard deviation across trials
-    steady: np.ndarray  # (strategy, agent, trial): the mean squared error in steady state
-    w: np.ndarray  # (strategy, agent, dim, trial)
+    msd_sums: list[Sums]  # for each curve
     er: dict[int, np.ndarray]  # for each of the plan's risks: (risk round,)
-    steady_er: dict[int, np.ndarray]  # (agent, trial)
+    er_sums: dict[int, Sums]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    curves: Curves
+    w: np.ndarray  # (strategy, agent, dim, trial)
     counts: Counts
     workloads: list[dict[str, float]]  # of each host
     actors: int

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.checks import require_pure
+from adaptnet.agents.costs.drift import Motion
+from adaptnet.agents.costs.least_squares import Regression
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.itinerary import Call, itinerary
 from adaptnet.agents.strategy import Strategy
@@ -47,21 +49,35 @@ class Problem:
     def trials(self) -> int:
         return self.experiment.trials
 
+    @property
+    def numbers(self) -> int:
+        """In all the iterates together. A round's work is about proportional to this."""
+        return len(self.strategies) * self.agents * self.cost.dim * self.trials
+
     @cached_property
     def perron(self) -> np.ndarray:
         return perron(self.A)
 
     @property
+    def horizon(self) -> int:
+        """The rounds that the run may reach."""
+        return MOST_ROUNDS if self.experiment.rounds == "auto" else int(self.experiment.rounds)
+
+    @property
+    def motion(self) -> Motion | None:
+        return self.cost.motion if isinstance(self.cost, Regression) else None
+
+    @property
     def last_change(self) -> int:
         """The last round, counted from 0, in which an event starts or stops or the model jumps."""
-        rounds, motion = self.experiment.rounds, getattr(self.cost, "motion", None)
-        changes = [round for event in self.links.events for round in event[:2]] + [
-            motion.jump_round if motion else 0
-        ]
-        return max(
-            (round for round in changes if 0 < round < (MOST_ROUNDS if rounds == "auto" else rounds)),
-            default=0,
-        )
+        changes = [round for event in self.links.events for round in (event.start, event.stop)]
+        if self.motion:
+            changes.append(self.motion.jump_round)
+        return max((round for round in changes if 0 < round < self.horizon), default=0)
+
+    def ends_disturbed(self, label: str) -> bool:
+        """Whether an event is still under way when the run ends."""
+        return any(event.start < self.horizon <= event.stop for event in self.links_of(label).events)
 
     def exchanges(self, label: str) -> list[Call]:
         return [call for call in self.calls[label] if call.weights]

@@ -48,13 +48,20 @@ class Result:
         del self._make_data  # and with it the theory's matrices
         return data
 
+    @property
+    def metrics(self) -> list[str]:
+        """Those of which it holds a measured curve."""
+        return [
+            name for name in ("msd", "msd_own", "er") if name in self.data and self.data[name].notnull().any()
+        ]
+
     def plot(
         self,
         ax: "Axes | None" = None,
-        metric: Literal["msd", "er"] = "msd",
+        metric: str = "msd",
         against: Literal["round", "seconds", "bytes"] = "round",
     ) -> "Axes":
-        """Draw the learning curves of the MSD or the excess risk, with the theory's lines.
+        """Draw the learning curves of "msd", "msd_own" or "er", with the theory's lines.
 
         They run `against` the round, the simulated seconds or the bytes sent.
         """
@@ -62,6 +69,13 @@ class Result:
 
         if "msd" not in self.data:
             raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
+        if metric not in self.metrics:
+            mend = (
+                suggest(metric, self.metrics)
+                if self.metrics
+                else "Its cost has no minimiser to measure from."
+            )
+            raise InputError(f"metric = {metric!r}: this result has no such curve. {mend}")
         if against not in ABSCISSAS:
             raise InputError(f"against = {against!r} is not an axis. {suggest(against, ABSCISSAS)}")
         if against == "seconds" and not has_clock(self.summary):
@@ -95,7 +109,7 @@ class Result:
 
     def write(self, folder: Path) -> Path:
         image = io.BytesIO()  # HDF5 itself does not survive a full disk
-        self.data.to_netcdf(image, engine="h5netcdf")
+        self.data.assign_attrs(folder=str(folder.resolve())).to_netcdf(image, engine="h5netcdf")
         with written_whole(folder / RESULTS) as path:
             path.write_bytes(image.getbuffer())
         write_json(folder / "summary.json", self.summary)
@@ -107,12 +121,13 @@ class Result:
         return save_figures(self._figures(), Path(folder), formats)
 
     def _figures(self) -> Iterator[tuple[str, "Figure"]]:
-        if "msd" in self.data:
-            self.plot((figure := _new_figure()).subplots())
-            yield "learning-curves", figure
+        for metric, name in {"msd": "learning-curves", "msd_own": "learning-curves-own"}.items():
+            if metric in self.metrics:
+                self.plot((figure := _new_figure()).subplots(), metric)
+                yield name, figure
         self.plot_network((figure := _new_figure()).subplots())
         yield "network", figure
-        if "msd" in self.data and has_clock(self.summary):
+        if "msd" in self.metrics and has_clock(self.summary):
             left, right = (figure := _new_figure(width=11)).subplots(ncols=2, sharey=True)
             self.plot(left, against="seconds")
             self.plot(right, against="bytes").set_ylabel("")

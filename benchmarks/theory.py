@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 import adaptnet as an
-from adaptnet.analysis.theory.prediction import predict_strategy
+from adaptnet.api import forecast_of
 from adaptnet.problem import resolve
 from benchmarks.measure import Row, compare, seconds, section
 
@@ -32,7 +32,7 @@ def problem_for(agents, graph="geometric", strategy="atc", covariances=0):
 
 
 def theory_seconds(problem):
-    return seconds(predict_strategy, problem, *problem.strategies)
+    return seconds(forecast_of, problem)
 
 
 def white_system(problem):
@@ -75,7 +75,7 @@ def sampled_theory():
         reference = series_msd(problem, agents)
         for thorough in (False, True):
             case, start = f"probing, N=100,000, {graph}{', thorough' * thorough}", time.perf_counter()
-            found = predict_strategy(problem, "atc", thorough).lyapunov
+            found = forecast_of(problem, thorough=thorough).predictions[0].lyapunov
             yield Row(case, "s", time.perf_counter() - start)
             yield Row("its standard error for the network", "%", 100 * found.error)
             errors = found.msd[agents] / reference - 1

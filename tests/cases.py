@@ -3,6 +3,7 @@
 import numpy as np
 
 import adaptnet as an
+from adaptnet.api import forecast_of
 
 LECTURE = ["atc", "cta", "consensus"]
 DIRECTED = [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0], [0, 3], [4, 1], [2, 0]]
@@ -61,6 +62,10 @@ def stages(name, A):
 
 def run_local(experiment):
     return an.run(experiment, an.Local())
+
+
+def prediction_of(problem):
+    return forecast_of(problem).predictions[0]
 
 
 def strategy_of(result, name=None):

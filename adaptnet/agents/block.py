@@ -26,7 +26,6 @@ class Block:
     impairments: LinkTable | None
     entries: np.ndarray  # the number of each entry of `mixing` in the whole network
     targets: np.ndarray  # as in Meter
-    steady_from: np.ndarray
 
     @property
     def heard(self) -> np.ndarray:

@@ -1,11 +1,14 @@
-"""Finds the habits that would make a strategy's results depend on where it runs."""
+"""Finds the habits that would make the results of a strategy or a cost depend on where it runs."""
 
 import copy
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 
+from adaptnet.agents.costs.custom import Cost
+from adaptnet.agents.dice import Dice
+from adaptnet.agents.draws import DATA, STRATEGY
 from adaptnet.agents.itinerary import Rehearsal, itinerary
 from adaptnet.agents.strategy import State, Strategy
 from adaptnet.errors import InputError
@@ -40,26 +43,59 @@ def changed_attributes(original: Strategy, used: Strategy) -> list[str]:
 
 def require_pure(strategy: Strategy, dim: int, dtype: np.dtype) -> None:
     """Refuse only what changes the step's results."""
-    for fault in _faults(strategy, dim, dtype):
+
+    def result(agents: range, trials: range, afresh: bool) -> np.ndarray:
+        return _rehearse(copy.deepcopy(strategy), Rehearsal(agents, trials), dim, dtype, afresh)["w"]
+
+    if fault := _fault(result, KEEP_IN_STATE, "Learn of others only by agent.combine or agent.neighbours."):
         raise InputError(f"{strategy.name} {fault}")
 
 
-def _faults(strategy: Strategy, dim: int, dtype: np.dtype) -> Iterator[str]:
-    def result(agents: range, trials: range, afresh: bool = False) -> np.ndarray:
-        return _rehearse(copy.deepcopy(strategy), Rehearsal(agents, trials), dim, dtype, afresh)["w"]
+def require_pure_cost(cost: Cost, agents: int) -> None:
+    """The same for a cost's gradient, among this many agents."""
+    name = f"{type(cost).__name__}.gradient"
 
-    def differ(one: np.ndarray, other: np.ndarray) -> bool:
-        return not np.allclose(one, other, rtol=1e-9, atol=1e-12, equal_nan=True)
+    def result(some: range, trials: range, afresh: bool) -> np.ndarray:
+        agent, used, gradients = Dice(0, np.array(some) % agents, trials), copy.deepcopy(cost), []
+        for round in range(ROUNDS):
+            agent.seek(round, STRATEGY)
+            w = agent.normal(cost.dim)
+            agent.seek(round, DATA)
+            given = w.copy()
+            with np.errstate(all="ignore"):
+                gradient = (copy.deepcopy(cost) if afresh else used).gradient(agent, given)
+            if not np.array_equal(given, w):
+                raise InputError(f"{name} modifies its argument w. Write w = w - ..., not -=.")
+            if np.shape(gradient) != w.shape:
+                raise InputError(
+                    f"{name} gave the shape {np.shape(gradient)} for w of {w.shape}. Keep to that."
+                )
+            gradients.append(gradient)
+        return np.concatenate(gradients, axis=1)
 
-    whole = result(range(AGENTS), range(TRIALS))
-    if differ(whole, result(range(AGENTS), range(TRIALS))):
-        yield "gives another result when it is repeated. Draw with agent.normal or agent.uniform, and use no globals."
-    if differ(whole, result(range(AGENTS), range(TRIALS), afresh=True)):
-        yield f"keeps state on self. {KEEP_IN_STATE}"
-    if differ(whole[1:2], result(range(1, 2), range(TRIALS))):
-        yield "reaches across agents, along axis 0. Learn of others only by agent.combine or agent.neighbours."
-    if differ(whole[..., 1:2], result(range(AGENTS), range(1, 2))):
-        yield "mixes trials, along axis 2. Arrays are (agent, dim, trial): reduce along axis 1 only."
+    if fault := _fault(result, "Work it out from w and agent alone.", "Tell them apart by agent.id."):
+        raise InputError(f"{name} {fault}")
+
+
+def _fault(result: Callable[[range, range, bool], np.ndarray], for_state: str, for_agents: str) -> str | None:
+    """The first that shows in the result (agent, dim, trial) of some agents and trials, with its mend."""
+
+    def differs(agents: range, trials: range, afresh: bool = False) -> bool:
+        expected = whole[agents][..., trials]
+        return not np.allclose(
+            result(agents, trials, afresh), expected, rtol=1e-9, atol=1e-12, equal_nan=True
+        )
+
+    whole = result(range(AGENTS), range(TRIALS), False)
+    if differs(range(AGENTS), range(TRIALS)):
+        return "gives another result when it is repeated. Draw with agent.normal or agent.uniform, and use no globals."
+    if differs(range(AGENTS), range(TRIALS), afresh=True):
+        return f"keeps state on self. {for_state}"
+    if differs(range(1, 2), range(TRIALS)):
+        return f"reaches across agents, along axis 0. {for_agents}"
+    if differs(range(AGENTS), range(1, 2)):
+        return "mixes trials, along axis 2. Arrays are (agent, dim, trial): reduce along axis 1 only."
+    return None
 
 
 def _rehearse(strategy: Strategy, agent: Rehearsal, dim: int, dtype: np.dtype, afresh: bool = False) -> State:

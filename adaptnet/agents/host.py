@@ -2,6 +2,7 @@
 
 import copy
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ from adaptnet.agents.mixing import Mixing, as_rows
 from adaptnet.agents.player import Player
 from adaptnet.agents.seat import Seat
 from adaptnet.agents.strategy import State
+
+
+class Report(NamedTuple):
+    """What a host measured in a window of rounds."""
+
+    errors: np.ndarray  # (round, curve, trial): summed over its agents
+    iterates: np.ndarray  # (agent, sample, dim, trial)
+    stretches: np.ndarray  # (agent, stretch, curve, trial): the errors summed over each stretch that ended
 
 
 class Host:
@@ -37,9 +46,9 @@ class Host:
         if block.impairments:
             self.links = impair(block.mixing, block.impairments, block.seed, block.trials, dim, self.dtype)
         self.has_absences = bool(block.impairments and block.impairments.has_absences)
-        steady = np.zeros((len(block.strategies), agents, trials))
+        summed = np.zeros((len(block.targets), agents, trials))
         offset = self.data.drift.offset if hasattr(self.data, "drift") else np.empty((0, trials), self.dtype)
-        self.meter = Meter(block.targets, offset, block.steady_from, steady, np.empty(trials))
+        self.meter = Meter(block.targets, len(block.strategies), offset, summed, np.empty(trials))
         self.seats = [Seat(self, Channels(planned)) for planned in block.channels]
         self.matrices: list[list[int]] = block.mixing.matrices.tolist()
         self.round, self.drawn, self.is_starting = 0, (-1, 0), True
@@ -58,8 +67,8 @@ class Host:
         self.player = recording and Player(recording, self.states, self.data, self.links, self.meter)
 
     def advance(self, rounds: int) -> np.ndarray:
-        """Run these rounds. Returns the squared error, summed over agents, as (round, strategy, trial)."""
-        errors = np.zeros((rounds, len(self.states), self.shape[2]))
+        """Run these rounds. Returns the squared error, summed over agents, as (round, curve, trial)."""
+        errors = np.zeros((rounds, len(self.meter.targets), self.shape[2]))
         if self.player:  # the loop below, compiled
             self.player.play(self.round, errors, self.swap if self.exchange else None)
             self.states, self.round = self.player.states, self.round + rounds
@@ -75,7 +84,7 @@ class Host:
                     new = strategy.step(seat, **old)
                     seat.channels.end_round()
                     self.states[i] = self.hold_absent(i, old, new) if self.has_absences else new
-                    self.meter.record(i, self.round, self.conform(self.states[i]["w"]), totals[i])
+                    self.meter.record(i, self.conform(self.states[i]["w"]), totals)
                 self.round += 1
 
     def advance_traced(self, rounds: int, agents: np.ndarray, trial: int) -> trace.Trace:
@@ -118,21 +127,25 @@ class Host:
                 held[name] = after.real if np.isrealobj(value) else after
         return held
 
-    def advance_watching(
-        self, rounds: int, every: int, strategies: list[int]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Advance, and also return these strategies' iterates after every `every`-th round of the run.
+    def advance_watching(self, rounds: int, every: int, strategies: list[int], ends: list[int]) -> Report:
+        """Advance, and sample these strategies' iterates after every `every`-th round of the run.
 
-        They come as (agent, sample, dim, trial).
+        A stretch ends after each of the rounds in `ends`.
         """
-        stop, errors, seen, began = self.round + rounds, [], [], time.perf_counter()
+        began, stop, summed = time.perf_counter(), self.round + rounds, self.meter.summed
+        sampled = range(self.round + every - self.round % every, stop + 1, every) if strategies else []
         offset = self.meter.offset if len(self.meter.offset) else 0  # as if the model had stood still
-        while self.round < stop:
-            errors.append(self.advance(min(every - self.round % every, stop - self.round)))
-            if self.round % every == 0:
-                seen += [self.states[i]["w"] - offset for i in strategies]
+        errors, iterates, stretches = [], [], np.empty((len(ends), *summed.shape))
+        for pause in sorted({*sampled, *ends, stop}):
+            errors.append(self.advance(pause - self.round))
+            if pause in sampled:
+                iterates += [self.states[i]["w"] - offset for i in strategies]
+            if pause in ends:
+                stretches[ends.index(pause)] = summed
+                summed[:] = 0
         self.seconds += time.perf_counter() - began
-        return np.concatenate(errors), np.array(seen, self.dtype).reshape(-1, *self.shape).swapaxes(0, 1)
+        samples = np.array(iterates, self.dtype).reshape(-1, *self.shape)
+        return Report(np.concatenate(errors), samples.swapaxes(0, 1), np.moveaxis(stretches, 2, 0))
 
     def conform(self, x: np.ndarray, whole: bool = True) -> np.ndarray:
         """Kernels check no bounds, so what a step hands them must have the host's own layout.

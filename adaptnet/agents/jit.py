@@ -5,12 +5,14 @@ arithmetic, so a result does not depend on the placement or on the width of the 
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.cgutils import unpack_tuple
 from numba.core.runtime import rtsys
@@ -28,6 +30,26 @@ class QuickCache(FunctionCache):
         rtsys.initialize(context)
         with patch.object(context, "refresh", lambda: None):  # compiling calls it again
             return super().load_overload(signature, context)
+
+
+class CompileListener(event.Listener):
+    def __init__(self, on_first: Callable[[], None]) -> None:
+        self.on_first: Callable[[], None] | None = on_first
+
+    def on_start(self, _: Any) -> None:
+        if self.on_first:
+            self.on_first()
+        self.on_first = None
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
+    """Call this once if anything in the block must be compiled, and is not just loaded from the cache."""
+    with event.install_listener("numba:compile", CompileListener(on_first)):
+        yield
 
 
 def kernel(function: Callable[..., Any]) -> Any:

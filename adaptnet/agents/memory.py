@@ -24,7 +24,7 @@ BY_ENTRY = ("is_down", "sent", "delivered")
 
 
 def save(host: "Host") -> Memory:
-    memory = {"agent.steady": host.meter.steady.swapaxes(0, 1)}
+    memory = {"agent.summed": host.meter.summed.swapaxes(0, 1)}
     for i, state in enumerate(host.states):
         for name, value in state.items():
             kind = "shared" if np.ndim(value) == 0 else "agent" if len(value) == host.shape[0] else "entry"
@@ -44,7 +44,7 @@ def save(host: "Host") -> Memory:
 
 
 def restore(host: "Host", memory: Memory) -> None:
-    host.meter.steady[:] = memory["agent.steady"].swapaxes(0, 1)
+    host.meter.summed[:] = memory["agent.summed"].swapaxes(0, 1)
     for key, value in memory.items():
         kind, strategy, *name = key.split(".", 2)
         if name:

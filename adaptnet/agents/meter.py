@@ -1,4 +1,4 @@
-"""Measures every strategy's squared distance from its target, in every round."""
+"""Measures every strategy's squared distance from its targets, in every round."""
 
 from typing import NamedTuple
 
@@ -8,44 +8,54 @@ from adaptnet.agents.jit import inlined, kernel
 
 
 class Meter(NamedTuple):
-    targets: np.ndarray  # (strategy, agent, dim), or (strategy, 1, dim) if all agents share them
+    """Of S strategies, strategy i has the curves i, i + S, ...: one for each point that it is measured from."""
+
+    targets: np.ndarray  # (curve, agent, dim), or (curve, 1, dim) if all agents share them
+    strategies: int
     offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
-    steady_from: np.ndarray  # (strategy,): the first round that counts towards the steady state
-    steady: np.ndarray  # (strategy, agent, trial): summed over those rounds
+    summed: np.ndarray  # (curve, agent, trial): over the rounds of this stretch so far
     error: np.ndarray  # (trial,): room to work
 
     @kernel
-    def record(self, strategy: int, round: int, w: np.ndarray, total: np.ndarray) -> None:
-        """Add each agent's |w - target|^2 to `total[trial]`."""
-        targets, steady, error, (agents, dim, trials) = (
-            self.targets[strategy],
-            self.steady[strategy],
-            self.error,
-            w.shape,
-        )
-        is_steady, is_alone = round >= self.steady_from[strategy], trials == 1 and not len(self.offset)
-        running = total[0]
-        for k in range(agents if is_alone else 0):  # the same as below, with the sums kept in registers
-            target, squared = targets[min(k, len(targets) - 1)], 0.0
-            for m in range(dim):
-                squared += _square(w[k, m, 0] - target[m])
-            running += squared
-            if is_steady:
-                steady[k, 0] += squared
-        total[0] = running
-        for k in range(0 if is_alone else agents):
-            target = targets[min(k, len(targets) - 1)]
-            error[:] = 0
-            for m in range(dim):
-                entry = target[m]
-                for t in range(trials):
-                    error[t] += _square(
-                        w[k, m, t] - (entry + self.offset[m, t] if len(self.offset) else entry)
-                    )
+    def record(self, strategy: int, w: np.ndarray, totals: np.ndarray) -> None:
+        """Add each agent's |w - target|^2 to `totals[curve, trial]`."""
+        for curve in range(strategy, len(self.targets), self.strategies):
+            if w.shape[2] == 1 and not len(self.offset):
+                _record_one_trial(self, curve, w, totals[curve])
+            else:
+                _record_each_trial(self, curve, w, totals[curve])
+
+
+# The same sums in the same order, twice: a lone trial keeps them in registers, and many run side by side.
+
+
+@inlined
+def _record_one_trial(meter: Meter, curve: int, w: np.ndarray, total: np.ndarray) -> None:
+    targets, summed, running = meter.targets[curve], meter.summed[curve], total[0]
+    for k in range(len(w)):
+        target, squared = targets[min(k, len(targets) - 1)], 0.0
+        for m in range(w.shape[1]):
+            squared += _square(w[k, m, 0] - target[m])
+        running += squared
+        summed[k, 0] += squared
+    total[0] = running
+
+
+@inlined
+def _record_each_trial(meter: Meter, curve: int, w: np.ndarray, total: np.ndarray) -> None:
+    targets, summed, error, offset = meter.targets[curve], meter.summed[curve], meter.error, meter.offset
+    agents, dim, trials = w.shape
+    for k in range(agents):
+        target = targets[min(k, len(targets) - 1)]
+        error[:] = 0
+        for m in range(dim):
+            entry = target[m]
             for t in range(trials):
-                total[t] += error[t]
-            for t in range(trials if is_steady else 0):
-                steady[k, t] += error[t]
+                error[t] += _square(w[k, m, t] - (entry + offset[m, t] if len(offset) else entry))
+        for t in range(trials):
+            total[t] += error[t]
+        for t in range(trials):
+            summed[k, t] += error[t]
 
 
 @inlined

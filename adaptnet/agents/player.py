@@ -97,7 +97,7 @@ def _play(
         elif code == SWAP:
             slots[target], slots[first_operand] = x, out
         else:
-            meter.record(option, first + i, memory[x], errors[i, option])
+            meter.record(option, memory[x], errors[i])
     return 0
 
 

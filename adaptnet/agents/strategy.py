@@ -65,6 +65,7 @@ class Strategy:
     needs: ClassVar[Needs] = "columns that sum to one"  # of its weights; checked before a run
     needs_fixed_network: ClassVar[bool] = False
     invariant: ClassVar[str | None] = None  # what it relies on its exchanges to preserve
+    assumes_fixed_weights: ClassVar[bool] = False  # whether links that come and go can make it unstable
     is_reference: ClassVar[bool] = False  # a yardstick, which imperfect links and absent agents do not touch
 
     @property
@@ -77,7 +78,10 @@ class Strategy:
         return {"A": A}
 
     def influence(self, mu: Array, p: Array) -> Array:
-        """The weights q of the cost sum_k q_k J_k that it minimises, given the Perron vector of A."""
+        """The weights q of the cost sum_k q_k J_k that it minimises, given the Perron vector of A.
+
+        This counts only where a class states it for its own step. Otherwise q is derived from the step.
+        """
         return mu * p
 
     def init(self, agent: Any, w: Array) -> State:
@@ -89,4 +93,5 @@ class Strategy:
         raise NotImplementedError(f"{type(self).__name__} needs a method step(self, agent, w).")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in vars(self).items())})"
+        options = [f"{key}={value!r}" for key, value in vars(self).items() if not key.startswith("_")]
+        return f"{type(self).__name__}({', '.join(options)})"

@@ -65,7 +65,7 @@ def advance_traced(host: "Host", rounds: int, agents: np.ndarray, trial: int) ->
             trace.spans.append(Span("compute", time.time(), 0, host.round))
             for i, watcher in enumerate(watchers):
                 trace.notes.extend(watcher.begin(i))
-            host.advance_as_written(np.zeros((1, len(seats), host.shape[2])))
+            host.advance_as_written(np.zeros((1, len(host.meter.targets), host.shape[2])))
             for watcher, state in zip(watchers, host.states):
                 for k, notes in watcher.notes.items():
                     notes.after = watcher.pick(state["w"], k)

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.clock import simulated_seconds
-from adaptnet.analysis.summary import THEORIES
-from adaptnet.analysis.theory.cooperation import cooperation_gains
-from adaptnet.analysis.theory.prediction import Prediction
+from adaptnet.analysis.forecast import Forecast
+from adaptnet.analysis.steady import Level
+from adaptnet.analysis.summary import THEORIES, predicted
 from adaptnet.analysis.traffic import Traffic, bytes_sent, traffic
-from adaptnet.analysis.verdict import Outcome, excess_risk
-from adaptnet.measurement import Measurement, Plan
+from adaptnet.analysis.verdict import Outcome
+from adaptnet.measurement import Measurement
 from adaptnet.problem import Problem
 from adaptnet.topology.graph import Graph
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
-CURVE_WORK = 1e8  # modes x (size of B)^3 up to which the exact curve takes a second or two
 
 
 def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.ndarray]:
@@ -29,16 +29,20 @@ def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.nda
     return ("strategy", "agent"), np.array([missing if row is None else row for row in rows])
 
 
-def predicted_dataset(problem: Problem, predictions: list[Prediction]) -> xr.Dataset:
+def predicted_dataset(forecast: Forecast) -> xr.Dataset:
+    problem, predictions, references = forecast.problem, forecast.predictions, forecast.references
     variables: dict[str, Any] = {"mu": ("agent", problem.mu), "perron": ("agent", problem.perron)}
-    for theory in THEORIES:
-        estimates = [getattr(prediction, theory) for prediction in predictions]
-        variables[f"agent_msd_{theory}"] = by_agent(problem, [one and one.msd for one in estimates])
-        variables[f"agent_er_{theory}"] = by_agent(problem, [one and one.er for one in estimates])
+    for metric in ("msd", "er") if references.own is None else ("msd", "msd_own", "er"):
+        for theory in THEORIES:
+            rows = [predicted(metric, one, theory) for one in predictions]
+            variables[f"agent_{metric}_{theory}"] = by_agent(problem, rows)
     variables["agent_squared_bias"] = by_agent(problem, [one.squared_bias for one in predictions])
-    variables["cooperation_gain"] = by_agent(problem, cooperation_gains(problem, predictions))
-    limits = [one.modes.w_star[0] * (1 if len(one.modes.w_star) == 1 else np.nan) for one in predictions]
-    variables["w_star"] = ("strategy", "dim"), np.array(limits)
+    variables["cooperation_gain"] = by_agent(problem, forecast.cooperation_gains())
+    w_star = np.full((len(predictions), problem.cost.dim), np.nan, problem.cost.dtype)
+    for row, reference in zip(w_star, references.strategies.values()):
+        if reference.point is not None and len(reference.point) == 1:
+            row[:] = reference.point[0]
+    variables["w_star"] = ("strategy", "dim"), w_star
     A = problem.A.tocoo()
     variables |= {"sender": ("link", A.row), "receiver": ("link", A.col), "weight": ("link", A.data)}
     if problem.graph.positions is not None:
@@ -57,33 +61,47 @@ def predicted_dataset(problem: Problem, predictions: list[Prediction]) -> xr.Dat
 
 
 def measured_dataset(
-    problem: Problem,
-    predictions: list[Prediction],
-    plan: Plan,
-    measurement: Measurement,
-    outcomes: list[Outcome],
+    forecast: Forecast, measurement: Measurement, outcomes: list[Outcome], risks: list[Risk | float]
 ) -> xr.Dataset:
-    stderr = measurement.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
-    er = [excess_risk(one, plan, measurement, i)[0] for i, one in enumerate(predictions)]
-    exact = np.array([exact_curves(problem, one, plan) for one in predictions])
-    seconds = [simulated_seconds(problem, label, plan.recorded, plan.rounds) for label in problem.strategies]
-    sent = [bytes_sent(problem, label, plan.recorded) for label in problem.strategies]
-    every = plan.risk_stride // plan.stride
-    return predicted_dataset(problem, predictions).assign(
-        **traffic_variables(problem, plan.rounds, measurement),
-        round=plan.recorded,
-        er_round=plan.risk_rounds,
+    problem, curves, recording = forecast.problem, measurement.curves, measurement.curves.recording
+    count, rounds = len(outcomes), recording.recorded
+    msd, stderr = curves.msd.copy(), curves.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
+    for i, reference in enumerate(forecast.references.strategies.values()):
+        if reference.point is None:
+            msd[i] = stderr[i] = np.nan
+    every = recording.risk_stride // recording.stride
+    sampled = slice(every - 1, None, every)
+    with np.errstate(over="ignore"):
+        er = [curves.er[i] if callable(risk) else risk * msd[i, sampled] for i, risk in enumerate(risks)]
+    exact = np.array([forecast.exact_curves(i, recording) for i in range(count)])
+    seconds = [simulated_seconds(problem, label, rounds, recording.rounds) for label in problem.strategies]
+    sent = [bytes_sent(problem, label, rounds) for label in problem.strategies]
+
+    def per_agent(levels: list[Level | None]) -> tuple[tuple[str, str], np.ndarray]:
+        return by_agent(problem, [level.per_agent if level else None for level in levels])
+
+    data = predicted_dataset(forecast).assign(
+        **traffic_variables(problem, recording.rounds, measurement),
+        round=rounds,
+        er_round=recording.risk_rounds,
         simulated_seconds=(("strategy", "round"), np.array(seconds)),
         bytes_sent=(("strategy", "round"), np.array(sent)),
         msd_exact=(("strategy", "round"), exact[:, 0]),
         er=(("strategy", "er_round"), np.array(er)),
-        er_exact=(("strategy", "er_round"), exact[:, 1, every - 1 :: every]),
-        agent_er=by_agent(problem, [outcome.er and outcome.er.per_agent for outcome in outcomes]),
-        msd=(("strategy", "round"), measurement.msd),
-        msd_stderr=(("strategy", "round"), stderr),
-        steady_from=("strategy", plan.steady_from + 1),
-        agent_msd=by_agent(problem, [outcome.msd and outcome.msd.per_agent for outcome in outcomes]),
+        er_exact=(("strategy", "er_round"), exact[:, 1, sampled]),
+        agent_er=per_agent([outcome.er for outcome in outcomes]),
+        msd=(("strategy", "round"), msd[:count]),
+        msd_stderr=(("strategy", "round"), stderr[:count]),
+        steady_from=("strategy", [1 + (outcome.steady_from or recording.rounds) for outcome in outcomes]),
+        agent_msd=per_agent([outcome.msd for outcome in outcomes]),
         w=(("strategy", "trial", "agent", "dim"), measurement.w.transpose(0, 3, 1, 2)),
+    )
+    if forecast.references.own is None:
+        return data
+    return data.assign(
+        msd_own=(("strategy", "round"), msd[count:]),
+        msd_own_stderr=(("strategy", "round"), stderr[count:]),
+        agent_msd_own=per_agent([outcome.msd_own for outcome in outcomes]),
     )
 
 
@@ -99,17 +117,6 @@ def traffic_variables(problem: Problem, rounds: int, measurement: Measurement) -
         values: list[Any] = [getattr(one, name)[used.row, used.col] if used.nnz else [] for one in found]
         variables[name] = ("strategy", "traffic"), np.array(values, float)
     return variables
-
-
-def exact_curves(problem: Problem, prediction: Prediction, plan: Plan) -> np.ndarray:
-    """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
-    moments, curves = prediction.moments, None
-    # Until the first late message arrives its weight stays with the receiver, which B does not hold.
-    if prediction.exact and moments and not problem.links.delay:
-        systems, n, inputs = moments.system.Q.shape
-        if systems * n * inputs * max(n, inputs // n, 100) <= CURVE_WORK:
-            curves = moments.curves(plan.stride, len(plan.recorded))
-    return np.full((2, len(plan.recorded)), np.nan) if curves is None else curves
 
 
 def graph_of(data: xr.Dataset) -> Graph:

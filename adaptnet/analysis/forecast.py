@@ -1,28 +1,116 @@
-"""Everything that the theory says of a problem before it runs."""
+"""The one way into the theory. Whatever goes wrong in there, or takes too long, becomes a null and a note."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-from adaptnet.analysis.theory.prediction import Prediction, predict_strategy
-from adaptnet.analysis.theory.stability import largest_stable_mu
+import numpy as np
+
+from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.reference import References
+from adaptnet.analysis.theory import budget
+from adaptnet.analysis.theory.cooperation import cooperation_gains
+from adaptnet.analysis.theory.neglected import neglected_share
+from adaptnet.analysis.theory.routes import predict_strategy
+from adaptnet.analysis.theory.stability import with_limits
+from adaptnet.measurement import Recording
 from adaptnet.problem import Problem
 
+THOROUGH = 10  # times the operations; and all the memory that there is
+TURNED_OFF = Prediction(
+    "The theory is turned off.", "For a prediction, remove theory = false or --no-theory."
+)
+NO_MINIMISER = Prediction(
+    "No minimiser of the cost was found, so there is no MSD.",
+    "Raise cost.rho or, in a cost of your own, add a ridge term or state its minimiser.",
+)
+Found = TypeVar("Found")
 
-@dataclass(frozen=True)
+
+@dataclass
 class Forecast:
+    """Everything that the theory says of a problem. Its methods never raise."""
+
     problem: Problem
-    predictions: list[Prediction]  # by strategy, like the limits
-    limits: list[dict[str, float | None]]
-    seconds: float
+    references: References
+    allowance: budget.Budget
+    predictions: list[Prediction] = field(default_factory=list)  # by strategy
+    seconds: float = 0.0
+
+    def attempt(self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
+        """`otherwise` gets a note on what went wrong, and advice."""
+        try:
+            with budget.within(self.allowance):
+                return work()
+        except budget.NoTheory as reason:
+            return otherwise(reason.note, reason.advice)
+        except Exception as error:
+            note = f"The theory failed ({type(error).__name__}: {error})."
+            return otherwise(
+                note, "The measurement is not affected. Please report this, with the experiment."
+            )
+
+    def predict(self, label: str, thorough: bool) -> Prediction:
+        reference = self.references.strategies[label]
+        if reference.point is None:
+            return NO_MINIMISER
+        return self.attempt(
+            lambda: predict_strategy(self.problem, label, reference, self.references.own, thorough),
+            Prediction,
+        )
+
+    def with_limits(self, label: str, prediction: Prediction, thorough: bool) -> Prediction:
+        def noted(note: str, _: str) -> Prediction:
+            return replace(
+                prediction, note=f"{prediction.note or ''} No limit on mu was found. {note}".strip()
+            )
+
+        p = self.references.strategies[label].p
+        return self.attempt(lambda: with_limits(self.problem, label, prediction, p, thorough), noted)
+
+    def exact_curves(self, strategy: int, recording: Recording) -> np.ndarray:
+        """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
+        moments, count = self.predictions[strategy].moments, len(recording.recorded)
+        curves = self.attempt(lambda: moments.curves(recording.stride, count), _nothing) if moments else None
+        return np.full((2, count), np.nan) if curves is None else curves
+
+    def cooperation_gains(self) -> list[np.ndarray | None]:
+        gains = None
+        if any(one.lyapunov for one in self.predictions):
+            gains = self.attempt(
+                lambda: cooperation_gains(self.problem, self.references, self.predictions), _nothing
+            )
+        return gains or [None] * len(self.predictions)
+
+    def neglected_share(self, w_star: np.ndarray, w: np.ndarray) -> float:
+        return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), lambda *_: np.inf)
 
 
-def forecast_for(problem: Problem, thorough: bool, limits: bool) -> Forecast:
+def _nothing(note: str, advice: str) -> None:
+    return None
+
+
+def forecast_for(
+    problem: Problem,
+    references: References,
+    seconds: float = 0.0,
+    memory: float = 0.0,
+    *,
+    thorough: bool = False,
+    limits: bool = True,
+) -> Forecast:
+    """The theory may take about as many `seconds` and bytes of `memory` as given, if that is more than usual."""
     began = time.perf_counter()
-    predictions = [predict_strategy(problem, label, thorough) for label in problem.strategies]
-    found = [
-        largest_stable_mu(problem, label, prediction, thorough)
-        if limits
-        else dict.fromkeys(["mean", "mean_square"])
-        for label, prediction in zip(problem.strategies, predictions)
-    ]
-    return Forecast(problem, predictions, found, time.perf_counter() - began)
+    operations = budget.PER_SECOND * max(seconds, budget.SECONDS) * (THOROUGH if thorough else 1)
+    forecast = Forecast(problem, references, budget.Budget(operations, max(memory, budget.BYTES)))
+    if not problem.experiment.theory:
+        points = [reference.point for reference in references.strategies.values()]
+        forecast.predictions = [NO_MINIMISER if point is None else TURNED_OFF for point in points]
+        return forecast
+    forecast.predictions = [forecast.predict(label, thorough) for label in problem.strategies]
+    if limits:
+        pairs = zip(problem.strategies, forecast.predictions)
+        forecast.predictions = [forecast.with_limits(label, one, thorough) for label, one in pairs]
+    forecast.seconds = time.perf_counter() - began
+    return forecast

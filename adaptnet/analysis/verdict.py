@@ -1,89 +1,167 @@
-"""Sets a measurement beside its prediction, and says whether they agree."""
+"""Reads a strategy's curves, sets them beside its prediction, and says in a sentence what came of it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from adaptnet.analysis.settling import ROUNDING, leftover, steady_level
-from adaptnet.analysis.theory.prediction import Prediction
-from adaptnet.measurement import Measurement, Plan
+from adaptnet.agents.costs.protocol import Risk
+from adaptnet.analysis.forecast import Forecast
+from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.steady import Level, Trend, level_of, trend_of
+from adaptnet.measurement import PER_PART, Curves, Measurement
+from adaptnet.problem import Problem
 
-CONFIDENCE = 0.999  # a correct simulation is said to disagree once in a thousand runs
-LYAPUNOV_SLACK = 0.07  # 0.3 dB for the terms that eq. 11.178 leaves out, where no exact theory applies
-MOST_LEFTOVER = 0.01  # of the transient, in a steady state
-BLOWN_UP = 1e6  # times the larger of the initial and the predicted MSD
-BATCHES = 8  # a single trial's standard error comes from this many stretches of its steady state
+ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
+BLOWN_UP = 1e6  # times the initial MSD
+PLAINLY_GROWING = 100  # the same, for what is predicted to grow without bound
+CLOSE = 0.115  # 0.5 dB: a small-step theory that is further off does not apply, whatever its own error allows
+HEAVY = 0.5  # the scatter of the stretches at which rare bursts may carry much of the mean
 
 
-class Measured(NamedTuple):
-    mean: float
-    stderr: float | None
-    samples: int
-    per_agent: np.ndarray
+class Reading(NamedTuple):
+    """What one curve shows by itself."""
 
-    def margin(self) -> float:
-        """The half-width of the confidence interval."""
-        return float(stdtrit(self.samples - 1, (1 + CONFIDENCE) / 2) * self.stderr) if self.stderr else 0.0
+    trend: Trend
+    level: Level | None  # None unless it is flat
+    has_diverged: bool
+    initial: float  # the MSD at the start, with whatever a moving model adds
+    steady_from: int | None = None  # how many rounds are left out of the level
+
+    @property
+    def floor(self) -> float:
+        return ROUNDING * self.initial + 1e-300
 
 
 @dataclass(frozen=True)
 class Outcome:
     verdict: str
-    msd: Measured | None = None  # None unless the run reached a steady state
-    er: Measured | None = None
+    reason: str | None = None  # unless it agrees
+    msd: Level | None = None  # None unless the run reached a steady state
+    msd_own: Level | None = None
+    er: Level | None = None
     rate: float | None = None
+    steady_from: int | None = None
 
 
-def measured(steady: np.ndarray, curve: np.ndarray) -> Measured:
-    """From the steady state as (agent, trial), and the network's curve over the same rounds."""
-    samples = steady.mean(0)
-    if len(samples) == 1 and len(curve) >= BATCHES:
-        samples = np.array([batch.mean() for batch in np.array_split(curve, BATCHES)])
-    stderr = float(samples.std(ddof=1) / np.sqrt(len(samples))) if len(samples) > 1 else None
-    return Measured(float(steady.mean()), stderr, len(samples), steady.mean(1))
-
-
-def judge(prediction: Prediction, plan: Plan, measurement: Measurement, strategy: int) -> Outcome:
-    curve, first = measurement.msd[strategy], int(plan.steady_from[strategy])
-    scale = max(prediction.initial, steady_level(prediction))
-    if prediction.stable is None and np.isfinite(curve).all():  # a jump or noisy links may dwarf any guess
-        scale = max(
-            scale, curve[: prediction.quiet_from + 10].max() if prediction.quiet_from else 0, curve[0]
+def read(problem: Problem, curves: Curves, index: int) -> Reading:
+    curve, sums, recording = curves.msd[index], curves.msd_sums[index], curves.recording
+    initial = float(curve[: 1 + problem.links.longest_delay].max())
+    if motion := problem.motion:
+        initial += float(
+            np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
         )
-    # What is predicted to be unstable need not climb as far to be believed.
-    if not curve.max() < scale * (100 if prediction.stable is False else BLOWN_UP):
-        return Outcome("diverged")
-    transient = leftover(prediction, first, plan.rounds)
-    if not prediction.settles:
-        return Outcome("no-theory")
-    rate = measured_rate(plan.recorded, curve, steady_level(prediction))
-    if prediction.stable is False or transient > MOST_LEFTOVER:
-        return Outcome("unsettled", rate=rate)
-    tail = curve[plan.recorded > first]
-    msd = measured(measurement.steady[strategy], tail)
-    er_curve, steady_er = excess_risk(prediction, plan, measurement, strategy)
-    er = measured(steady_er, er_curve[plan.risk_rounds > first])
-    if best := prediction.best:
-        slack = transient + 3.3 * best.error + (0 if prediction.exact else LYAPUNOV_SLACK)
-        expected = best.msd.mean()
-        if abs(msd.mean - expected) <= msd.margin() + slack * expected + ROUNDING * prediction.initial:
-            return Outcome("agrees", msd, er, rate)
-    if is_drifting(tail, msd):
-        return Outcome("unsettled", rate=rate)
-    return Outcome("disagrees" if best else "no-theory", msd, er, rate)
+    reading = Reading(Trend("rising"), None, True, initial)
+    if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + reading.floor:
+        return reading
+    trend = trend_of(sums, reading.floor)
+    if trend.course != "flat":
+        return Reading(trend, None, False, initial)
+    steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
+    return Reading(trend, level_of(sums, trend.first_part), False, initial, steady_from)
 
 
-def excess_risk(
-    prediction: Prediction, plan: Plan, measurement: Measurement, strategy: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Its curve over the plan's risk rounds, and its steady state as (agent, trial)."""
-    if callable(ratio := prediction.modes.excess_risk):
-        return measurement.er[strategy], measurement.steady_er[strategy]
-    every = plan.risk_stride // plan.stride
-    with np.errstate(over="ignore"):
-        return ratio * measurement.msd[strategy, every - 1 :: every], ratio * measurement.steady[strategy]
+def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Risk | float) -> Outcome:
+    problem, prediction, curves = forecast.problem, forecast.predictions[strategy], measurement.curves
+    label, curve = list(problem.strategies)[strategy], curves.msd[strategy]
+    reading, point = read(problem, curves, strategy), forecast.references.strategies[label].point
+    ended = f"ended at {in_db(curve[-1])}"
+    cause = problem.broken_invariant(label) or (prediction.stable is False and prediction.note)
+    mend = prediction.advice if prediction.stable is False else FOR_INVARIANT if cause else None
+
+    if reading.has_diverged or (prediction.unbounded and curve.max() > PLAINLY_GROWING * reading.initial):
+        blown = f"It blew up, and its MSD {ended}." if point is not None else "Its iterates blew up."
+        return Outcome("diverged", sentences(blown, cause, mend or "Lower mu."))
+    if point is None:
+        return Outcome("no-theory", sentences(prediction.note, prediction.advice))
+    if problem.experiment.mu_decay:
+        decays = f"With a decaying step size there is no steady state, and its MSD {ended}."
+        return Outcome("no-theory", sentences(decays, cause, "Read the curve, or remove mu_decay."))
+    if prediction.unbounded:
+        return Outcome("unsettled", sentences(f"Its MSD {ended}, but its mean has no limit.", cause, mend))
+
+    steady = steady_state(problem, curves, strategy, reading, risk)
+    if not reading.level:
+        moving = f"Its MSD {ended}, and {MOVEMENTS[reading.trend.course]}."
+        longer = more_rounds(prediction, curves, reading)
+        return replace(steady, reason=sentences(moving, cause, mend or longer))
+    settled = f"Its MSD settled at {in_db(reading.level.mean)}, and {ended}."
+    if not prediction.best:
+        reason = sentences(settled, cause, prediction.note != cause and prediction.note, prediction.advice)
+        return replace(steady, verdict="no-theory", reason=reason)
+
+    gap = unexplained_gap(prediction, reading, curves.recording.rounds)
+    neglected = (
+        forecast.neglected_share(point, measurement.w[strategy]) if gap and not prediction.exact else 0
+    )
+    if abs(gap) <= min(neglected, CLOSE):
+        return replace(steady, verdict="agrees")
+    predicted = f"The theory predicts {in_db(prediction.best.msd.mean())}"
+    assert reading.steady_from
+    leftover = prediction.leftover(reading.steady_from, curves.recording.rounds)
+    if neglected < abs(gap) and -min(leftover, 1e3) <= gap <= neglected + math.log1p(leftover):
+        plateau = f"Its MSD {ended}, and looks flat. {predicted}, by way of a change too slow to show yet."
+        return Outcome(
+            "unsettled", sentences(plateau, more_rounds(prediction, curves, reading)), rate=steady.rate
+        )
+    if abs(gap) <= neglected:
+        too_large = f"{predicted} for small steps, and these are too large for that."
+        return replace(
+            steady, verdict="no-theory", reason=sentences(settled, too_large, "Lower mu to compare.")
+        )
+    apart = f"{predicted}, which is further off than chance explains."
+    again = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
+    return replace(steady, verdict="disagrees", reason=sentences(settled, apart, again))
+
+
+FOR_INVARIANT = 'Use perfect links, or a strategy that relies on less, such as "atc".'
+MOVEMENTS = {
+    "falling": "was still falling",
+    "rising": "was still rising",
+    "too short": "the rounds since the start or the last change are too few to tell more",
+}
+
+
+def steady_state(
+    problem: Problem, curves: Curves, strategy: int, reading: Reading, risk: Risk | float
+) -> Outcome:
+    """All that was measured. It is "unsettled" until it is judged."""
+    curve, level, own = curves.msd[strategy], reading.level, strategy + len(problem.strategies)
+    msd_own = read(problem, curves, own).level if own < len(curves.msd) else None
+    rate = measured_rate(curves.recording.recorded, curve, level.mean if level else curve.min())
+    er = None
+    if level and callable(risk):
+        er = level_of(curves.er_sums[strategy], reading.trend.first_part)
+    elif level and not callable(risk) and not math.isnan(risk):
+        er = level._replace(
+            mean=risk * level.mean, stderr=risk * level.stderr, per_agent=risk * level.per_agent
+        )
+    return Outcome("unsettled", None, level, msd_own, er, rate, reading.steady_from)
+
+
+def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> float:
+    """The logarithm of measured over predicted, less what chance explains."""
+    level, best = reading.level, prediction.best
+    assert level and best and reading.steady_from
+    low = high = best.msd.mean()
+    if level.scatter > HEAVY and prediction.lyapunov:
+        # What the error's feedback adds comes in bursts, and a run may have seen none of the largest.
+        low = min(low, prediction.lyapunov.msd.mean())
+    transient = min(prediction.leftover(reading.steady_from, rounds), 0.01)
+    margin, measured = level.margin + 3.3 * best.error + transient, level.mean + reading.floor
+    above, below = (math.log(measured / (bound + reading.floor)) for bound in (high, low))
+    return max(above - margin, 0) + min(below + margin, 0)
+
+
+def more_rounds(prediction: Prediction, curves: Curves, reading: Reading) -> str:
+    recording, settling = curves.recording, prediction.rounds_to_settle
+    if prediction.best and settling and recording.quiet_from + 2 * settling > recording.rounds:
+        return f"The theory expects it to need about {recording.quiet_from + 2 * settling:,} rounds. Give it those, or raise mu."
+    longer = (
+        'Set rounds = "auto"' if recording.spare is None else f"Give more rounds than {recording.rounds:,}"
+    )
+    return f"{longer}, or {'lower' if reading.trend.course == 'rising' else 'raise'} mu."
 
 
 def measured_rate(rounds: np.ndarray, curve: np.ndarray, level: float) -> float | None:
@@ -98,10 +176,11 @@ def measured_rate(rounds: np.ndarray, curve: np.ndarray, level: float) -> float 
     return float(np.exp(slope))
 
 
-def is_drifting(tail: np.ndarray, msd: Measured) -> bool:
-    """Whether the two halves of the supposed steady state differ by more than chance allows."""
-    if len(tail) < 2:
-        return True
-    early, late = (half.mean() for half in np.array_split(tail, 2))
-    by_chance = min(2 * msd.margin(), msd.mean) if msd.stderr else 0
-    return bool(abs(early - late) > by_chance + MOST_LEFTOVER * msd.mean)
+def in_db(value: float) -> str:
+    if not math.isfinite(value):
+        return "infinity"
+    return f"{10 * math.log10(value):.2f} dB" if value > 0 else "zero"
+
+
+def sentences(*parts: object) -> str:
+    return " ".join(str(part) for part in parts if part)

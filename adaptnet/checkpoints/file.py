@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ import numpy as np
 from adaptnet.checkpoints.fingerprint import Fingerprint
 from adaptnet.errors import InputError, RunError
 from adaptnet.folders import written_whole
-from adaptnet.measurement import Snapshot
+from adaptnet.measurement import Recording, Snapshot
 from adaptnet.orchestrator.placement import Local, Placement, Ray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT = "checkpoint.npz"
 HEADER = "header.json"
 PLACEMENTS = {"Local": Local, "Ray": Ray}
@@ -37,21 +37,27 @@ class Checkpoint:
     experiment: dict[str, Any]
     fingerprint: Fingerprint
     on: Placement
-    plan: dict[str, np.ndarray] = field(default_factory=dict)  # its numbers, once the theory has given them
-    snapshot: Snapshot = field(default_factory=Snapshot)
+    folder: str | None  # where it was written, so that files that move along with it are found
+    targets: np.ndarray | None = None  # as in Plan; like the snapshot, they come once the run is under way
+    snapshot: Snapshot | None = None
+    format_version: int = FORMAT_VERSION
 
 
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
-    snapshot = checkpoint.snapshot
-    groups = dict(plan=checkpoint.plan, memory=snapshot.memory, log=snapshot.log)
-    header = dict(
+    groups: dict[str, dict[str, Any]] = dict(plan={}, memory={}, log={})
+    header: dict[str, Any] = dict(
         format_version=FORMAT_VERSION,
         experiment=checkpoint.experiment,
         fingerprint=checkpoint.fingerprint,
         placement=[type(checkpoint.on).__name__, asdict(checkpoint.on)],
-        progress=dict(round=snapshot.round, restarts=snapshot.restarts, seconds=snapshot.seconds),
-        arrays={group: list(arrays) for group, arrays in groups.items()},
+        folder=checkpoint.folder,
+        progress=dict(round=0, restarts=0, seconds=0.0),
     )
+    if snapshot := checkpoint.snapshot:
+        groups = dict(plan={"targets": checkpoint.targets}, memory=snapshot.memory, log=snapshot.log)
+        header["recording"] = asdict(snapshot.recording)
+        header["progress"] = dict(round=snapshot.round, restarts=snapshot.restarts, seconds=snapshot.seconds)
+    header["arrays"] = {group: list(arrays) for group, arrays in groups.items()}
     with written_whole(folder / CHECKPOINT) as path, zipfile.ZipFile(path, "w") as archive:
         archive.writestr(HEADER, json.dumps(header))
         for group, arrays in groups.items():
@@ -86,7 +92,18 @@ def _contents(archive: zipfile.ZipFile, header: dict[str, Any]) -> Checkpoint:
         for group in ("plan", "memory", "log")
     )
     kind, options = header["placement"]
-    snapshot = Snapshot(memory=memory, log=log, **header["progress"])
+    snapshot = None
+    if plan:  # of its recording, format 1 stored the length alone
+        recording = (
+            Recording(**header["recording"]) if "recording" in header else Recording.of(int(plan["rounds"]))
+        )
+        snapshot = Snapshot(recording, memory=memory, log=log, **header["progress"])
     return Checkpoint(
-        header["experiment"], header["fingerprint"], PLACEMENTS[kind](**options), plan, snapshot
+        header["experiment"],
+        header["fingerprint"],
+        PLACEMENTS[kind](**options),
+        header.get("folder"),
+        plan.get("targets"),
+        snapshot,
+        header["format_version"],
     )

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,26 @@ from scipy import sparse
 
 from adaptnet.errors import InputError
 from adaptnet.problem import Problem
+from adaptnet.settings.user_code import GIVEN_OPTIONS
 
 Fingerprint = dict[str, str]
 DEEPEST = 8  # a user's object may refer to itself
+CONTENTS = " (what it holds)"
 
 
 def fingerprint(problem: Problem) -> Fingerprint:
+    """A file that a user's class names counts by what it holds, and not by where it lies."""
+    digests = _digests(problem)
+    return {name: digest for name, digest in digests.items() if name + CONTENTS not in digests}
+
+
+def differences(problem: Problem, stored: Fingerprint) -> list[str]:
+    """Parts that `stored` lacks are not compared: they came with a later version of adaptnet."""
+    present = _digests(problem)
+    return [name for name, digest in stored.items() if present.get(name) != digest]
+
+
+def _digests(problem: Problem) -> Fingerprint:
     experiment = problem.experiment
     parts = {
         "seed": experiment.seed,
@@ -38,9 +53,7 @@ def fingerprint(problem: Problem) -> Fingerprint:
 
 
 def require_unchanged(problem: Problem, stored: Fingerprint, holder: object) -> None:
-    """Parts that `stored` lacks are not compared: they came with a later version of adaptnet."""
-    present = fingerprint(problem)
-    if changed := [name for name, digest in stored.items() if present.get(name) != digest]:
+    if changed := differences(problem, stored):
         names = ", ".join(changed[:6]) + (f" and {len(changed) - 6} more" if len(changed) > 6 else "")
         file = problem.experiment.network.file
         source = f", or {file} was edited" if file and any("network" in name for name in changed) else ""
@@ -55,13 +68,18 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         yield f"{name} (its code)", _code(value)
     elif depth == DEEPEST or (members := _members(value)) is None:
         yield name, value
+        is_path = isinstance(value, PathLike) or (isinstance(value, str) and name.endswith(".file"))
+        if is_path and Path(value).is_file():
+            with Path(value).open("rb") as file:
+                yield name + CONTENTS, hashlib.file_digest(file, "sha256").hexdigest()
     else:
         if type(value) in (dict, list, tuple):
             yield name, list(members)
         elif code := "".join(map(_code, type(value).__mro__)):
             yield f"{name} (its code)", code
         for key, member in members.items():
-            yield from _leaves(f"{name}.{key}", member, depth + 1)
+            if key != GIVEN_OPTIONS:
+                yield from _leaves(f"{name}.{key}", member, depth + 1)
 
 
 def _members(value: Any) -> dict[Any, Any] | None:

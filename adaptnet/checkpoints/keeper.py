@@ -4,20 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from adaptnet.checkpoints.curves import CURVES, write_curves
 from adaptnet.checkpoints.file import CHECKPOINT, Checkpoint, write_checkpoint
 from adaptnet.checkpoints.fingerprint import fingerprint
+from adaptnet.checkpoints.format_1 import migrated
 from adaptnet.checkpoints.settings import portable
 from adaptnet.folders import remove
 from adaptnet.measurement import Plan, Snapshot
 from adaptnet.orchestrator.placement import Placement
 from adaptnet.problem import Problem
-
-PLAN_NUMBERS = ("rounds", "targets", "steady_from")
 
 
 @dataclass
@@ -28,23 +24,25 @@ class Keeper:
 
     @classmethod
     def begin(cls, folder: Path, problem: Problem, on: Placement) -> "Keeper":
-        checkpoint = Checkpoint(portable(problem.experiment), fingerprint(problem), on)
+        checkpoint = Checkpoint(portable(problem.experiment), fingerprint(problem), on, str(folder.resolve()))
         write_checkpoint(folder, checkpoint)
         return cls(folder, problem, checkpoint)
 
-    def settle(self, plan: Plan) -> Plan:
-        """The plan that the run began with: another machine's theory may differ in the last bits."""
-        numbers: dict[str, Any] = {
-            name: array if array.ndim else array.item() for name, array in self.checkpoint.plan.items()
-        }
-        self.plan = replace(plan, **numbers)
-        return self.plan
+    def settle(self, plan: Plan) -> tuple[Plan, Snapshot]:
+        """The plan that the run began with, and where it stands. Another machine may differ in the last bits."""
+        targets, snapshot = self.checkpoint.targets, self.checkpoint.snapshot
+        if targets is None or snapshot is None:
+            self.targets = plan.targets
+            return plan, Snapshot(plan.recording)
+        if self.checkpoint.format_version == 1:
+            targets, snapshot = plan.targets, migrated(snapshot, targets, self.problem, plan)
+        self.targets = targets
+        return Plan(snapshot.recording, targets, plan.risks), snapshot
 
     def keep(self, snapshot: Snapshot) -> None:
-        numbers = {name: np.asarray(getattr(self.plan, name)) for name in PLAN_NUMBERS}
-        self.checkpoint = replace(self.checkpoint, plan=numbers, snapshot=snapshot)
+        self.checkpoint = replace(self.checkpoint, targets=self.targets, snapshot=snapshot)
         write_checkpoint(self.folder, self.checkpoint)
-        write_curves(self.folder, self.problem, self.plan, snapshot)
+        write_curves(self.folder, self.problem, snapshot)
 
     def clear(self) -> None:
         for name in (CURVES, CHECKPOINT):
@@ -56,6 +54,6 @@ class Keeper:
         try:
             yield
         except Exception:
-            if not self.checkpoint.snapshot.round:
+            if not self.checkpoint.snapshot:
                 self.clear()
             raise

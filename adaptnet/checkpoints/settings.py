@@ -1,25 +1,39 @@
-"""An experiment as a folder stores it, to be taken up from any working directory."""
+"""An experiment as a folder stores it, to be taken up from any working directory, and after a move."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from adaptnet.errors import InputError
 from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.file import with_files
+from adaptnet.settings.user_code import Untrusted
 
 
 def portable(experiment: Experiment) -> dict[str, Any]:
-    settings = experiment.as_dict()
-    for section in settings.values():
-        if isinstance(section, dict) and "file" in section:
-            section["file"] = str(Path(section["file"]).expanduser().absolute())
-    return settings
+    return with_files(experiment.as_dict(), lambda file: str(file.expanduser().absolute()), lambda name: name)
 
 
-def restored(settings: dict[str, Any], holder: Path) -> Experiment:
+def restored(settings: dict[str, Any], holder: Path, written_in: str | None) -> Experiment:
+    """`holder` is the file that stores the settings, and `written_in` where its folder was at the time."""
+
+    def moved(file: Path) -> Path:
+        """If it has moved along with the folder, where it is now."""
+        if not (written_in and file.is_absolute()):
+            return file
+        along = (holder.parent.resolve() / os.path.relpath(file, written_in)).resolve()
+        return along if along.exists() else file
+
+    def moved_code(name: str) -> str:
+        source, _, kind = name.rpartition(":")
+        return f"{moved(Path(source))}:{kind}"
+
     try:
-        return Experiment(**settings)
+        return Experiment(**with_files(settings, moved, moved_code))
+    except Untrusted:
+        raise
     except InputError as error:
         raise InputError(
-            f"The experiment in {holder} cannot be rebuilt: {error} If it uses a class from a script or a "
-            "notebook, resume from there with adaptnet.resume(folder, experiment=...)."
+            f"The experiment in {holder} cannot be rebuilt: {error} If its files have moved, give it again with "
+            "--experiment. If it uses a class from a script or a notebook, pass it from there as experiment=..."
         ) from None

@@ -17,6 +17,7 @@ class Dataset:
     centre: np.ndarray  # (feature,)
     scale: np.ndarray
     has_intercept: bool
+    order: np.ndarray  # the training rows, agent after agent
 
     @property
     def names(self) -> list[str]:
@@ -26,6 +27,10 @@ class Dataset:
     def rows(self, which: np.ndarray) -> np.ndarray:
         X = (self.examples.X[which] - self.centre) / self.scale
         return np.column_stack([X, np.ones(len(X))]) if self.has_intercept else np.ascontiguousarray(X)
+
+    def row_number(self, position: int) -> int:
+        """From a position in `order` to the row of the user's table, counted from 1."""
+        return int(np.flatnonzero(self.examples.is_complete)[self.order[position]]) + 1
 
     def in_original_units(self, w: np.ndarray) -> np.ndarray:
         slopes = w[: len(self.scale)] / self.scale
@@ -48,7 +53,7 @@ class Dataset:
         return {
             "rows": len(examples.y),
             "features": len(examples.features),
-            "dropped_rows": examples.dropped_rows,
+            "dropped_rows": int((~examples.is_complete).sum()),
             "held_out_rows": int(self.is_held_out.sum()),
             "target": examples.target,
             "classes": examples.classes,
@@ -57,7 +62,9 @@ class Dataset:
         }
 
 
-def prepare(examples: Examples, is_held_out: np.ndarray, standardise: bool, intercept: bool) -> Dataset:
+def prepare(
+    examples: Examples, is_held_out: np.ndarray, order: np.ndarray, standardise: bool, intercept: bool
+) -> Dataset:
     """Only the training rows set the units. Without an intercept, centring would change the model."""
     X = examples.X[~is_held_out]
     is_constant = np.ptp(X, axis=0) == 0
@@ -65,4 +72,4 @@ def prepare(examples: Examples, is_held_out: np.ndarray, standardise: bool, inte
     if standardise:
         centre = np.where(is_constant, X[0], X.mean(0)) if intercept else centre
         scale = np.where(is_constant, 1, np.sqrt(np.mean((X - centre) ** 2, axis=0)))
-    return Dataset(examples, is_held_out, centre, scale, intercept)
+    return Dataset(examples, is_held_out, centre, scale, intercept, order)

@@ -19,7 +19,7 @@ class Examples:
     classes: list[str] | None  # what -1 and +1 stand for
     sites: np.ndarray | None  # (row,): the values of the column that splits the rows
     ignored: list[str]  # columns that were left out without being asked
-    dropped_rows: int
+    is_complete: np.ndarray  # for each row of the table; the others were dropped
 
 
 def pick_examples(
@@ -75,9 +75,7 @@ def pick_examples(
         raise ValueError(
             f'the target {label!r} holds text such as {y[0]!r}. Set cost.kind = "logistic", or data.target'
         )
-    return Examples(
-        X[keep], y, names, label, classes, None if sites is None else sites[keep], ignored, int((~keep).sum())
-    )
+    return Examples(X[keep], y, names, label, classes, None if sites is None else sites[keep], ignored, keep)
 
 
 def _find(columns: Columns, wanted: str | int, setting: str) -> str:

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from adaptnet.agents.trace import Span
-from adaptnet.analysis.settling import open_ended_plan
+from adaptnet.analysis.reference import references_for, targets_of
 from adaptnet.api import checked_placement
 from adaptnet.errors import InputError, RunError, require, suggest
 from adaptnet.folders import written_whole
 from adaptnet.live.views import AgentView, Label, view_of
+from adaptnet.measurement import Plan, Recording
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors
 from adaptnet.orchestrator.rounds import hire
 from adaptnet.problem import resolve
-from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.settings.per_link import positions
 from adaptnet.spreadsheet import write_csv
 
@@ -61,9 +62,8 @@ class Live:
         self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
         on, self._stack = checked_placement(on or Ray()), ExitStack()
         self.actors, self._window = count_actors(problem, on), on.window
-        self._crew = self._stack.enter_context(
-            hire(problem, open_ended_plan(problem), self.actors, on, 0, None)
-        )
+        plan = Plan(Recording.of(MOST_ROUNDS), targets_of(problem, references_for(problem)))
+        self._crew = self._stack.enter_context(hire(problem, plan, self.actors, on, 0, None))
         self._is_open = True
 
     def step(self, rounds: int = 1) -> Self:
@@ -90,7 +90,7 @@ class Live:
     def skip(self, rounds: int) -> Self:
         """Advance at full speed, tracing only the last round."""
         for count in self._windows(rounds, longest=self._window or 1000, spare=1):
-            self._call("advance_watching", count, count + self.round + 1, [])
+            self._call("advance_watching", count, 1, [], [])
         return self.step(min(rounds, 1))
 
     def agent(self, agent: Label, strategy: str | None = None) -> AgentView:

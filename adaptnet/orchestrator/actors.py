@@ -101,6 +101,5 @@ def value_bytes(block: Block) -> int:
 
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
-    Host(
-        replace(block, trials=range(1), strategies=[NonCooperative()], channels=[[]], mu_decay=(1, 0))
-    ).advance(1)
+    alone = replace(block, strategies=[NonCooperative()], channels=[[]], targets=block.targets[:1])
+    Host(replace(alone, trials=range(1), mu_decay=(1, 0))).advance(1)

@@ -52,7 +52,6 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             impairments=link_table(problem, *ends(columns, agents), len(agents)) if problem.links else None,
             entries=entry_numbers(distinct, agents) if problem.links or has_link_state else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
-            steady_from=plan.steady_from,
         )
 
     return [block(host, agents) for host, agents in enumerate(members)]
@@ -61,7 +60,10 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
 def owners(problem: Problem, plan: Plan, hosts: int) -> np.ndarray:
     """Each agent's host."""
     links = problem.graph.links
-    if links.nnz > SMALL_LINKS and plan.rounds * problem.trials * problem.cost.dim < SHORT_RUN_NUMBERS:
+    if (
+        links.nnz > SMALL_LINKS
+        and plan.recording.rounds * problem.trials * problem.cost.dim < SHORT_RUN_NUMBERS
+    ):
         return ranges(problem.agents, hosts)
     return partition(links, hosts)
 

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from adaptnet.agents.costs.least_squares import Regression
-from adaptnet.agents.costs.logistic import TwoClasses
 from adaptnet.errors import InputError
+from adaptnet.measurement import PARTS, STRETCHES
 from adaptnet.problem import Problem
 from adaptnet.settings.experiment import Experiment
 
@@ -16,6 +15,7 @@ RAY_BYTES = 400 * 2**20
 ENTRY_BYTES = 120  # of each weight: the graph, A, the hosts' copies, the theory's, and the results
 SMALLER = "Use fewer trials, agents or strategies, or a smaller dim."
 MOST_WORK = 10**15  # agents x dim x trials x rounds x strategies: about twelve days on two cores
+WORK_PER_SECOND = 1e9
 
 
 def cores() -> int:
@@ -44,20 +44,9 @@ def needed_memory(problem: Problem, actors: int) -> int:
         per_entry += 45 * channels * problem.trials + 2 * number
         per_entry += problem.cost.dim * number * bool(links.delay or links.noise_variance or links.bits)
         copies += 3 * channels * (links.longest_delay + bool(links.delay))
+    sums = 2 * len(calls) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
     processes = RAY_BYTES + actors * ACTOR_BYTES if actors else 0
-    return copies * iterate + entries * (ENTRY_BYTES + per_entry) + processes
-
-
-def require_room_for_theory(problem: Problem) -> None:
-    """For each agent's moments: a vector if its Hessian is known to be simple, and otherwise a matrix."""
-    cost = problem.cost
-    is_simple = isinstance(cost, TwoClasses) or (
-        isinstance(cost, Regression) and (cost.shape is None or len(cost.shape) == 1)
-    )
-    numbers = problem.agents * cost.dim ** (1 if is_simple else 2) * (4 + 3 * len(problem.strategies))
-    require_memory(
-        numbers * cost.dtype.itemsize, free_memory(), "Use fewer agents or strategies, or a smaller dim."
-    )
+    return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
 
 
 def require_memory(needed: int, free: int, mend: str) -> None:
@@ -78,6 +67,6 @@ def require_feasible(experiment: Experiment) -> None:
 def require_work(work: int) -> None:
     if work > MOST_WORK:
         raise InputError(
-            f"agents x dim x trials x rounds x strategies is {work:.1e}, about {work / 1e9 / 86400:,.0f} days on two "
+            f"agents x dim x trials x rounds x strategies is {work:.1e}, about {work / WORK_PER_SECOND / 86400:,.0f} days on two "
             f"cores, and the limit is {MOST_WORK:.0e}. Lower one of them."
         )

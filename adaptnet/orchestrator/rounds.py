@@ -7,7 +7,7 @@ the round, so the rounds that are run again give the same bits.
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -16,7 +16,7 @@ import numpy as np
 from adaptnet.agents.block import Block
 from adaptnet.agents.memory import Memory
 from adaptnet.errors import HostLost, RunError
-from adaptnet.measurement import Measurement, Plan, Snapshot
+from adaptnet.measurement import Curves, Measurement, Plan, Snapshot
 from adaptnet.orchestrator.impairments import message_counts
 from adaptnet.orchestrator.interrupts import held_ctrl_c
 from adaptnet.orchestrator.local import threads
@@ -53,10 +53,11 @@ class Simulation:
     plan: Plan
     actors: int
     on: Placement
-    on_progress: Callable[[int], None]
+    start: Snapshot
+    should_go_on: Callable[[Curves], bool]  # asked whenever the planned rounds are done
+    on_progress: Callable[[int, int], None]  # with the rounds done, and those planned
     on_restart: Callable[[str], None]
     on_snapshot: Callable[[Snapshot], None] | None = None
-    start: Snapshot = field(default_factory=Snapshot)
 
     def run(self) -> Measurement:
         self.snapshot, self.restarts, self.retries = self.start, self.start.restarts, 0
@@ -90,50 +91,58 @@ class Simulation:
         self.on_restart(f"{loss} Replacing it, and going back to round {round:,}.")
 
     def _finish_with(self, crew: Crew) -> Measurement:
-        problem, plan, pacer = self.problem, self.plan, self.pacer
-        log, watched = Logbook(problem, plan, self.snapshot), list(plan.risks)
-        iterate = problem.agents * problem.cost.dim * problem.trials
-        per_round = len(problem.strategies) * sum(len(block.trials) for block in crew.blocks)
-        longest = max(1, WINDOW_NUMBERS // per_round)
-        if watched:
-            longest = min(longest, plan.risk_stride * max(1, WINDOW_NUMBERS // (len(watched) * iterate)))
-        pace = int(np.clip(1e8 // (len(problem.strategies) * iterate), 1, 100))
+        log, pacer = Logbook(self.problem, self.plan, self.snapshot), self.pacer
+        pace = int(np.clip(1e8 // self.problem.numbers, 1, 100))
+        self.on_progress(log.done, log.recording.rounds)
         with held_ctrl_c(wanted=bool(self.on_snapshot)) as ctrl_c:
-            while log.done < plan.rounds and not ctrl_c.is_pressed:
-                rounds, before = (
-                    min(self.on.window or pace, longest, plan.rounds - log.done),
-                    time.perf_counter(),
-                )
-                every = plan.risk_stride if watched else plan.rounds
-                log.add(crew.blocks, crew.call("advance_watching", rounds, every, watched))
+            while not ctrl_c.is_pressed:
+                if log.done == log.recording.rounds:
+                    if not self.should_go_on(log.curves()):
+                        break
+                    log.double()
+                rounds = min(self.on.window or pace, self._longest_window(crew, log))
+                before = time.perf_counter()
+                asked = rounds, log.recording.risk_stride, list(log.risks), log.ends_within(rounds)
+                log.add(crew.blocks, crew.call("advance_watching", *asked))
                 pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
-                if (self.actors or self.on_snapshot) and log.done < plan.rounds and pacer.is_due:
+                if (self.actors or self.on_snapshot) and log.done < log.recording.rounds and pacer.is_due:
                     self._take_snapshot(crew, log)
-                self.on_progress(log.done)
+                self.on_progress(log.done, log.recording.rounds)
             if ctrl_c.is_pressed and log.done > self.snapshot.round:
                 ctrl_c.grace.cancel()
                 self._take_snapshot(crew, log)
         return self._measurement(crew, log)
 
+    def _longest_window(self, crew: Crew, log: Logbook) -> int:
+        """The rounds that are left, or fewer if the hosts would report too many numbers."""
+        problem, curves = self.problem, len(self.plan.targets)
+
+        def affordable(numbers: int) -> int:
+            return max(1, WINDOW_NUMBERS // numbers)
+
+        ends = log.ends_within(log.recording.rounds)[: affordable(curves * problem.agents * problem.trials)]
+        limits = [ends[-1] - log.done, affordable(curves * sum(len(block.trials) for block in crew.blocks))]
+        if log.risks:
+            sample = len(log.risks) * problem.agents * problem.cost.dim * problem.trials
+            limits.append(log.recording.risk_stride * affordable(sample))
+        return min(limits)
+
     def _take_snapshot(self, crew: Crew, log: Logbook) -> None:
         with self.pacer.timing():
             memory = join(crew.blocks, crew.call("save"))
             seconds = self.start.seconds + self.pacer.elapsed
-            self.snapshot, self.retries = Snapshot(log.done, memory, log.save(), self.restarts, seconds), 0
+            self.snapshot = Snapshot(log.recording, log.done, memory, log.save(), self.restarts, seconds)
+            self.retries = 0
             if self.on_snapshot:
                 self.on_snapshot(self.snapshot)
 
     def _measurement(self, crew: Crew, log: Logbook) -> Measurement:
-        problem, plan = self.problem, self.plan
+        problem = self.problem
         memory, workloads = join(crew.blocks, crew.call("save")), crew.call("workload")
         seconds = self.start.seconds + self.pacer.elapsed
         return Measurement(
-            log.msd,
-            log.spread,
-            memory["agent.steady"].swapaxes(0, 1) / (plan.rounds - plan.steady_from)[:, None, None],
+            log.curves(),
             np.stack([memory[f"agent.{i}.w"] for i in range(len(problem.strategies))]),
-            dict(zip(plan.risks, log.er)),
-            dict(zip(plan.risks, log.steady_er)),
             message_counts(problem, memory),
             workloads,
             self.actors,

@@ -15,6 +15,11 @@ from adaptnet.analysis.display.table import has_clock
 from adaptnet.result import Result
 
 MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only
+CAPTIONS = {
+    "msd": "MSD: the squared distance from the best model",
+    "msd_own": "The squared distance from each agent's own best model",
+    "er": "Excess risk: the cost above its minimum",
+}
 
 
 class Chart(NamedTuple):
@@ -30,9 +35,8 @@ def chart(caption: str, figure: Figure) -> Chart:
 
 
 def curves(result: Result) -> Iterator[Chart]:
-    if "msd" in result.data:
-        yield _drawn("MSD: the squared distance from the best model", result.plot)
-        yield _drawn("Excess risk: the cost above its minimum", partial(result.plot, metric="er"))
+    for metric in result.metrics:
+        yield _drawn(CAPTIONS[metric], partial(result.plot, metric=metric))
 
 
 def agents(result: Result) -> Iterator[Chart]:
@@ -46,9 +50,9 @@ def agents(result: Result) -> Iterator[Chart]:
 
 
 def traffic(result: Result) -> Iterator[Chart]:
-    if "msd" in result.data and result.data.bytes_sent.any():
+    if "msd" in result.metrics and result.data.bytes_sent.any():
         yield _drawn("The MSD against the bytes sent", partial(result.plot, against="bytes"))
-    if "msd" in result.data and has_clock(result.summary):
+    if "msd" in result.metrics and has_clock(result.summary):
         yield _drawn("The MSD against simulated time", partial(result.plot, against="seconds"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import tomlkit
@@ -10,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from adaptnet.analysis.display import table
 from adaptnet.analysis.display.data_table import data_tables
 from adaptnet.analysis.display.markup import as_html
+from adaptnet.progress import tell
 from adaptnet.reporting import charts, words
-from adaptnet.reporting.replay import NoReplay, record
+from adaptnet.reporting.replay import NoReplay, record, stored_experiment
 from adaptnet.reporting.sweep import sweep_figures
 from adaptnet.result import Result
 from adaptnet.settings.experiment import Experiment
@@ -21,28 +23,35 @@ from adaptnet.sweeps.table import render
 MOST_SETTINGS = 500_000  # characters; a large graph or matrix that came from memory takes more
 
 
-def run_page(result: Result, experiment: Experiment | None, name: str, with_replay: bool) -> str:
+def run_page(
+    result: Result,
+    experiment: Experiment | None,
+    folder: Path | None,
+    with_replay: bool,
+    trust: bool,
+    progress: bool,
+) -> str:
     summary, attributes = result.summary, result.data.attrs
     strategies, is_measured = summary["strategies"], "actors" in summary
     replay, excuse = None, "It was left out on request."
     if is_measured and with_replay:
         try:
-            replay = record(result, experiment)
+            replay = record(result, experiment or stored_experiment(result, folder or Path(), trust))
         except NoReplay as reason:
             excuse = str(reason)
-    tables = [table.metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
+            tell(f"The page has no replay. {excuse}", progress)
     has_groups = any(one["groups"] for one in strategies.values())
     return _filled(
         "run.html",
-        name=name,
+        name=folder.resolve().name if folder else "",
         summary=summary,
         is_measured=is_measured,
         headline=words.headline(list(strategies.values()), "strategy", "strategies"),
         curves=list(charts.curves(result)),
         agents=list(charts.agents(result)),
         traffic=list(charts.traffic(result)),
-        levels=as_html(*tables, table.rate_table(strategies, is_measured)),
-        groups=as_html(table.group_table(strategies)) if has_groups else "",
+        levels=as_html(*table.level_tables(summary), table.rate_table(strategies, is_measured)),
+        groups=as_html(*table.group_tables(strategies)) if has_groups else "",
         totals=as_html(table.traffic_table(summary)),
         fit=as_html(*data_tables(summary)) if summary["data"] else "",
         replay=replay,
@@ -56,9 +65,7 @@ def run_page(result: Result, experiment: Experiment | None, name: str, with_repl
 def sweep_page(study: Study, settings: dict[str, Any], name: str) -> str:
     summary = study.summary
     cases = [(label, one) for point in summary["points"] for label, one in point["strategies"].items()]
-    notes = [
-        (label, one[key]) for label, one in cases for key in ("broken_invariant", "note") if one.get(key)
-    ]
+    notes = [(label, remark) for label, one in cases for remark in table.remarks(one)]
     return _filled(
         "sweep.html",
         name=name,
@@ -82,5 +89,5 @@ def _filled(template: str, **values: Any) -> str:
         loader=PackageLoader("adaptnet.reporting", "page"), autoescape=True, undefined=StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    helpers = dict(words=words, counted=table.counted, version=version("adaptnet"))
+    helpers = dict(words=words, remarks=table.remarks, counted=table.counted, version=version("adaptnet"))
     return environment.get_template(template).render(helpers | values)

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from scipy.spatial.distance import pdist
 from adaptnet.analysis.dataset import graph_of
 from adaptnet.analysis.display.figures import decibels
 from adaptnet.analysis.display.layout import layout
-from adaptnet.checkpoints.fingerprint import fingerprint
+from adaptnet.checkpoints.fingerprint import differences
+from adaptnet.checkpoints.settings import restored
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local
 from adaptnet.reporting.seats import ENTRIES, numbers, seat
-from adaptnet.result import Result
+from adaptnet.result import RESULTS, Result
 from adaptnet.settings.experiment import Experiment
+from adaptnet.settings.user_code import Untrusted, trusting
 from adaptnet.topology.graph import Graph
 
 MOST_SHOWN = 40  # agents
@@ -34,7 +37,21 @@ class NoReplay(Exception):
     """Says why, for the page."""
 
 
-def record(result: Result, experiment: Experiment | None) -> dict[str, Any]:
+def stored_experiment(result: Result, folder: Path, trust: bool) -> Experiment:
+    """Code that it names runs only if the folder is trusted."""
+    attributes = result.data.attrs
+    try:
+        with trusting(trust):
+            return restored(json.loads(attributes["experiment"]), folder / RESULTS, attributes.get("folder"))
+    except Untrusted as name:
+        raise NoReplay(
+            f"Making one would run the Python code of {name}. If you trust it, use adaptnet report --trust."
+        ) from None
+    except Exception as error:  # a user's file may by now raise anything
+        raise NoReplay(str(error)) from None
+
+
+def record(result: Result, experiment: Experiment) -> dict[str, Any]:
     graph = graph_of(result.data)
     shown = neighbourhood(graph)
     with _reopened(result, experiment, graph.labels[shown].tolist()) as live:
@@ -87,17 +104,15 @@ def frame_rounds(last: int, count: int) -> list[int]:
     )
 
 
-def _reopened(result: Result, experiment: Experiment | None, watch: list[Any]) -> Live:
+def _reopened(result: Result, experiment: Experiment, watch: list[Any]) -> Live:
     if "fingerprint" not in result.data.attrs:
         raise NoReplay("These results hold no fingerprint to check a replay against.")
     try:
-        experiment = experiment or Experiment(**json.loads(result.data.attrs["experiment"]))
         live = Live(experiment.model_copy(update={"trials": 1}), Local(), watch=watch)
     except Exception as error:  # a user's file may by now raise anything
         raise NoReplay(f"The experiment cannot be rebuilt: {error}") from None
-    present = fingerprint(replace(live.problem, experiment=experiment))
     stored = json.loads(result.data.attrs["fingerprint"])
-    if changed := [name for name, digest in stored.items() if present.get(name) != digest]:
+    if changed := differences(replace(live.problem, experiment=experiment), stored):
         live.close()
         raise NoReplay(
             f"The experiment is no longer the one that was run. It differs in {', '.join(changed[:6])}."

@@ -19,14 +19,16 @@ def report(
     out: str | Path | None = None,
     figures: Formats = (),
     replay: bool = True,
+    trust: bool = False,
+    progress: bool = False,
 ) -> Path:
     """Write one page that works offline, for a Result or the folder of a run, a prediction or a sweep.
 
     It goes to the file `out`: by default `report.html` in the folder, or for a Result in a new one under
     `runs/`. `figures`, such as "svg,pdf", also writes the figures beside it.
 
-    The `replay` steps the run again, and so executes any Python file that the stored experiment names.
-    `experiment` is needed only if the folder cannot rebuild it, as with a class from a notebook.
+    The `replay` steps the run again. If that takes Python code that the folder names, it is left out unless you
+    `trust` the folder, or give the `experiment` yourself. With `progress`, standard error says so too.
     """
     from adaptnet.reporting.pages import run_page, sweep_page
     from adaptnet.reporting.sweep import read_sweep, sweep_figures
@@ -49,8 +51,8 @@ def report(
         save_figures(sweep_figures(study), path.parent, formats)
     else:
         result = source if isinstance(source, Result) else load_result(source)
-        name = "" if isinstance(source, Result) else Path(source).resolve().name
-        page = run_page(result, experiment or result.experiment, name, replay)
+        folder = None if isinstance(source, Result) else Path(source)
+        page = run_page(result, experiment or result.experiment, folder, replay, trust, progress)
         result.save_figures(path.parent, formats)
     with written_whole(path) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -12,6 +12,7 @@ MEANINGS = {
     "diverged": "diverged",
     "no-theory": "ran where no theory applies",
     "stable": "should be stable",
+    "stable-in-mean": "should be stable in the mean",
     "unstable": "should be unstable",
     "unknown": "cannot be predicted",
 }
@@ -19,7 +20,8 @@ MEANINGS = {
 
 def verdict_of(strategy: dict[str, Any]) -> str:
     """A prediction has no verdict but its stability."""
-    return strategy.get("verdict") or {True: "stable", False: "unstable", None: "unknown"}[strategy["stable"]]
+    unchecked = "stable-in-mean" if strategy.get("stable_in_mean") else "unknown"
+    return strategy.get("verdict") or {True: "stable", False: "unstable", None: unchecked}[strategy["stable"]]
 
 
 def headline(strategies: list[dict[str, Any]], one: str, many: str) -> str:
@@ -49,9 +51,11 @@ def sentence(strategy: dict[str, Any]) -> str:
         "That is further apart than chance explains.",
         "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
         "diverged": "Its error blew up" + ", as the theory predicts" * (strategy["stable"] is False) + ".",
-        "no-theory": f"Its error {outcome} dB. No prediction covers this case.",
+        "no-theory": f"Its error {outcome} dB. " * (msd.get("final") is not None)
+        + "No prediction covers this case.",
         "stable": f"It is stable.{level}{needs}",
-        "unstable": "Its error will grow without bound.",
+        "stable-in-mean": f"It is stable in the mean. The mean square was not checked.{level}{needs}",
+        "unstable": "Its error will not settle near the minimiser.",
         "unknown": "The theory cannot tell whether it is stable.",
     }[verdict_of(strategy)]
 

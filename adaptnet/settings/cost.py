@@ -6,13 +6,14 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool, ValidationInfo, field_validator, model_validator
 
+from adaptnet.agents.checks import require_pure_cost
+from adaptnet.agents.costs.batch import Batch, dependent_features
 from adaptnet.agents.costs.custom import Cost, CustomCosts
 from adaptnet.agents.costs.drift import Motion
 from adaptnet.agents.costs.least_squares import Regression
 from adaptnet.agents.costs.logistic import TwoClasses
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.costs.rows import Rows
-from adaptnet.datasets.batch import solve
 from adaptnet.errors import InputError, require, suggest
 from adaptnet.settings.base import Settings
 from adaptnet.settings.user_code import construct, find_class, options_of, reference_to
@@ -220,7 +221,8 @@ def build_cost(cost: Any, graph: Graph, seed: int) -> AgentCosts:
     require(
         is_vector, f"{name}.minimiser", cost.minimiser, f"Give {dim} numbers, or None to have it estimated."
     )
-    return CustomCosts(cost)
+    require_pure_cost(cost, graph.agents)
+    return CustomCosts(cost, graph.agents)
 
 
 def describe_cost(cost: Cost) -> dict[str, Any]:
@@ -240,10 +242,20 @@ def noise_traces(cost: AgentCosts, agents: int) -> tuple[np.ndarray, np.ndarray]
             shape = 1 if cost.shape is None else np.trace(cost.shape, axis1=1, axis2=2).real
             return cost.noise_variance * cost.power * shape, cost.noise_variance
         case Rows():
-            alone = solve(cost, None)
-            return np.einsum("kii->k", alone.S), np.einsum("kii->k", np.linalg.solve(alone.H, alone.S))
+            noise, theta = np.transpose([_traces_alone(k, rows) for k, rows in enumerate(cost.batches(None))])
+            return noise / cost.batch, theta / cost.batch
         case TwoClasses():
             return np.ones(agents), np.ones(agents)
     raise InputError(
         "network.rule weighs the agents' noise, which a custom cost does not state. Choose another rule."
     )
+
+
+def _traces_alone(agent: int, rows: Batch) -> tuple[float, float]:
+    if (w := rows.minimiser()) is None or dependent_features(H := rows.hessian(w)).size:
+        raise InputError(
+            f"network.rule weighs each agent's noise at its own minimiser, and agent {agent} has no single one: its "
+            "rows are too few, or its classes can be separated. Raise cost.rho, or choose another rule."
+        )
+    S = rows.gradient_noise(w)
+    return np.trace(S), np.trace(np.linalg.solve(H, S))

@@ -115,10 +115,7 @@ class Data(Settings):
         is_held_out = generator(seed, "data.held_out").permutation(count) < min(
             round(self.held_out * count), count - 1
         )
-        dataset, training = (
-            prepare(examples, is_held_out, self.standardise, self.intercept),
-            np.flatnonzero(~is_held_out),
-        )
+        training = np.flatnonzero(~is_held_out)
         with self._named():
             owner = self._owners(examples, graph, generator(seed, "data.split"), training)
             counts = np.bincount(owner, minlength=graph.agents)
@@ -128,6 +125,7 @@ class Data(Settings):
                     f"training rows. Use fewer than {graph.agents:,} agents, or hold out fewer rows"
                 )
         order = training[np.argsort(owner, kind="stable")]
+        dataset = prepare(examples, is_held_out, order, self.standardise, self.intercept)
         X = dataset.rows(order)
         # A column of zeros keeps its weight at zero under any ridge, and one spares it a singular Hessian.
         ridge = np.where(X.any(axis=0), cost.rho, cost.rho or 1.0)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, field_serializer, field_validator, model_validator
 
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.strategies.book import ATC
@@ -33,8 +33,8 @@ class Experiment(Settings):
     """Everything that decides a run's results. Where it runs is chosen apart, and changes no bit.
 
     `mu` is the step size, per agent. `trials` are Monte Carlo repetitions. `rounds="auto"` runs long enough
-    to settle. All the `strategies` see the same data. `sweep` holds the values that `adaptnet.sweep` tries,
-    by each setting's dotted path.
+    to settle. All the `strategies` see the same data. `theory=False` only simulates. `sweep` holds the values
+    that `adaptnet.sweep` tries, by each setting's dotted path.
     """
 
     network: Network
@@ -48,6 +48,7 @@ class Experiment(Settings):
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
+    theory: StrictBool = True
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(checked_sweep)] = Field(default={}, exclude=True)
 
     @model_validator(mode="before")

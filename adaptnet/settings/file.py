@@ -1,7 +1,7 @@
 """Reads an experiment file, and applies `--set` to it."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,16 +41,22 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
             values["sweep"][key] = [value]  # or the sweep would undo the override
 
 
-def _anchored(value: Any, folder: Path, key: str = "") -> Any:
-    """The settings with every file, and every "my_file:MyClass", taken from this folder, swept ones too."""
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return with_files(
+        values, lambda file: (folder / file.expanduser()).resolve(), lambda name: anchored(name, folder)
+    )
+
+
+def with_files(value: Any, file: Callable[[Path], Any], code: Callable[[str], str], key: str = "") -> Any:
+    """The settings with every `file`, and every "my_file:MyClass", passed through these, swept ones too."""
     if isinstance(value, dict):
-        return {name: _anchored(inner, folder, name) for name, inner in value.items()}
+        return {name: with_files(inner, file, code, name) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_anchored(inner, folder, key) for inner in value]
+        return [with_files(inner, file, code, key) for inner in value]
     if isinstance(value, str) and key.split(".")[-1] == "file":
-        return (folder / Path(value).expanduser()).resolve()
-    if isinstance(value, str) and key.split(".")[-1] in ("strategies", "name", "kind"):
-        return anchored(value, folder)
+        return file(Path(value))
+    if isinstance(value, str) and key.split(".")[-1] in ("strategies", "name", "kind") and ":" in value:
+        return code(value)
     return value
 
 

@@ -5,6 +5,9 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -15,6 +18,23 @@ from scipy import sparse
 from adaptnet.errors import InputError, suggest
 
 Kind = TypeVar("Kind")
+GIVEN_OPTIONS = "_adaptnet_options"  # where an instance keeps what an experiment file gave its class
+
+_is_trusted = ContextVar("is_trusted", default=True)
+
+
+class Untrusted(InputError):
+    """Settings from an unknown source name code. The message is that name."""
+
+
+@contextmanager
+def trusting(is_trusted: bool) -> Iterator[None]:
+    """Unless it is trusted, no setting made in this block imports or runs anything."""
+    token = _is_trusted.set(is_trusted)
+    try:
+        yield
+    finally:
+        _is_trusted.reset(token)
 
 
 def anchored(reference: str, folder: Path) -> str:
@@ -26,6 +46,8 @@ def anchored(reference: str, folder: Path) -> str:
 
 def find_class(reference: str, base: type[Kind], setting: str) -> type[Kind]:
     """From a Python file or, failing that, an installed module."""
+    if not _is_trusted.get():
+        raise Untrusted(reference)
     source, _, name = anchored(reference, Path()).rpartition(":")
     if source.endswith(".py") and Path(source).is_file():
         module = _load_file(Path(source))
@@ -54,7 +76,10 @@ def construct(kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
             else "Check its options."
         )
         raise InputError(f"{setting}: {error}. {mend}") from None
-    return kind(**options)
+    instance = kind(**options)
+    if options and not kind.__module__.startswith("adaptnet."):  # it need not keep them as they were given
+        vars(instance)[GIVEN_OPTIONS] = options
+    return instance
 
 
 def reference_to(kind: type) -> str:
@@ -64,9 +89,11 @@ def reference_to(kind: type) -> str:
 
 
 def options_of(instance: object) -> dict[str, Any]:
-    """The attributes that its class takes as arguments, as plain data."""
-    names = [name for name in inspect.signature(type(instance)).parameters if name in vars(instance)]
-    return {name: _plain(value) for name in names if (value := getattr(instance, name)) is not None}
+    """The options that it was given or, failing that, the attributes that its class takes, as plain data."""
+    parameters = inspect.signature(type(instance)).parameters
+    options = {name: value for name, value in vars(instance).items() if name in parameters}
+    options = vars(instance).get(GIVEN_OPTIONS, options)
+    return {name: _plain(value) for name, value in options.items() if value is not None}
 
 
 def _plain(value: Any) -> Any:
@@ -76,6 +103,8 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if isinstance(value, dict):
         return {str(key): _plain(one) for key, one in value.items()}
+    if isinstance(value, Path):
+        return str(value)
     return value if isinstance(value, str | int | float) else f"<{type(value).__name__}>"
 
 

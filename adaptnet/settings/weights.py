@@ -41,7 +41,7 @@ def checked_weights(
         raise InputError(
             f"{label} calls agent.neighbours, which needs every agent to have a weight on itself."
         )
-    if isinstance(strategy, General):
+    if type(strategy).weights is General.weights:
         A1, Ao, A2 = _usable(label, strategy, mean).values()
         require_primitive(A1 @ Ao @ A2, f"strategies.{label}: A1 Ao A2")
     # Weights that vary have no one Perron vector to be reversible under.
@@ -88,6 +88,8 @@ def broken_invariant(strategy: Strategy, weights: list[Weights], links: LinkMode
         return (
             f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
         )
+    if strategy.assumes_fixed_weights:
+        return "These links come and go, but its corrections assume fixed weights, so it may turn unstable."
     return None
 
 

@@ -15,6 +15,7 @@ from adaptnet.errors import InputError, RunError
 from adaptnet.settings.base import Settings
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.sweep import assign, checked_sweep, given
+from adaptnet.settings.user_code import GIVEN_OPTIONS
 
 Label = bool | int | float | str
 LONGEST_LABEL = 80
@@ -78,7 +79,9 @@ def as_text(value: Any) -> str:
         case Settings():
             return as_text(given(value)) or type(value).__name__
         case Strategy():
-            return as_text({"name": value.name} | vars(value))
+            return as_text(
+                {"name": value.name} | {key: one for key, one in vars(value).items() if key != GIVEN_OPTIONS}
+            )
         case type():
             return value.__name__
         case Path():

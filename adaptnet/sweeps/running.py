@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adaptnet.analysis.display.table import counted
-from adaptnet.analysis.forecast import forecast_for
-from adaptnet.analysis.settling import plan_for
+from adaptnet.analysis.length import may_never_end, require_an_end
 from adaptnet.analysis.summary import number
-from adaptnet.api import checked_placement, predict_problem, run_problem
+from adaptnet.api import checked_placement, forecast_of, predict_problem, run_problem
 from adaptnet.checkpoints.fingerprint import Fingerprint, fingerprint, require_unchanged
 from adaptnet.folders import claimed
 from adaptnet.orchestrator.placement import Local, Placement, count_actors
@@ -53,8 +52,13 @@ def sweep(
 def resume_sweep(
     folder: Path, on: Placement | None, experiment: Experiment | None, progress: bool
 ) -> "pd.DataFrame":
-    points, fingerprints, theory_only = store.load_plan(folder, experiment)
-    records = store.finished_points(folder, len(points))
+    count, theory_only = store.outline(folder)
+    if len(records := store.finished_points(folder, count)) == count:  # then none of its code needs to run
+        study = Study.of(records, count, theory_only)
+        study.write_tables(folder)
+        study.write_figures(folder)
+        return study.frame
+    points, fingerprints = store.load_plan(folder, experiment)
     return Runner(points, records, on, theory_only, fingerprints).finish(folder, progress).frame
 
 
@@ -85,7 +89,7 @@ class Runner:
         try:
             with progress_bar(self._announcement(), len(self.points), progress) as on_progress, self._ray():
                 for i, point in self.waiting.items():
-                    on_progress(len(self.records))
+                    on_progress(len(self.records), len(self.points))
                     with naming(point.settings):
                         problem = self.problems.pop(i) if i in self.problems else self._resolve(i)
                         record = self._record(point, problem)
@@ -112,8 +116,8 @@ class Runner:
     def _check(self, problem: Problem) -> Problem:
         if not self.theory_only:
             self.actors = max(self.actors, count_actors(problem, self.on))
-            if problem.experiment.rounds == "auto":  # only the theory can tell that it would never end
-                plan_for(problem, forecast_for(problem, thorough=False, limits=False).predictions)
+            if may_never_end(problem):
+                require_an_end(problem, forecast_of(problem).predictions)
         return problem
 
     def _record(self, point: Point, problem: Problem) -> dict[str, Any]:

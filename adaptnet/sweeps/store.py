@@ -13,7 +13,7 @@ from adaptnet.folders import write_json
 from adaptnet.settings.experiment import Experiment
 from adaptnet.sweeps.points import Point, points_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PLAN = "sweep.json"
 
 
@@ -25,16 +25,21 @@ def save_plan(folder: Path, points: list[Point], fingerprints: list[Fingerprint]
         changes = {key: sections.get(key) for key in base | sections if sections.get(key) != base.get(key)}
         entries.append(dict(settings=point.settings, changes=changes, fingerprint=fingerprint))
     plan = dict(format_version=FORMAT_VERSION, theory_only=theory_only, experiment=base, points=entries)
-    write_json(folder / PLAN, plan)
+    write_json(folder / PLAN, plan | {"folder": str(folder.resolve())})
 
 
-def load_plan(folder: Path, experiment: Experiment | None) -> tuple[list[Point], list[Fingerprint], bool]:
-    """The points, their fingerprints, and whether the sweep is of the theory alone."""
+def outline(folder: Path) -> tuple[int, bool]:
+    """The number of points, and whether the sweep is of the theory alone."""
     with _reading(folder / PLAN, "Start the sweep again.") as plan:
         if plan["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{folder / PLAN} has format {plan['format_version']}, from a newer adaptnet. Upgrade to open it."
             )
+        return len(plan["points"]), plan["theory_only"]
+
+
+def load_plan(folder: Path, experiment: Experiment | None) -> tuple[list[Point], list[Fingerprint]]:
+    with _reading(folder / PLAN, "Start the sweep again.") as plan:
         entries = plan["points"]
         if experiment:
             points = points_of(experiment, None)
@@ -44,10 +49,13 @@ def load_plan(folder: Path, experiment: Experiment | None) -> tuple[list[Point],
                 )
         else:
             points = [
-                Point(entry["settings"], restored(plan["experiment"] | entry["changes"], folder / PLAN))
+                Point(
+                    entry["settings"],
+                    restored(plan["experiment"] | entry["changes"], folder / PLAN, plan.get("folder")),
+                )
                 for entry in entries
             ]
-        return points, [entry.get("fingerprint", {}) for entry in entries], plan["theory_only"]
+        return points, [entry.get("fingerprint", {}) for entry in entries]
 
 
 def save_point(folder: Path, number: int, record: dict[str, Any]) -> None:

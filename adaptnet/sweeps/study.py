@@ -54,7 +54,7 @@ class Study:
         import pandas as pd
 
         frame = pd.DataFrame(self.rows, columns=self.columns)
-        empty = frame.columns[frame.isna().all()].difference(["verdict", "route", "note"])
+        empty = frame.columns[frame.isna().all()].difference(["verdict", "reason", "route", "note"])
         return frame.astype(dict.fromkeys(empty, float))
 
     def write_tables(self, folder: Path) -> None:

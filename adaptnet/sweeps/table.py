@@ -30,7 +30,22 @@ def render(summary: dict[str, Any]) -> Group:
             for label, strategy in point["strategies"].items():
                 table.add_row(*start, Text(label), cell(strategy))
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
-    return Group(Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"), table)
+    heading = Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold")
+    return Group(heading, table, *reasons(points))
+
+
+def reasons(points: list[dict[str, Any]]) -> list[Text]:
+    """The first for each strategy and verdict."""
+    first: dict[tuple[str, str], str] = {}
+    count = 0
+    for point in points:
+        where = ", ".join(f"{key} = {setting(value)}" for key, value in point["settings"].items())
+        for label, one in point["strategies"].items():
+            if one.get("reason"):
+                first.setdefault((label, one["verdict"]), f"{label} at {where}: {one['reason']}")
+                count += 1
+    more = [f"summary.csv has {counted(count - len(first), 'more reason')}."] if count > len(first) else []
+    return list(map(Text, [*first.values(), *more]))
 
 
 def setting(value: Any) -> Text:

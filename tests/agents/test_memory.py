@@ -6,7 +6,7 @@ from cases import ALL_IMPAIRMENTS, small
 
 import adaptnet as an
 from adaptnet.agents.host import Host
-from adaptnet.measurement import Plan
+from adaptnet.measurement import Plan, Recording
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.memory import deal, join
 from adaptnet.problem import resolve
@@ -16,7 +16,7 @@ from adaptnet.problem import resolve
 def test_a_host_carries_on_from_what_others_saved(is_complex):
     cost = an.LeastSquares(dim=3, complex=is_complex, drift=1e-4)
     problem = resolve(small(links=ALL_IMPAIRMENTS, cost=cost, strategies=["atc", an.General("A", "I", "A")]))
-    (block,) = split(problem, Plan(40, np.zeros((2, 1, 3), problem.cost.dtype), np.array([3, 20])), 1)
+    (block,) = split(problem, Plan(Recording.of(40), np.zeros((2, 1, 3), problem.cost.dtype)), 1)
     tiles = [replace(block, trials=trials) for trials in (range(2), range(2, 5))]
     first = [Host(tile) for tile in tiles]
     for host in first:

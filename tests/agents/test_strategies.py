@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import adaptnet as an
 from adaptnet.agents import tape
 from adaptnet.agents.host import Host
-from adaptnet.measurement import Plan
+from adaptnet.measurement import Plan, Recording
 from adaptnet.orchestrator.blocks import split
 from adaptnet.problem import resolve
 
@@ -140,7 +140,7 @@ indices = st.integers(0, 6)
 def test_any_program_gives_the_same_bits_from_its_tape(lines, results, has_absences):
     links = dict(participation=0.7) if has_absences else {}
     problem = resolve(small(strategies=[Program(lines, results), "cta"], links=links))
-    (block,) = split(problem, Plan(5, np.zeros((2, 1, 3)), np.zeros(2, int)), 1)
+    (block,) = split(problem, Plan(Recording.of(5), np.zeros((2, 1, 3))), 1)
     played, written = Host(block), Host(block)
     assert played.player
     written.player = None

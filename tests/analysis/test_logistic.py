@@ -1,12 +1,11 @@
 import numba
 import numpy as np
 import pytest
-from cases import LECTURE, run_local, small, strategy_of
+from cases import LECTURE, prediction_of, run_local, small, strategy_of
 from scipy.special import expit
 
 import adaptnet as an
 from adaptnet.agents.costs import losses
-from adaptnet.analysis.theory.prediction import predict_strategy
 from adaptnet.problem import resolve
 
 
@@ -19,10 +18,10 @@ def test_the_exponential_matches_the_library_function():
 @pytest.mark.parametrize(("dim", "rho", "separation"), [(4, 0.1, 2), (1, 1, 1), (3, 0, 4)])
 def test_the_offline_solution_holds_for_the_streamed_data(dim, rho, separation):
     problem = resolve(small(cost=an.Logistic(dim=dim, rho=rho, separation=separation, feature_power=1.5)))
-    modes, count = predict_strategy(problem, "atc").modes, 400_000
+    modes, count = prediction_of(problem).modes, 400_000
     data = problem.cost.stream(0, np.arange(1), range(count))
     data.draw(0, 0)
-    x, w = (data.sample.u[0, 0] * data.sample.d[0, 0]).T, modes.w_star[0]
+    x, w = (data.sample.u[0, 0] * data.sample.d[0, 0]).T, problem.cost.minimiser(None)[0]
 
     def assert_mean(samples, expected):
         assert np.all(abs(samples.mean(0) - expected) < 4 * samples.std(0) / np.sqrt(count))
@@ -37,7 +36,7 @@ def test_the_offline_solution_holds_for_the_streamed_data(dim, rho, separation):
     assert_mean(dim * rho + miss * (1 - miss) * (x**2).sum(1), modes.H[:, 0, 0, 0] @ [1, dim - 1][:dim])
     far = w + 0.3
     gap = np.logaddexp(0, -x @ far) - np.logaddexp(0, -x @ w) + rho / 2 * (far @ far - w @ w)
-    assert_mean(gap, modes.excess_risk(far[None, :, None]).item())
+    assert_mean(gap, problem.cost.excess_risk(None, w[None])(far[None, :, None]).item())
 
 
 @pytest.mark.parametrize("mu", [1e-4, 3e-4])

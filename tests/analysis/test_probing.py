@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from cases import LECTURE
+from cases import LECTURE, prediction_of
 
 import adaptnet as an
 from adaptnet.agents.strategy import Strategy
-from adaptnet.analysis.theory import prediction as theory
-from adaptnet.analysis.theory import probing
+from adaptnet.analysis.theory import probing, routes
 from adaptnet.problem import resolve
 
 M = 3
@@ -31,10 +30,9 @@ def problem_for(strategy="atc", kind="white", is_complex=False, agents=40, mu=0.
 
 
 def dense_and_sampled(problem, monkeypatch):
-    (label,) = problem.strategies
-    dense = theory.predict_strategy(problem, label)
-    monkeypatch.setattr(theory, "MOST_DENSE_AGENTS", 0)
-    return dense, theory.predict_strategy(problem, label)
+    dense = prediction_of(problem)
+    monkeypatch.setattr(routes, "MOST_DENSE_AGENTS", 0)
+    return dense, prediction_of(problem)
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
@@ -80,5 +78,5 @@ def test_instability_is_found(name, mu, monkeypatch):
 
 def test_a_step_size_out_of_reach_gives_the_reason():
     problem = problem_for(agents=2000, mu=1e-9, network=an.Network("ring", agents=2000))
-    prediction = theory.predict_strategy(problem, "atc")
+    prediction = prediction_of(problem)
     assert prediction.best is None and "too large" in prediction.note

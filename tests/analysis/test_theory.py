@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
-from cases import LECTURE, from_oracle, small, stages, strategy_of
+from cases import LECTURE, from_oracle, prediction_of, small, stages, strategy_of
 
 import adaptnet as an
-from adaptnet.analysis.theory.prediction import predict_strategy
 from adaptnet.problem import resolve
 
 
 def prediction_for(experiment):
     problem = resolve(experiment)
-    return predict_strategy(problem, next(iter(problem.strategies)))
+    return prediction_of(problem)
 
 
 def assert_matches_oracle(prediction, net, agents=slice(None)):

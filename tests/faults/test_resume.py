@@ -47,7 +47,7 @@ def no_figures(monkeypatch):
 def at_round(round, action):
     @contextmanager
     def bar(*_):
-        yield lambda done: done == round and action()
+        yield lambda done, _: done == round and action()
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.MonkeyPatch.context() as patch:
@@ -107,7 +107,7 @@ def test_ctrl_c_does_not_wait_for_a_long_window(tmp_path, monkeypatch):
     slept = []
     with at_round(7, lambda: slept.append([ctrl_c(), time.sleep(20)])), pytest.raises(KeyboardInterrupt):
         an.run(small(), ON, out=tmp_path)
-    assert not slept and read_checkpoint(tmp_path).snapshot.round == 0
+    assert not slept and not read_checkpoint(tmp_path).snapshot
     np.testing.assert_array_equal(an.resume(tmp_path).data.w, an.run(small(), ON).data.w)
 
 
@@ -142,7 +142,7 @@ def test_no_damage_passes_unnoticed(tmp_path):
         except an.InputError:
             continue
         np.testing.assert_equal(vars(read.snapshot), vars(original.snapshot))  # a byte such as a zip's date
-        np.testing.assert_equal([read.plan, read.experiment], [original.plan, original.experiment])
+        np.testing.assert_equal([read.targets, read.experiment], [original.targets, original.experiment])
     path.write_bytes(whole[: len(whole) // 2])
     assert_refused(tmp_path, "checkpoint.npz is damaged")
 

@@ -17,14 +17,14 @@ from processes import wait_until
 import adaptnet as an
 from adaptnet.agents.host import Host
 from adaptnet.errors import HostLost
-from adaptnet.measurement import Plan
+from adaptnet.measurement import Plan, Recording
 from adaptnet.orchestrator import roster
 from adaptnet.orchestrator.actors import actors
 from adaptnet.orchestrator.blocks import split
 from adaptnet.orchestrator.memory import join
 from adaptnet.problem import resolve
 
-PLAN = Plan(40, np.zeros((1, 1, 3)), np.array([3]))
+PLAN = Plan(Recording.of(40), np.zeros((1, 1, 3)))
 CHAIN = an.Network(edges=[[0, 1], [1, 2], [2, 0]], directed=True)
 PROBLEM = resolve(small(network=CHAIN, strategies=["atc"]))
 

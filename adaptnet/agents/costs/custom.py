@@ -1,11 +1,23 @@
-"""A user's own cost, in plain NumPy."""
+"""A user's own cost, in plain NumPy. Whatever it does not state is estimated from many draws of its gradient."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
+from adaptnet.agents.costs.descent import Bottom, Slope, descend
+from adaptnet.agents.costs.protocol import Risk, pooled, weighted_error
 from adaptnet.agents.dice import Dice
+from adaptnet.agents.draws import OFFLINE
+
+NUMBERS = 500_000  # in one batch of gradients, unless it would hold too few samples
+SAMPLES_PER_PARAMETER = 16
+MOST_NUMBERS = 10**9  # for one estimate: some ten seconds
+FEWEST_CALLS, MOST_CALLS = 60, 400  # of the gradient, in one descent
+FEWEST_BATCHES = 40  # for the minimiser, whose error must be far below the network's
 
 
 class Cost:
@@ -30,14 +42,119 @@ class Cost:
 @dataclass(frozen=True)
 class CustomCosts:
     cost: Cost
+    agents: int
     dtype = np.dtype(float)
+    risk_spacing = 0
 
     @property
     def dim(self) -> int:
         return self.cost.dim
 
+    @cached_property
+    def shares_minimiser(self) -> bool:
+        """Whether sampling alone explains how the agents' gradients differ at the minimiser of their sum."""
+        everyone = np.ones(self.agents)
+        if self.cost.minimiser is not None or not (bottom := self._descend(everyone)):
+            return True
+        samples = self.sampler(self.samples(everyone))(bottom.w, 0)
+        mean, variance = samples.mean(-1), samples.var(-1, ddof=1) / samples.shape[-1]
+        excess = np.sum((mean - mean.mean(0)) ** 2 - variance)
+        return bool(excess <= 8 * np.sqrt(2 * np.sum(variance**2)) + 1e-24)
+
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
+        """A descent on one batch comes close. Two more then correct that batch's gradient by many others'."""
+        if self.cost.minimiser is not None:
+            return np.array(self.cost.minimiser, float, ndmin=2)
+        if not (bottom := self._descend(q)):
+            return None
+        samples, batches = self.samples(q), FEWEST_BATCHES
+        if q is not None:  # for an error of about a hundredth of the network's own, by eq. 11.118
+            needed = 200 * q.sum() / (bottom.curvature * (q**2).sum()) / (self.agents * samples)
+            batches = max(batches, int(min(needed, self._affordable_calls(q))))
+        gradients = self.sampler(samples)
+        for count in (batches // 8, batches):
+            means = [gradients(bottom.w, batch).mean(-1) for batch in range(count)]
+            correction = pooled(np.mean(means, axis=0) - means[0], q)
+            bottom = self._descend(q, bottom.w, correction) or bottom
+        return bottom.w
+
+    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
+        """To second order."""
+        if self.hessian_work > MOST_NUMBERS:
+            return math.nan
+        return partial(weighted_error, w_star, np.ones(1), pooled(self.hessians(w_star), q) / 2)
+
+    def samples(self, q: np.ndarray | None) -> int:
+        """How many each agent draws in a batch."""
+        sharing = 1 if q is None else self.agents
+        return max(2, SAMPLES_PER_PARAMETER * self.dim // sharing, NUMBERS // (self.agents * self.dim))
+
+    def sampler(self, samples: int) -> Callable[[np.ndarray, int], np.ndarray]:
+        """From a point (agent or 1, dim) and a batch's number to that batch's gradients (agent, dim, sample)."""
+        shape = (self.agents, self.dim, samples)
+        data = self.stream(0, np.arange(self.agents), range(samples))
+
+        def gradients(w: np.ndarray, batch: int) -> np.ndarray:
+            data.draw(batch, OFFLINE)
+            with np.errstate(all="ignore"):
+                data.gradient(np.broadcast_to(w[..., None], shape).copy(), out := np.empty(shape))
+            return out
+
+        return gradients
+
+    @property
+    def hessian_work(self) -> int:
+        """The numbers that `hessians` draws."""
+        return 2 * self.agents * self.dim**2 * self.samples(None)
+
+    def has_hessians(self, w: np.ndarray) -> bool:
+        return w.tobytes() in self._hessians
+
+    def hessians(self, w: np.ndarray) -> np.ndarray:
+        """(agent, dim, dim), by central differences."""
+        if not self.has_hessians(w):
+            H = np.stack([self.curvature_along(axis, w) for axis in np.eye(self.dim)], -1)
+            self._hessians[w.tobytes()] = (H + H.swapaxes(1, 2)) / 2
+        return self._hessians[w.tobytes()]
+
+    def curvature_along(self, direction: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """Each agent's Hessian times this direction."""
+        gradients = self.sampler(self.samples(None))
+        step = 1e-2 * max(1, abs(w).max())  # wide enough to average over the kinks of a loss such as Huber's
+        return (gradients(w + step * direction, 0) - gradients(w - step * direction, 0)).mean(-1) / (2 * step)
+
+    @cached_property
+    def _hessians(self) -> dict[bytes, np.ndarray]:
+        return {}
+
+    def _affordable_calls(self, q: np.ndarray | None) -> int:
+        return MOST_NUMBERS // (self.agents * self.dim * self.samples(q))
+
+    def _descend(
+        self, q: np.ndarray | None, start: np.ndarray | None = None, correction: np.ndarray | float = 0.0
+    ) -> Bottom | None:
+        """On the first batch. None if that costs too much, or finds no point beyond which the cost rises."""
+        if (calls := min(self._affordable_calls(q), MOST_CALLS)) < FEWEST_CALLS:
+            return None
+        gradients = self.sampler(self.samples(q))
+        shares = np.ones(self.agents) if q is None else q / q.sum()
+
+        def slope_at(w: np.ndarray) -> Slope:
+            samples = gradients(w, 0)
+            variance = shares**2 @ samples.var(-1).sum(-1) / samples.shape[-1]
+            return Slope(pooled(samples.mean(-1), q) + correction, math.sqrt(variance))
+
+        origin = np.zeros((self.agents if q is None else 1, self.dim))
+        with np.errstate(all="ignore"):
+            bottom = descend(slope_at, origin if start is None else start, calls)
+            if not bottom or not (size := float(np.linalg.norm(bottom.w))):
+                return bottom
+            outwards = bottom.w / size
+            beyond = slope_at(bottom.w + 0.1 * max(1, size) * outwards)
+        return bottom if np.vdot(beyond.gradient, outwards) > 0 else None
+
     def take(self, agents: np.ndarray) -> Self:
-        return self
+        return replace(self)  # without its estimates
 
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "CustomStream":
         return CustomStream(self.cost, Dice(seed, agents, trials))

@@ -1,13 +1,14 @@
 """Streaming least squares: in every round agent k measures d = u w°_k + v, for a fresh Gaussian row u."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from adaptnet.agents.costs.drift import Drift, Motion, drift_for
 from adaptnet.agents.costs.losses import Sample, empty_sample
+from adaptnet.agents.costs.protocol import Risk, pooled, weighted_error
 from adaptnet.agents.draws import Normals, normals_for
 from adaptnet.agents.jit import inlined, kernel
 
@@ -21,6 +22,7 @@ class Regression:
     power: np.ndarray  # (agent,)
     shape: np.ndarray | None = None  # (agent, dim, dim), (1, dim, dim) if shared, None if white
     motion: Motion | None = None
+    risk_spacing = 0
 
     @property
     def dim(self) -> int:
@@ -36,8 +38,28 @@ class Regression:
         return self.dtype.itemsize // 8
 
     @cached_property
-    def shares_model(self) -> bool:
+    def shares_minimiser(self) -> bool:
         return bool((self.model == self.model[0]).all())
+
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray:
+        """w* = (sum_k q_k R_k)^-1 sum_k q_k R_k w°_k (eq. 11.162)."""
+        if self.shares_minimiser:
+            return self.model[:1]
+        if q is None:
+            return self.model
+        weights = q * self.power
+        if self.shape is None or len(self.shape) == 1:
+            return (weights @ self.model / weights.sum())[None]
+        R = weights[:, None, None] * self.shape
+        return np.linalg.solve(R.sum(0), np.einsum("kij,kj->i", R, self.model))[None]
+
+    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
+        power = pooled(self.power, q)
+        if self.shape is None and np.ptp(power) == 0:
+            return float(power[0])
+        if self.shape is None or len(self.shape) == 1 or q is None:
+            return partial(weighted_error, w_star, power, self.shape)
+        return partial(weighted_error, w_star, np.ones(1), pooled(self.power[:, None, None] * self.shape, q))
 
     def take(self, agents: np.ndarray) -> Self:
         shape = self.shape if self.shape is None or len(self.shape) == 1 else self.shape[agents]
@@ -50,7 +72,7 @@ class Regression:
         return RegressionStream(
             sample=empty_sample((len(agents), self.dim, len(trials)), self.dtype),
             normals=normals_for(seed, agents, trials, self.dim + 1, parts=self.h),
-            model=np.array(self.model[:1] if self.shares_model else self.model),
+            model=np.array(self.model[:1] if self.shares_minimiser else self.model),
             scale=np.sqrt(self.power / self.h),  # real and imaginary parts share the variance
             noise=np.sqrt(self.noise_variance / self.h),
             root=np.ascontiguousarray(root, self.dtype),

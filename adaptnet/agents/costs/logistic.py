@@ -6,23 +6,63 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from adaptnet.agents.costs.losses import Sample, empty_sample
+from adaptnet.agents.costs.losses import Sample, empty_sample, sigmoid, softplus
+from adaptnet.agents.costs.protocol import Risk
 from adaptnet.agents.draws import Normals, normals_for
 from adaptnet.agents.jit import inlined, kernel
 
 
 @dataclass(frozen=True)
 class TwoClasses:
-    """Every agent's cost is J(w) = (rho/2) |w|^2 + E ln(1 + exp(-label features'w)) (eq. 11.205)."""
+    """Every agent's cost is J(w) = (rho/2) |w|^2 + E ln(1 + exp(-label features'w)) (eq. 11.205).
+
+    The margin label * features'w is Gaussian, so every expectation over the whole population is an integral in
+    one dimension. The minimiser lies along the class centre, and every direction across it behaves alike.
+    """
 
     centre: np.ndarray  # (dim,)
     power: float  # the variance of each feature within a class
     rho: float
     dtype = np.dtype(float)
+    shares_minimiser = True
 
     @property
     def dim(self) -> int:
         return len(self.centre)
+
+    @property
+    def risk_spacing(self) -> int:
+        return 1000 // self.dim
+
+    def along_centre(self) -> tuple[np.ndarray, np.ndarray]:
+        """Nodes and weights for label * features, in the direction of the centre."""
+        distance, sigma = float(np.linalg.norm(self.centre)), np.sqrt(self.power)
+        z, weights = quadrature(2 * distance / sigma)  # w* is at most 2 centre / power
+        return distance + sigma * z, weights
+
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray:
+        along, weights = self.along_centre()
+        size = 0.0
+        for _ in range(200):  # Newton's method on |w|
+            miss = sigmoid(-size * along)
+            gradient = self.rho * size - weights @ (miss * along)
+            curvature = self.rho + weights @ (miss * (1 - miss) * along**2)
+            size -= gradient / curvature
+            if abs(gradient / curvature) <= 1e-15 * size:
+                break
+        return (size / np.linalg.norm(self.centre) * self.centre)[None]
+
+    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk:
+        z, weights = quadrature(1.5 * np.sqrt(self.power) * float(np.linalg.norm(w_star)))
+
+        def risk(w: np.ndarray) -> np.ndarray:
+            size = np.einsum("kmt,kmt->kt", w, w)
+            mean, spread = np.einsum("m,kmt->kt", self.centre, w), np.sqrt(self.power * size)
+            loss = sum(p * softplus(-mean - spread * node) for node, p in zip(z, weights))
+            return self.rho / 2 * size + loss
+
+        least = risk(w_star[..., None])
+        return lambda w: risk(w) - least
 
     def take(self, agents: np.ndarray) -> Self:
         return self
@@ -32,6 +72,14 @@ class TwoClasses:
         return TwoClassStream(
             sample, normals_for(seed, agents, trials, self.dim + 1), self.centre, math.sqrt(self.power)
         )
+
+
+def quadrature(slope: float) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights for E f(slope z), z standard normal, to about 1e-11 for logistic functions f."""
+    step = 0.7 / max(slope, 0.875)
+    z = step * np.arange(-(7.5 // step), 7.5 // step + 1)
+    weights = np.exp(-(z**2) / 2)
+    return z, weights / weights.sum()
 
 
 class TwoClassStream(NamedTuple):

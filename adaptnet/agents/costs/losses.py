@@ -57,6 +57,16 @@ def empty_sample(
     )
 
 
+def softplus(x: np.ndarray) -> np.ndarray:
+    """ln(1 + e^x)"""
+    return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
+
+
+def sigmoid(x: np.ndarray) -> np.ndarray:
+    """1 / (1 + e^-x)"""
+    return np.exp(-softplus(-x))
+
+
 @inlined
 def _slope(is_logistic: bool, margin: Any, d: Any, share: float) -> Any:
     """The loss's derivative with respect to the margin u w."""

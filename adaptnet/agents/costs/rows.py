@@ -1,12 +1,15 @@
 """Agents that hold rows of a table, and draw a mini-batch from their own in every round."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy import uint64
 
+from adaptnet.agents.costs.batch import Batch
 from adaptnet.agents.costs.losses import Sample, empty_sample
+from adaptnet.agents.costs.protocol import Risk, weighted_error
 from adaptnet.agents.draws import Normals, normals_for
 from adaptnet.agents.jit import kernel, reshaped
 
@@ -31,6 +34,44 @@ class Rows:
     @property
     def dim(self) -> int:
         return int(self.X.shape[1])
+
+    @property
+    def shares_minimiser(self) -> bool:
+        return len(self.share) == 1
+
+    @property
+    def risk_spacing(self) -> int:
+        return 2000 // (self.dim * self.batch) if self.is_logistic else 0
+
+    def batches(self, q: np.ndarray | None) -> list[Batch]:
+        """The one cost that these weights pick out or, without them, each agent's."""
+        counts = np.diff(self.starts)
+        per_row = np.repeat(self.share / counts, counts)
+        if q is None:
+            parts = [np.split(values, self.starts[1:-1]) for values in (self.X, self.y, per_row)]
+        else:
+            parts = [[self.X], [self.y], [per_row * np.repeat(q / q.sum(), counts)]]
+        return [Batch(X, y, weights, self.ridge, self.is_logistic) for X, y, weights in zip(*parts)]
+
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
+        points = []
+        for batch in self.batches(q):
+            if (point := batch.minimiser()) is None:
+                return None
+            points.append(point)
+        return np.array(points)
+
+    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk:
+        batches = self.batches(q)
+        if not self.is_logistic:
+            H = np.array([batch.hessian(best) for batch, best in zip(batches, w_star)])
+            return partial(weighted_error, w_star, np.ones(1), H / 2)
+
+        def logistic(w: np.ndarray) -> np.ndarray:
+            groups = zip(batches, w_star, np.split(w, len(batches)))
+            return np.concatenate([batch.logistic_excess(best, own) for batch, best, own in groups])
+
+        return logistic
 
     def take(self, agents: np.ndarray) -> Self:
         counts = np.diff(self.starts)

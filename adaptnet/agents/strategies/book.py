@@ -107,6 +107,9 @@ class Centralized(Strategy):
         gather = type(A)((shares, (np.r_[everyone, others], np.r_[0 * everyone, others])), shape=A.shape)
         return {"gather": gather, "broadcast": matrix_of_ones(A, senders=0 * everyone)}
 
+    def influence(self, mu: Array, p: Array) -> Array:
+        return mu / len(mu)
+
     def step(self, agent: Agent, w: Array) -> State:
         psi = w - agent.mu * agent.gradient(w)
         return dict(w=agent.combine(agent.combine(psi, "gather"), "broadcast"))

@@ -16,6 +16,7 @@ class ExactDiffusion(Strategy):
 
     name = "exact-diffusion"
     needs = "reversible"
+    assumes_fixed_weights = True
     invariant = "the corrections sum to zero"
 
     def init(self, agent: Agent, w: Array) -> State:
@@ -36,6 +37,7 @@ class EXTRA(Strategy):
 
     name = "extra"
     needs = "symmetric"
+    assumes_fixed_weights = True
     invariant = "the corrections sum to zero"
 
     def init(self, agent: Agent, w: Array) -> State:
@@ -57,9 +59,6 @@ class GradientTracking(Strategy):
     name = "gradient-tracking"
     needs = "doubly stochastic"
     invariant = "the trackers sum to the gradients"
-
-    def influence(self, mu: Array, p: Array) -> Array:
-        return mu.mean() * p
 
     def init(self, agent: Agent, w: Array) -> State:
         return dict(w=w, z=0 * w)

@@ -64,6 +64,9 @@ class CHOCO(Strategy):
         )
         self.compressor, self.k, self.bits, self.gamma = compressor, k, bits, gamma
 
+    def influence(self, mu: Array, p: Array) -> Array:
+        return mu * p
+
     def init(self, agent: Agent, w: Array) -> State:
         return dict(w=w, public=w, mixed=w)
 

@@ -20,6 +20,11 @@ NAMES = {
         "first_order": "first order (11.118)",
         "axis": "network MSD (dB)",
     },
+    "msd_own": {
+        "lyapunov": "Lyapunov (11.178)",
+        "first_order": "first order (11.118)",
+        "axis": "MSD from each agent's own minimiser (dB)",
+    },
     "er": {
         "lyapunov": "Lyapunov (11.210)",
         "first_order": "first order (11.186)",
@@ -50,11 +55,11 @@ def literal(text: object) -> str:
 def learning_curves(
     data: xr.Dataset, summary: dict[str, Any], ax: Axes, metric: str = "msd", against: str = "round"
 ) -> None:
-    """Each strategy's measured "msd" or "er" for the network, under the theory's curves and levels."""
+    """Each strategy's measured curve for the network, under the theory's curves and levels."""
     rounds = data[metric].dims[1]
     shown = data.isel({rounds: slice(None, None, -(-data.sizes[rounds] // MOST_POINTS))})
     variable, xlabel = ABSCISSAS[against]
-    ceiling = np.nan_to_num(decibels(data[metric][:, 0]).max(), neginf=0, posinf=0) + 40
+    ceiling = np.nan_to_num(np.fmax.reduce(decibels(data[metric][:, 0])), neginf=0, posinf=0) + 40
     handles, ends = [], []
     theories: dict[str, Line2D | Patch] = {}
     widths = np.linspace(3, 1.2, len(summary["strategies"]) + 1)[1:]  # curves often coincide
@@ -62,17 +67,18 @@ def learning_curves(
         one = shown.sel(strategy=label)
         x = data.sel(strategy=label)[variable].sel(round=one[rounds].values).values
         curve = decibels(one[metric])
-        curve[~(curve < ceiling)] = np.nan  # a strategy that blows up would flatten the others
+        if strategy["verdict"] == "diverged":  # it would flatten the others
+            curve[~(curve < ceiling)] = np.nan
         remark = f" ({strategy['verdict']})" * (strategy["verdict"] in ("diverged", "unsettled"))
         remark += f" (no {against})" * (not x.any())
         ends.append(float(x[-1]))
         handles += ax.plot(x, curve, color=colour, linewidth=width, label=literal(label) + remark)
-        if metric == "msd" and summary["trials"] > 1:
-            _draw_band(ax, x, curve, one.msd_stderr.values, summary["trials"], colour)
+        if f"{metric}_stderr" in one and summary["trials"] > 1:
+            _draw_band(ax, x, curve, one[f"{metric}_stderr"].values, summary["trials"], colour)
             theories["band"] = Patch(
                 color="0.3", alpha=0.25, linewidth=0, label=f"{CONFIDENCE:.0%} confidence"
             )
-        if (exact := one[f"{metric}_exact"]).notnull().any():
+        if (exact := one.get(f"{metric}_exact")) is not None and exact.notnull().any():
             ax.plot(x, decibels(exact), color="black", linewidth=0.6, zorder=3)
             theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="exact")
         for theory, style in LEVELS.items():

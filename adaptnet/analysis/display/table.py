@@ -20,6 +20,12 @@ COLOURS = {
 }
 MOST_GROUPS = 12
 HEADINGS = {"exact": "exact", "lyapunov": "Lyapunov", "first_order": "first order"}
+METRICS = {"msd": "MSD", "msd_own": "MSD from own", "er": "ER"}
+REFERENCES = {
+    "limit": "the strategy's own limit",
+    "own": "each agent's own minimiser",
+    "pooled": "the minimiser of the plain sum of the costs, since the limit is unknown",
+}
 
 
 def decibels(value: float | None) -> str:
@@ -35,7 +41,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def metric_table(strategies: dict[str, Any], metric: str, is_measured: bool) -> Table:
-    table = Table(f"{metric.upper()} (dB)", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(f"{METRICS[metric]} (dB)", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ["measured"] * is_measured + list(HEADINGS.values()):
         table.add_column(heading, justify="right", no_wrap=True)
     if metric == "msd":
@@ -48,9 +54,36 @@ def metric_table(strategies: dict[str, Any], metric: str, is_measured: bool) -> 
         if metric == "msd" and is_measured:
             cells.append(Text(strategy["verdict"], COLOURS[strategy["verdict"]]))
         elif metric == "msd":
-            cells.append({True: "yes", False: "no", None: "unknown"}[strategy["stable"]])
+            unchecked = "in the mean" if strategy.get("stable_in_mean") else "unknown"
+            cells.append({True: "yes", False: "no", None: unchecked}[strategy["stable"]])
         table.add_row(Text(label), *cells)
     return table
+
+
+def level_tables(summary: dict[str, Any]) -> list[Table | Text]:
+    """The steady states and, wherever it matters, the points that they are measured from."""
+    strategies = summary["strategies"]
+    metrics = [metric for metric in METRICS if all(one.get(metric) for one in strategies.values())]
+    parts: list[Table | Text] = [metric_table(strategies, metric, "actors" in summary) for metric in metrics]
+    if "msd_own" in metrics or summary["data"]:
+        points = {
+            point: [label for label, one in strategies.items() if one.get("reference") == kind]
+            for kind, point in REFERENCES.items()
+        }
+        lines = [
+            f"{', '.join(labels)}: the MSD is from {point}." for point, labels in points.items() if labels
+        ]
+        parts[1:1] = map(Text, lines)
+    return parts
+
+
+def remarks(strategy: dict[str, Any]) -> list[str]:
+    """The reason for its verdict, and whatever that leaves out."""
+    found: list[str] = []
+    for key in ("reason", "broken_invariant", "note"):
+        if strategy.get(key) and not any(strategy[key] in earlier for earlier in found):
+            found.append(strategy[key])
+    return found
 
 
 def rate_table(strategies: dict[str, Any], is_measured: bool) -> Table:
@@ -80,14 +113,21 @@ def traffic_table(summary: dict[str, Any]) -> Table:
     return table
 
 
-def group_table(strategies: dict[str, Any]) -> Table:
+def group_tables(strategies: dict[str, Any]) -> list[Table]:
+    kinds = list(next(iter(next(iter(strategies.values()))["groups"].values())))
+    from_own = [kind for kind in kinds if kind.endswith("_own")]
+    by_metric = {"msd": [kind for kind in kinds if kind not in from_own], "msd_own": from_own}
+    return [group_table(strategies, metric, some) for metric, some in by_metric.items() if some]
+
+
+def group_table(strategies: dict[str, Any], metric: str, kinds: list[str]) -> Table:
     groups = next(iter(strategies.values()))["groups"]
-    kinds = " / ".join(next(iter(groups.values())))
-    table = Table(
-        f"MSD (dB) by group: {kinds}", *map(escape, strategies), box=box.SIMPLE_HEAD, pad_edge=False
-    )
+    title = f"{METRICS[metric]} (dB) by group: {' / '.join(kind.removesuffix('_own') for kind in kinds)}"
+    table = Table(title, *map(escape, strategies), box=box.SIMPLE_HEAD, pad_edge=False)
     for name in list(groups)[:MOST_GROUPS]:
-        cells = (" / ".join(map(decibels, one["groups"][name].values())) for one in strategies.values())
+        cells = (
+            " / ".join(decibels(one["groups"][name][kind]) for kind in kinds) for one in strategies.values()
+        )
         table.add_row(Text(name), *cells)
     table.caption = f"and {len(groups) - MOST_GROUPS} more" if len(groups) > MOST_GROUPS else None
     return table
@@ -99,10 +139,10 @@ def render(summary: dict[str, Any]) -> Group:
     if is_measured:
         place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
         heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
-    notes = [Text(f"{label}: {one['note']}") for label, one in strategies.items() if one["note"]]
-    tables = [metric_table(strategies, metric, is_measured) for metric in ("msd", "er")]
+    notes = [Text(f"{label}: {remark}") for label, one in strategies.items() for remark in remarks(one)]
+    tables = level_tables(summary)
     if any(one["groups"] for one in strategies.values()):
-        tables.append(group_table(strategies))
+        tables += group_tables(strategies)
     if has_clock(summary) or not summary.get("perfect_links", True):
         tables.append(traffic_table(summary))
     learned = data_tables(summary) if summary["data"] else []

@@ -8,27 +8,33 @@ from adaptnet.agents.costs.least_squares import Regression
 from adaptnet.agents.costs.logistic import TwoClasses
 from adaptnet.agents.itinerary import Call
 from adaptnet.agents.strategies.book import NonCooperative
-from adaptnet.analysis.theory.prediction import Prediction, predict_strategy
+from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.reference import Reference, References
+from adaptnet.analysis.theory.routes import predict_strategy
 from adaptnet.problem import Problem
 
 
-def cooperation_gains(problem: Problem, predictions: list[Prediction]) -> list[np.ndarray | None]:
+def cooperation_gains(
+    problem: Problem, references: References, predictions: list[Prediction]
+) -> list[np.ndarray | None]:
     """For each strategy and agent, the Lyapunov MSD of learning alone over that of the strategy.
 
     Above one, the agent gains. There is no answer if it would aim at another point on its own.
     """
     if not isinstance(problem.cost, Regression | TwoClasses):  # then each has a minimiser of its own, if any
         return [None] * len(predictions)
-    alone = predict_strategy(
-        replace(problem, strategies={"": NonCooperative()}, weights={"": [{}]}, calls={"": [Call()]}), ""
-    )
+    own = problem.cost.minimiser(None)
+    lone = replace(problem, strategies={"": NonCooperative()}, weights={"": [{}]}, calls={"": [Call()]})
+    alone = predict_strategy(lone, "", Reference("own", None, own, np.ones(problem.agents), problem.mu))
 
-    def gain(together: Prediction) -> np.ndarray | None:
-        if not (
-            alone.lyapunov and together.lyapunov and np.allclose(alone.modes.w_star, together.modes.w_star)
+    def gain(together: Prediction, reference: Reference) -> np.ndarray | None:
+        if (
+            not (alone.lyapunov and together.lyapunov)
+            or reference.point is None
+            or not np.allclose(own, reference.point)
         ):
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
             return alone.lyapunov.msd / together.lyapunov.msd
 
-    return [gain(prediction) for prediction in predictions]
+    return list(map(gain, predictions, references.strategies.values()))

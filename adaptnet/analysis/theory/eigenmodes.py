@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from adaptnet.analysis.theory import routes  # noqa: F401 (it registers every cost's modes)
+from adaptnet.analysis.theory.budget import NoTheory
 from adaptnet.analysis.theory.modes import Modes, modes_of
 from adaptnet.errors import InputError
 from adaptnet.problem import Problem, resolve
@@ -25,8 +27,15 @@ def eigenmodes(experiment: Experiment) -> "xr.DataArray":
     import xarray as xr
 
     problem = resolve(experiment)
-    modes = modes_of(problem.cost, problem.agents, None)
-    check_assumptions(problem, modes)
+    if (own := problem.cost.minimiser(None)) is None:
+        raise InputError(
+            "The eigenmodes (11.235-238) need a minimiser, and none was found. Use adaptnet.run."
+        )
+    try:
+        modes = modes_of(problem.cost, problem.agents, None, own)
+    except NoTheory as reason:
+        raise InputError(f"{reason.note} {reason.advice}") from None
+    check_assumptions(problem, modes, own)
     lambda_A, y = np.linalg.eigh(problem.A.toarray())
     lambda_A, y = lambda_A[::-1], y[:, ::-1]  # the Perron mode first
     mu, a, lambda_H = problem.mu[0], lambda_A[:, None], modes.H[:, 0, 0, 0]
@@ -45,7 +54,7 @@ def eigenmodes(experiment: Experiment) -> "xr.DataArray":
     return xr.DataArray(list(msd.values()), coords, ("strategy", "a_mode", "h_mode"), name="msd")
 
 
-def check_assumptions(problem: Problem, modes: Modes) -> None:
+def check_assumptions(problem: Problem, modes: Modes, own: np.ndarray) -> None:
     def is_shared(values: np.ndarray) -> bool:
         return abs(values - values[0]).max() <= 1e-12 * abs(values).max()
 
@@ -57,7 +66,7 @@ def check_assumptions(problem: Problem, modes: Modes) -> None:
         "one Hessian for all agents. Give one cost.regressor_power or cost.regressor_covariance": is_shared(
             modes.H.swapaxes(0, 1)
         ),
-        "one minimiser for all agents. Give cost.model as one vector": is_shared(modes.w_star),
+        "one minimiser for all agents. Give cost.model as one vector": is_shared(own),
     }
     for need, is_met in needs.items():
         if not is_met:

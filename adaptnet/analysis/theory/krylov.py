@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from adaptnet.analysis.theory.budget import PER_CALL, spend
+
 Map = Callable[[np.ndarray], np.ndarray]
 MOST_STEPS = 400
 
@@ -17,10 +19,12 @@ def arnoldi(apply: Map, start: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndar
     flat = np.ascontiguousarray(start).view(float).ravel()
     size = np.linalg.norm(flat)
     steps = min(MOST_STEPS, len(flat), max(20, 10**8 // len(flat)))
+    spend(0, memory=steps * flat.nbytes)
     basis, H = np.empty((steps + 1, len(flat))), np.zeros((steps + 1, steps))
     shaped = basis.view(start.dtype).reshape(-1, *start.shape)
     basis[0] = flat
     for k in range(1, steps + 1):
+        spend(100 * k * len(flat) + 50 * k**3 + PER_CALL)
         shaped[k] = apply(shaped[k - 1])
         for _ in range(2):  # once is not enough to keep the basis orthogonal
             overlap = basis[:k] @ (basis[k] / size) / size

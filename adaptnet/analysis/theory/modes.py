@@ -8,12 +8,14 @@ Matrices are arrays (mode, agent, m, m) and vectors are (mode, agent, m, copy).
 """
 
 from dataclasses import dataclass
-from functools import partial, singledispatch
+from functools import singledispatch
+from typing import Protocol
 
 import numpy as np
 
 from adaptnet.agents.costs.least_squares import Regression
-from adaptnet.measurement import Risk
+from adaptnet.agents.costs.protocol import pooled
+from adaptnet.analysis.theory.budget import PER_ENTRY, spend, spend_on
 
 
 def adjoint(X: np.ndarray) -> np.ndarray:
@@ -55,10 +57,22 @@ class Basis:
 
 def basis_of(H: np.ndarray) -> Basis:
     """The shared eigenvectors of the matrices (agent, dim, dim), if they have them."""
+    spend_on(H, 2)
+    spend_on(H[0], 8)
     blend = np.tensordot(np.random.default_rng(0).uniform(1, 2, len(H)), H, 1)
     vectors = np.linalg.eigh(blend)[1]
     coupling = (adjoint(vectors) @ H @ vectors) * (1 - np.eye(len(blend)))
     return Basis(len(blend), vectors if abs(coupling).max() < 1e-11 * abs(H).max() else None, white=False)
+
+
+class GradientNoise(Protocol):
+    """The covariance of each agent's gradient noise, where it is known at every w and is quadratic in w."""
+
+    def at(self, w: np.ndarray) -> np.ndarray:
+        """At a fixed point, in the modes' coordinates."""
+
+    def growth(self, K: np.ndarray) -> np.ndarray:
+        """What it gains on average if w scatters about that point with covariance K."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +88,11 @@ class GaussianNoise:
     c: int  # 2/h
     copies: int
 
-    def floor(self) -> np.ndarray:
-        """g(0)"""
-        return self.c**2 * self.copies * self.noise_variance[:, None, None] * self.R
+    def at(self, w: np.ndarray) -> np.ndarray:
+        floor = self.c**2 * self.copies * self.noise_variance[:, None, None] * self.R
+        return floor + self.growth(outer(w - self.model, w - self.model))
 
     def growth(self, K: np.ndarray) -> np.ndarray:
-        """g(K) - g(0)"""
         RK = self.R @ K
         return self.c**2 * (self.copies * trace(RK)[:, None, None] * self.R + (self.c - 1) * RK @ self.R)
 
@@ -92,95 +105,48 @@ class Modes:
     S: np.ndarray  # summed over the copies
     intercept: np.ndarray
     target: np.ndarray  # in these coordinates; its agent axis has length 1 if all share it
-    w_star: np.ndarray  # the same as (agent or 1, dim), in the original coordinates
     risk: np.ndarray  # (h/2) Hbar: the excess risk of an error with second moment X is tr(risk X)
-    excess_risk: Risk | float  # the true J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant
     copies: tuple[int, ...]  # of each mode, or one number for all
-    gaussian: GaussianNoise | None = None  # given when the noise is known exactly at every w
-    risk_rounds: int = 0  # how far apart to measure an excess risk that is unusually costly
+    basis: Basis | None = None  # given unless all agents have the same cost
+    noise: GradientNoise | None = None  # given for least squares
 
 
 def weighted_mean(X: np.ndarray, q: np.ndarray | None) -> np.ndarray:
     """Over the agents, or nothing at all if each works alone."""
-    return X if q is None else np.einsum("k,jk...->j...", q / q.sum(), X)[:, None]
+    return pooled(X.swapaxes(0, 1), q).swapaxes(0, 1)
 
 
 @singledispatch
-def modes_of(cost: object, agents: int, q: np.ndarray | None) -> Modes:
-    """The modes around the minimiser of sum_k q_k J_k. Without q, around each agent's own minimiser."""
-    raise NotImplementedError(f"No modes are registered for {type(cost).__name__}.")
+def modes_of(cost: object, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+    """The modes around w*, which minimises sum_k q_k J_k or, without q, each agent's own cost."""
+    raise TypeError(f"No modes are registered for {type(cost).__name__}.")
 
 
 @modes_of.register
-def _least_squares(cost: Regression, agents: int, q: np.ndarray | None) -> Modes:
+def _least_squares(cost: Regression, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
     if cost.shape is None:
         basis, shape = Basis(cost.dim, None, white=True), np.ones((1, 1, 1, 1))
     else:
         basis = basis_of(cost.shape)
         shape = basis.matrices(cost.shape)
+    spend_on_blocks(agents * max(shape[:, 0].size, cost.dim) * cost.h)
     R, c = cost.power[:, None, None] * shape, 2 // cost.h
-    w_star = pareto_limit(cost, q)
-    model, target = basis.into(cost.model[:1] if cost.shares_model else cost.model), basis.into(w_star)
+    model, target = basis.into(cost.minimiser(None)), basis.into(w_star)
     noise = GaussianNoise(R, cost.noise_variance, model, c, cost.dim if basis.white else 1)
-    S = noise.floor() + noise.growth(outer(target - model, target - model))
     return Modes(
-        c * R,
-        S,
-        -c * R @ model,
-        target,
-        w_star,
-        weighted_mean(R, q),
-        quadratic_risk(cost, q, w_star),
-        (noise.copies,),
-        noise,
+        c * R, noise.at(target), -c * R @ model, target, weighted_mean(R, q), (noise.copies,), basis, noise
     )
 
 
-def quadratic_risk(cost: Regression, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
-    power = weighted_mean(cost.power[None], q)[0]
-    if cost.shape is None:
-        return float(power[0]) if np.ptp(power) == 0 else partial(weighted_error, w_star, power, None)
-    if q is None or len(cost.shape) == 1:
-        return partial(weighted_error, w_star, power, cost.shape)
-    return partial(
-        weighted_error, w_star, np.ones(1), weighted_mean(cost.power[:, None, None] * cost.shape[None], q)[0]
-    )
-
-
-def weighted_error(
-    w_star: np.ndarray, scale: np.ndarray, shape: np.ndarray | None, w: np.ndarray
-) -> np.ndarray:
-    """scale (w - w*)^H shape (w - w*), from (agent, dim, trial) to (agent, trial)."""
-    error = w - w_star[..., None]
-    return (
-        scale[:, None]
-        * np.einsum("kmt,kmt->kt", error.conj(), error if shape is None else shape @ error).real
-    )
-
-
-def pareto_limit(cost: Regression, q: np.ndarray | None) -> np.ndarray:
-    """w* = (sum_k q_k R_k)^-1 sum_k q_k R_k w°_k (eq. 11.162), as (agent or 1, dim)."""
-    if cost.shares_model:
-        return cost.model[:1]
-    if q is None:
-        return cost.model
-    weights = q * cost.power
-    if cost.shape is None or len(cost.shape) == 1:
-        return (weights @ cost.model / weights.sum())[None]
-    R = weights[:, None, None] * cost.shape
-    return np.linalg.solve(R.sum(0), np.einsum("kij,kj->i", R, cost.model))[None]
+def spend_on_blocks(numbers: int) -> None:
+    """For moments with this many numbers in each, over all the agents."""
+    spend(10 * PER_ENTRY * numbers, memory=8 * 8 * numbers)
 
 
 def modes_from_moments(
-    H: np.ndarray,
-    S: np.ndarray,
-    gradient: np.ndarray,
-    w_star: np.ndarray,
-    q: np.ndarray | None,
-    excess_risk: Risk,
+    basis: Basis, H: np.ndarray, S: np.ndarray, gradient: np.ndarray, w_star: np.ndarray, q: np.ndarray | None
 ) -> Modes:
     """For a real cost with Hessians H, gradient noise S and mean gradients (agent, dim) at w*."""
-    basis = basis_of(H)
     H, target = basis.matrices(H), basis.into(w_star)
     intercept = basis.into(gradient) - H @ target
-    return Modes(H, basis.matrices(S), intercept, target, w_star, weighted_mean(H, q) / 2, excess_risk, (1,))
+    return Modes(H, basis.matrices(S), intercept, target, weighted_mean(H, q) / 2, (1,), basis)

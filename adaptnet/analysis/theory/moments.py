@@ -2,22 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from adaptnet.analysis.prediction import Estimate
 from adaptnet.analysis.theory import krylov
+from adaptnet.analysis.theory.budget import spend_on
 from adaptnet.analysis.theory.modes import Modes, adjoint, outer, trace
 from adaptnet.analysis.theory.noise import Noise
 from adaptnet.analysis.theory.system import System
-
-
-class Estimate(NamedTuple):
-    """A steady state, per agent."""
-
-    msd: np.ndarray
-    er: np.ndarray
-    error: float = 0.0  # the relative standard error of the network's value, if it is sampled
 
 
 def estimate(modes: Modes, X: np.ndarray) -> Estimate:
@@ -30,6 +23,7 @@ def first_order(modes: Modes, q: np.ndarray, alone: bool) -> tuple[Estimate, flo
     qH, qS = q[:, None, None] * modes.H, q[:, None, None] ** 2 * modes.S
     if not alone:
         qH, qS = qH.sum(1, keepdims=True), qS.sum(1, keepdims=True)
+    spend_on(qH, 6)
     msd, er, _ = estimate(modes, np.linalg.solve(qH, qS) / 2)
     rate = 1 - 2 * np.linalg.eigvalsh(qH).min()
     return Estimate(np.broadcast_to(msd, len(q)), np.broadcast_to(er, len(q))), float(rate)
@@ -45,7 +39,7 @@ class Moments:
 
     @cached_property
     def noise(self) -> Noise:
-        return Noise(self.modes, self.system.links, self.is_exact)
+        return Noise(self.modes, self.system.links, self.modes.noise if self.is_exact else None)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -57,8 +51,8 @@ class Moments:
         return self.system.per_agent(self.system.W @ self.mean) - self.modes.target
 
     @cached_property
-    def offset(self) -> np.ndarray:
-        return self.noise.offsets(self.system.per_agent(self.system.E @ self.mean + self.system.shift))
+    def seen_on_average(self) -> np.ndarray:
+        return self.system.per_agent(self.system.E @ self.mean + self.system.shift)
 
     def feedback(self, noise: np.ndarray) -> np.ndarray:
         """The further noise that this noise causes, by way of the error."""
@@ -70,7 +64,8 @@ class Moments:
         """The feedback's spectral radius: mean-square stable if below 1. A bound under `enough` will do."""
         if not self.noise.grows:
             return 0.0
-        H = np.tile(self.modes.H, (1, len(self.system.links), 1, 1))
+        # Any positive definite blocks will do. One agent's own Hessian may be singular.
+        H = np.tile(self.modes.H + 0.01 * self.modes.risk, (1, len(self.system.links), 1, 1))
         bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
         apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
         return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
@@ -78,25 +73,22 @@ class Moments:
     @cached_property
     def steady(self) -> np.ndarray | None:
         """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
-        noise: np.ndarray | None = self.noise.floor()
-        if self.noise.grows:
-            noise = krylov.fixed_point(
-                self.feedback, noise + self.noise.growth(outer(self.offset, self.offset))
-            )
+        floor = self.noise.at(self.seen_on_average)
+        noise = krylov.fixed_point(self.feedback, floor) if self.noise.grows else floor
         return None if noise is None else self.system.B.solve(self.system.driven_by(noise))
 
     @cached_property
     def squared_bias(self) -> np.ndarray:
-        return self._over_phases(outer(self.bias, self.bias))
+        return self.over_phases(outer(self.bias, self.bias))
 
     @cached_property
     def performance(self) -> Estimate | None:
         if self.steady is None:
             return None
-        X = self._over_phases(self.system.seen_through(self.system.W, self.steady))
+        X = self.over_phases(self.system.seen_through(self.system.W, self.steady))
         return estimate(self.modes, X + self.squared_bias)
 
-    def _over_phases(self, X: np.ndarray) -> np.ndarray:
+    def over_phases(self, X: np.ndarray) -> np.ndarray:
         return X.reshape(len(X), self.system.phases, -1, *X.shape[2:]).mean(1)
 
     def curves(self, stride: int, count: int) -> np.ndarray | None:
@@ -108,20 +100,20 @@ class Moments:
         if steady is None or self.performance is None or system.phases > 1:
             return None
 
-        def seen(rows: np.ndarray, centre: np.ndarray, moments: np.ndarray) -> np.ndarray:
-            cross = outer(system.per_agent(rows @ moments[..., n:]), centre)
-            return system.seen_through(rows, moments[..., :n]) + cross + adjoint(cross)
-
         def step(moments: np.ndarray) -> np.ndarray:
-            from_state = seen(system.E, self.offset, moments)
-            noise = self.noise.growth(from_state)
+            centre, shift = self.seen_on_average, system.per_agent(system.E @ moments[..., n:])
+            from_mean = (self.noise.at(centre + shift) - self.noise.at(centre - shift)) / 2  # the linear term
+            from_state = system.seen_through(system.E, moments[..., :n])
+            noise = from_mean + self.noise.growth(from_state)
             for _ in system.links[1:]:  # each port may see the noise of those before it
-                noise = self.noise.growth(from_state + system.seen_directly(noise))
+                noise = from_mean + self.noise.growth(from_state + system.seen_directly(noise))
             second = system.B.around(moments[..., :n]) + system.driven_by(noise)
             return np.concatenate([second, system.B.times(moments[..., n:])], axis=-1)
 
         def observe(moments: np.ndarray) -> np.ndarray:
-            return np.mean(estimate(self.modes, seen(system.W, self.bias, moments))[:2], axis=1)
+            cross = outer(system.per_agent(system.W @ moments[..., n:]), self.bias)
+            X = system.seen_through(system.W, moments[..., :n]) + cross + adjoint(cross)
+            return np.mean(estimate(self.modes, X)[:2], axis=1)
 
         gap = system.start - self.mean
         start = np.concatenate([outer(gap, gap) - steady, gap], axis=-1)

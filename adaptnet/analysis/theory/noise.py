@@ -1,6 +1,6 @@
-"""The covariance of the noise that enters a system, given the second moments K that its ports see.
+"""The covariance of the noise that enters a system, given what its ports see.
 
-Each kind is affine: floor + growth(K). Arrays are (mode, site, m, m).
+Each kind is quadratic in what it sees: at(mean) + growth(covariance). Arrays are (mode, site, m, m).
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from adaptnet.analysis.theory.modes import Modes
+from adaptnet.analysis.theory.modes import GradientNoise, Modes, outer
 
 
 class LinkNoise(NamedTuple):
@@ -23,36 +23,35 @@ class LinkNoise(NamedTuple):
 class Noise:
     modes: Modes
     links: list[LinkNoise | None]  # for each port; None where it is a gradient
-    is_exact: bool  # whether gradient noise grows with the error, or is held at its value at the target
+    gradients: GradientNoise | None  # if theirs grows with the error; otherwise it is held at the target's
 
     @property
     def grows(self) -> bool:
-        return self.is_exact or any(link.losses.count_nonzero() for link in self.links if link)
+        return bool(self.gradients) or any(link.losses.count_nonzero() for link in self.links if link)
 
-    def floor(self) -> np.ndarray:
-        modes = self.modes
-        gradient = modes.gaussian.floor() if modes.gaussian and self.is_exact else modes.S
+    def at(self, means: np.ndarray) -> np.ndarray:
+        modes, parts = self.modes, []
         unit = np.reshape(modes.copies, (-1, 1, 1, 1)) * np.ones_like(modes.S) * np.eye(modes.S.shape[-1])
-        return np.concatenate(
-            [link.variance[:, None, None] * unit if link else gradient for link in self.links], 1
-        )
+        for link, seen in zip(self.links, self._by_port(means)):
+            if link:
+                parts.append(link.variance[:, None, None] * unit + self._lost(link, outer(seen, seen)))
+            else:
+                parts.append(self.gradients.at(seen) if self.gradients else modes.S)
+        return np.concatenate(parts, 1)
 
     def growth(self, K: np.ndarray) -> np.ndarray:
-        modes, grown = self.modes, []
+        parts = []
         for link, seen in zip(self.links, self._by_port(K)):
             if link:
-                total = link.losses @ seen.swapaxes(0, 1).reshape(seen.shape[1], modes.S[:, 0].size)
-                grown.append(total.reshape(-1, *modes.S[:, 0].shape).swapaxes(0, 1))
+                parts.append(self._lost(link, seen))
             else:
-                grown.append(modes.gaussian.growth(seen) if modes.gaussian and self.is_exact else 0 * modes.S)
-        return np.concatenate(grown, 1)
+                parts.append(self.gradients.growth(seen) if self.gradients else 0 * self.modes.S)
+        return np.concatenate(parts, 1)
 
-    def offsets(self, means: np.ndarray) -> np.ndarray:
-        """What the ports see on average, with gradients measured from each agent's own model."""
-        model = self.modes.gaussian.model if self.modes.gaussian else 0
-        return np.concatenate(
-            [seen - (0 if link else model) for link, seen in zip(self.links, self._by_port(means))], 1
-        )
+    def _lost(self, link: LinkNoise, K: np.ndarray) -> np.ndarray:
+        block = self.modes.S[:, 0]
+        total = link.losses @ K.swapaxes(0, 1).reshape(K.shape[1], block.size)
+        return total.reshape(-1, *block.shape).swapaxes(0, 1)
 
     def _by_port(self, seen: np.ndarray) -> list[np.ndarray]:
         sites = [link.losses.shape[1] if link else self.modes.H.shape[1] for link in self.links]

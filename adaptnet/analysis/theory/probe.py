@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.strategy import State, Strategy
+from adaptnet.analysis.theory.budget import PER_CALL, PER_ENTRY, spend
 from adaptnet.analysis.theory.modes import Modes
 from adaptnet.analysis.theory.noise import LinkNoise
 from adaptnet.analysis.theory.stein import Dense
@@ -44,6 +45,7 @@ class Probe:
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         modes, agents, m, _ = self.H.shape
+        spend(w.size * (6 * PER_ENTRY + 2 * m) + PER_CALL)
         self.reuses_data |= sample in self.samples
         if sample not in self.samples:
             self.samples[sample] = self._open_port(None, w)
@@ -52,6 +54,7 @@ class Probe:
 
     def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
         A, links = self.weights[weights], self.links
+        spend(x[0].size * A.nnz * (8 * PER_ENTRY if links else PER_ENTRY / 6) + PER_CALL)
         if not links:
             return (A.T @ x.reshape(len(x), -1)).reshape(x.shape)
         entries = sparse.coo_array(A - sparse.diags_array(A.diagonal()))
@@ -96,6 +99,8 @@ class Derivation:
     def __post_init__(self) -> None:
         self.strategy = copy.deepcopy(self.strategy)
         probe = Probe(self.phases[0], self.mu, self.modes.H, self.modes.intercept, links=self.links)
+        heard = sum(A.nnz for A in self.phases[0].values()) if self.links else 0
+        spend(0, memory=4 * heard * self.modes.intercept[:, 0].nbytes)
         first = self.strategy.init(copy.copy(probe), side_by_side(np.zeros_like(self.modes.intercept)))
         probe.__post_init__()
         self.strategy.step(probe, **first)
@@ -117,6 +122,7 @@ class Derivation:
             self.ports_per_phase * len(self.phases) * N * m,
             self.modes.intercept.shape[-1],
         )
+        spend(0, memory=6 * J * (n + self.watched * m) * (n + r) * self.modes.H.itemsize)
         B, E, ports = self._respond(np.eye(n), None, 0.0)
         Q, D, _ = self._respond(np.zeros((n, r)), np.eye(r), 0.0)
         drift, shift, _ = self._respond(np.zeros((n, copies)), None, self.modes.intercept)

@@ -11,13 +11,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from adaptnet.analysis.theory.modes import Modes, outer, trace
-from adaptnet.analysis.theory.moments import Estimate, estimate
+from adaptnet.analysis.prediction import Estimate
+from adaptnet.analysis.theory.modes import Modes, outer
+from adaptnet.analysis.theory.moments import estimate
 from adaptnet.analysis.theory.probing_chebyshev import (
     TOLERANCE,
     Balanced,
     each,
     family_of,
+    mixed,
     power_of,
     symmetrised,
 )
@@ -31,6 +33,7 @@ THOROUGH = 5  # times the work
 SERIES_COST = 4  # a step run as written, in double precision, against a Chebyshev term
 MOST_TERMS = 2000
 FEWEST_COLOURS = 2
+SAMPLING = 1.5  # the factor by which the least or the greatest of the agents' sampled values may be off
 BATCH = 4_000_000  # numbers in the probes that are sent together
 
 Solver = Balanced | Series
@@ -38,11 +41,12 @@ Solver = Balanced | Series
 
 class Probed(NamedTuple):
     route: str
-    stable: bool  # in the mean
+    stable_in_mean: bool
     radius: float | None
     decay: float
     lyapunov: Estimate | None = None
-    squared_bias: np.ndarray | None = None
+    bias: np.ndarray | None = None  # like Moments.bias
+    stable: bool | None = None  # in the mean square
 
 
 def probed(
@@ -55,7 +59,8 @@ def probed(
     term_work = numbers * (problem.A.nnz + (15 + 2 * m) * agents)
     affordable = effort * MOST_WORK / (term_work * (2 * FEWEST_COLOURS + 1) * m + 1e5 * count)
     order = reverse_cuthill_mckee(problem.A).astype(np.intp)  # neighbours come to lie close in memory
-    solvers = solvers_for(problem, label, modes, p, order, affordable)
+    family = family_of(problem.strategies[label], problem.weights[label][0], problem.A, problem.mu)
+    solvers = solvers_for(problem, label, family, modes, p, order, affordable)
 
     spectra, terms = [], 0.0
     for solver in solvers:
@@ -76,29 +81,52 @@ def probed(
     X, variance = np.zeros_like(modes.H), 0.0
     gradient = modes.H @ modes.target + modes.intercept
     biased = abs(gradient).max() > 1e-13 * abs(modes.intercept).max()
-    squared_bias = np.zeros_like(X)
+    bias = np.zeros_like(gradient)
     for j in range(count):
         solver = solvers.pop(0)  # so that its matrices are freed
         X[j, order], spread = sampled(solver, power_of(modes.S[j, order], 0.5), q[order], colours, width, rng)
         variance += spread
         for first in range(0, gradient.shape[-1] if biased else 0, width):
-            bias = solver.bias(gradient[j, order, :, first : first + width])
-            squared_bias[j, order] += outer(bias, bias)
+            copies = slice(first, first + width)
+            bias[j, order, :, copies] = solver.bias(gradient[j, order, :, copies])
 
-    msd, er, _ = estimate(modes, X + squared_bias)
+    msd, er, _ = estimate(modes, X + outer(bias, bias))
     error = float(np.hypot(np.sqrt(variance) / (msd.sum() or 1), TOLERANCE))
     slowest = max(spectra)
     radius = slowest.radius if slowest.converged else None
     decay = (radius or slowest.reach) ** 2
-    return Probed(route, True, radius, decay, Estimate(msd, er, error), trace(squared_bias))
+    stable = mean_square_stability(modes, X, family, problem.A)
+    return Probed(route, True, radius, decay, Estimate(msd, er, error), bias, stable)
+
+
+def mean_square_stability(
+    modes: Modes, X: np.ndarray, family: str | None, A: sparse.csc_array
+) -> bool | None:
+    """Noise S causes the errors X, and they cause more noise. The gain of that loop lies between the least and
+    the greatest ratio of the two (Collatz and Wielandt). None if one may lie between those too.
+    """
+    if not (family and modes.noise) or not np.linalg.eigvalsh(modes.S).min() > 1e-12 * abs(modes.S).max():
+        return None
+    if family == "cta":  # its gradient sees a mean of iterates, whose error is at most the mean of theirs
+        X = np.array([mixed(A.T, blocks) for blocks in X])
+    whitening = power_of(modes.S, -0.5)
+    ratios = np.linalg.eigvalsh(whitening @ modes.noise.growth(X) @ whitening)
+    if ratios.max() < 1 / SAMPLING:
+        return True
+    return False if ratios.min() > SAMPLING and family != "cta" else None
 
 
 def solvers_for(
-    problem: Problem, label: str, modes: Modes, p: np.ndarray, order: np.ndarray, affordable: float
+    problem: Problem,
+    label: str,
+    family: str | None,
+    modes: Modes,
+    p: np.ndarray,
+    order: np.ndarray,
+    affordable: float,
 ) -> list[Solver]:
     """One for each mode, with the agents in this order."""
     strategy, weights, mu = problem.strategies[label], problem.weights[label][0], problem.mu[order]
-    family = family_of(strategy, weights, problem.A, problem.mu)
     definite = (problem.mu * np.linalg.eigvalsh(modes.H)[..., -1]).max() < 0.999  # I - mu H
     A = symmetrised(problem.A[order][:, order], p[order])
     if family and A is not None and (definite or family == "consensus"):

@@ -15,6 +15,7 @@ from numpy.polynomial import chebyshev
 from scipy import fft, linalg, sparse
 
 from adaptnet.agents.strategy import Strategy
+from adaptnet.analysis.theory.budget import PER_CALL, spend
 from adaptnet.analysis.theory.modes import adjoint
 from adaptnet.analysis.theory.probe import Probe
 
@@ -30,6 +31,7 @@ def each(blocks: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def mixed(matrix: sparse.sparray, x: np.ndarray) -> np.ndarray:
     """A real matrix times x, along the agents."""
+    spend(x[0].nbytes * 6 * (matrix.nnz + 15 * len(x)) + PER_CALL)
     return (matrix @ x.reshape(len(x), -1).view(x.real.dtype)).view(x.dtype).reshape(x.shape)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.strategy import Strategy
+from adaptnet.agents.strategy import State, Strategy
 from adaptnet.analysis.theory.probe import Probe
 from adaptnet.analysis.theory.probing_chebyshev import TOLERANCE, Spectrum
 
@@ -29,15 +29,20 @@ class Series:
     def responses(self, noise: np.ndarray) -> Iterator[np.ndarray]:
         return islice(self.after_impulse(noise), self.terms)
 
+    def start(self, gradient: np.ndarray) -> State:
+        """What this gradient puts into the first state. Where the iterates start is no part of a response."""
+        given, at_rest = (self.strategy.init(self.probe(added), 0 * gradient) for added in (gradient, 0.0))
+        return {name: value - at_rest[name] for name, value in given.items()}
+
     def bias(self, gradient: np.ndarray) -> np.ndarray:
-        state = self.strategy.init(self.probe(gradient), 0 * gradient)
+        state = self.start(gradient)
         for _ in range(3 * self.terms):  # the mean decays half as fast as its square
             state = self.strategy.step(self.probe(gradient), **state)
         return state["w"]
 
     def after_impulse(self, noise: np.ndarray) -> Iterator[np.ndarray]:
         """W B^n Q noise, for n = 0, 1, ..."""
-        state = self.strategy.step(self.probe(noise), **self.strategy.init(self.probe(), 0 * noise))
+        state = self.strategy.step(self.probe(noise), **self.start(0 * noise))
         while True:
             yield state["w"]
             state = self.strategy.step(self.probe(), **state)

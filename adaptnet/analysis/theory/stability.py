@@ -1,13 +1,14 @@
 """How far the step sizes can be raised before a strategy turns unstable."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from adaptnet.analysis.theory.influence import influence
-from adaptnet.analysis.theory.prediction import Prediction, finest_moments, linear_system
+from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.theory.routes import NoSteadyState, finest_moments, linear_system
 from adaptnet.analysis.theory.system import System
 from adaptnet.problem import Problem
 
@@ -15,38 +16,48 @@ QUICK_WORK = 3e7  # modes x (size of B)^3 up to which the search takes well unde
 PRECISION = 1e-4
 
 
-def largest_stable_mu(
-    problem: Problem, label: str, prediction: Prediction, thorough: bool
-) -> dict[str, float | None]:
-    """The limits in the mean and in the mean square, for the largest step size when all grow together."""
-    count, agents, m, _ = prediction.modes.H.shape
-    limits: dict[str, float | None] = {"mean": None, "mean_square": None}
+def with_limits(
+    problem: Problem, label: str, prediction: Prediction, p: np.ndarray, thorough: bool
+) -> Prediction:
+    """The limits in the mean and in the mean square, for the largest step size when all grow together.
+
+    An unstable strategy is worth a longer search, since its user needs a step size that is safe.
+    """
+    if not (modes := prediction.modes) or not prediction.state_size:
+        return prediction
+    count, agents, m, _ = modes.H.shape
     # Doubling is some thirty times slower than the spectral route, and B may hold more than w.
-    size = (
-        prediction.moments.system.Q.shape[1] if prediction.moments and prediction.route == "doubling" else 0
-    )
-    if prediction.radius is None or (count * max(agents * m, 3 * size) ** 3 > QUICK_WORK and not thorough):
-        return limits
-    p, _ = influence(problem, label)
+    size = 3 * prediction.state_size if prediction.route == "doubling" else agents * m
+    if count * size**3 > QUICK_WORK and not (thorough or prediction.stable is False):
+        return prediction
+
+    @lru_cache(maxsize=2)
+    def system_at(mu: float) -> System | None:
+        try:
+            return linear_system(replace(problem, mu=problem.mu * (mu / problem.mu.max())), label, modes, p)
+        except NoSteadyState:
+            return None
 
     @cache
-    def system_at(mu: float) -> System | None:
-        return linear_system(
-            replace(problem, mu=problem.mu * (mu / problem.mu.max())), label, prediction.modes, p
-        )
-
     def radius(mu: float) -> float:
         return system.B.radius if (system := system_at(mu)) else np.nan
 
+    @cache
     def gain(mu: float) -> float:
         system = system_at(mu)
-        return finest_moments(system, prediction.modes).gain() if system and radius(mu) < 1 - 1e-9 else np.inf
+        return finest_moments(system, modes).gain() if system and radius(mu) < 1 - 1e-9 else np.inf
 
-    curvature = (problem.mu / problem.mu.max() * np.linalg.eigvalsh(prediction.modes.H)[..., -1]).max()
-    limits["mean"] = mean = crossing(radius, 1.9 / curvature)  # a lone agent's limit is 2 / curvature
-    if mean and prediction.modes.gaussian:
-        limits["mean_square"] = crossing(gain, mean / 4)
-    return limits
+    curvature = (problem.mu / problem.mu.max() * np.linalg.eigvalsh(modes.H)[..., -1]).max()
+    mean = crossing(radius, 1.9 / curvature)  # a lone agent's limit is 2 / curvature
+    is_exact = mean and (system := system_at(mean)) and finest_moments(system, modes).is_exact
+    mean_square = crossing(gain, min(mean / 4, problem.mu.max())) if mean and is_exact else None
+    prediction = replace(prediction, limits={"mean": mean, "mean_square": mean_square})
+    if prediction.stable is False and (safe := mean_square or mean):
+        sense = "mean square" if mean_square else "mean"
+        unit = 10 ** (math.floor(math.log10(safe)) - 1)
+        note = f"{prediction.note} It is stable in the {sense} up to mu = {safe // unit * unit:.2g}."
+        return replace(prediction, note=note, advice="Lower mu to well below that.")
+    return prediction
 
 
 def crossing(level: Callable[[float], float], guess: float) -> float | None:

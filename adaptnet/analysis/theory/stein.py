@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from adaptnet.analysis.theory.budget import spend_on
 from adaptnet.analysis.theory.modes import adjoint
 
 
@@ -47,6 +48,7 @@ class Dense:
 
     @cached_property
     def radius(self) -> float:
+        spend_on(self.matrix, 25)
         return float(abs(np.linalg.eigvals(self.matrix)).max())
 
     @cached_property
@@ -55,18 +57,21 @@ class Dense:
         while len(powers) < 64 and np.linalg.norm(square := powers[-1] @ powers[-1]) > 1e-7:
             square[abs(square) < 1e-100] = 0  # products of these would be subnormal, and very slow
             powers.append(square)
+            spend_on(square, 1)
         return powers
 
     def times(self, x: np.ndarray) -> np.ndarray:
         return self.matrix @ x
 
     def around(self, X: np.ndarray) -> np.ndarray:
+        spend_on(X, 2)
         return self.matrix @ X @ adjoint(self.matrix)
 
     def fixed_point(self, b: np.ndarray) -> np.ndarray:
         return np.linalg.solve(np.eye(self.matrix.shape[-1]) - self.matrix, b)
 
     def solve(self, Y: np.ndarray) -> np.ndarray:
+        spend_on(Y, 2 * len(self.powers))
         for power in self.powers:
             Y = Y + power @ Y @ adjoint(power)
         return Y

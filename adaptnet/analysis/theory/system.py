@@ -14,6 +14,7 @@ from typing import Self
 
 import numpy as np
 
+from adaptnet.analysis.theory.budget import spend_on
 from adaptnet.analysis.theory.modes import Modes, adjoint
 from adaptnet.analysis.theory.noise import LinkNoise
 from adaptnet.analysis.theory.stein import Dense, Diagonal
@@ -42,17 +43,20 @@ class System:
 
     def driven_by(self, noise: np.ndarray) -> np.ndarray:
         """Y = Q noise Q^H, for noise that is independent between agents."""
+        spend_on(self.Q, 1, self.Q.shape[1])
         Qh = adjoint(self.Q)
         return self.Q @ (noise @ self.per_agent(Qh)).reshape(Qh.shape)
 
     def seen_through(self, rows: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Each agent's diagonal block of rows X rows^H."""
+        spend_on(rows, 1)
         return np.einsum("jkin,jkln->jkil", self.per_agent(rows @ X), self.per_agent(rows).conj())
 
     def seen_directly(self, noise: np.ndarray) -> np.ndarray | float:
         """Each site's diagonal block of D noise D^H."""
         if self.D is None:
             return 0.0
+        spend_on(self.D, 3, self.layout[-1])
         Dh = adjoint(self.D)
         weighted = adjoint((noise @ self.per_agent(Dh)).reshape(Dh.shape))
         return self.per_agent(weighted) @ adjoint(self.per_agent(self.D))
@@ -64,6 +68,7 @@ class System:
         """
         if isinstance(self.B, Dense):
             return self.seen_through(rows, self.B.solve(self.driven_by(noise)))
+        spend_on(rows, 1.5)
         half = np.zeros((1, 1, 1, 1))
         for first in range(0, self.Q.shape[1], STRIP):
             strip, above = slice(first, first + STRIP), slice(first + STRIP)
@@ -132,6 +137,7 @@ def diagonalised(system: System, p: np.ndarray, mu: np.ndarray, H: np.ndarray) -
         T, inverse = (U * scale) @ adjoint(U), (U / scale) @ adjoint(U)
         balanced = times(inverse, adjoint(times(T, B)))
         if abs(balanced - adjoint(balanced)).max() < 1e-13:
+            spend_on(balanced, 8)
             values, O = np.linalg.eigh(balanced)
             return system.in_eigenbasis(values, times(inverse, O), adjoint(times(T, O)))
     return system
@@ -144,6 +150,7 @@ def without_conserved_modes(system: System) -> System | None:
     """
     assert isinstance(system.B, Dense)
     B = system.B.matrix
+    spend_on(B, 25)
     left, gaps, right = np.linalg.svd(np.eye(B.shape[-1]) - np.linalg.matrix_power(B, system.phases))
     if not (count := (gaps < 1e-12 * gaps.max()).sum(-1).min()):
         return system

@@ -1,0 +1,162 @@
+"""How much say each agent has in the point that a strategy approaches. It is derived from the step.
+
+Under gradients g_k that never change, a step that minimises sum_k q_k J_k comes to move every iterate by
+-sum_k q_k g_k in each round. That is watched on a small network, to learn which formula gives q.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from adaptnet.agents.strategy import Strategy
+from adaptnet.problem import Problem
+from adaptnet.topology.spectrum import perron
+
+AGENTS = 4
+MOST_ROUNDS = 4000  # enough for a momentum of 0.99
+MOST_NUMBERS = 10**7  # over all those rounds
+MOST_ENTRIES = 5 * 10**7  # in a product of a strategy's matrices
+# A trial for each agent's gradient alone, and two to see that the responses add up. Rounding at a start far from
+# zero must not swamp them.
+GRADIENTS = 1e4 * np.hstack([np.eye(AGENTS), np.outer([0.3, -1.1, 0.7, 0.9], [1e-1, 1e6])])
+
+Formula = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from the step sizes and the Perron vector to q
+FORMULAS: list[Formula] = [
+    lambda mu, p: mu * p,  # diffusion and consensus (eq. 9.7)
+    lambda mu, p: (mu @ p) * p,  # gradient tracking
+    lambda mu, p: p,  # a step size of the strategy's own
+]
+
+
+class Influence(NamedTuple):
+    p: np.ndarray  # the Perron vector of the strategy's weights; ones if the agents work alone
+    q: np.ndarray | None  # None if it is unknown
+
+
+def influence(problem: Problem, label: str) -> Influence:
+    strategy, links, mu = problem.strategies[label], problem.links_of(label), problem.mu
+    if links.participation is not None:
+        mu = mu * links.participation
+    if states_influence(strategy):
+        p = cyclic_perron([links.mean(A) for A in problem.phases]).mean(0)
+        return Influence(p, np.asarray(strategy.influence(mu, p), float))
+    names = [call.weights for call in problem.calls[label]]
+    phases = [{name: links.mean(A) for name, A in phase.items()} for phase in problem.weights[label]]
+    if not (found := perron_vectors(phases, names, problem.agents)):
+        return Influence(problem.perron, None)
+    formula = derived_formula(strategy, names, mu, problem.cost.dim, problem.cost.dtype)
+    return Influence(found[0], formula(mu, found[1]) if formula else None)
+
+
+def states_influence(strategy: Strategy) -> bool:
+    """Whether it does so for its own step. What a parent stated for another step does not count."""
+    nearest = next(kind for kind in type(strategy).__mro__ if {"influence", "step"} & vars(kind).keys())
+    return "influence" in vars(nearest)
+
+
+def perron_vectors(
+    phases: list[dict[str, sparse.csc_array]], names: list[str], agents: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """p for the exchanges of a round taken in turn, and A2 p for those after the gradient (eq. 9.7).
+
+    `names` are the step's calls, with "" for a gradient. Weights that cycle count by the mean over the cycle.
+    """
+    used = [name for name in names if name]
+    if not used:
+        return np.ones(agents), np.ones(agents)
+    if "" not in names:
+        return None
+    stages = [[phase[name] for name in used] for phase in phases]
+    if not all(np.allclose(A.sum(axis=0), 1, rtol=0, atol=1e-8) for matrices in stages for A in matrices):
+        return None
+    if len(set(used)) == 1 and len(phases) == 1:  # powers of a matrix share its Perron vector
+        stages = [stages[0][:1]]
+    if any(
+        np.diff(A.indptr) @ np.diff(B.tocsr().indptr).astype(float) > MOST_ENTRIES
+        for A, B in pairwise(stages[0])
+    ):
+        return None
+    products = [reduce(sparse.csc_array.__matmul__, matrices) for matrices in stages]
+    if connected_components(sum(products) > 0, connection="strong")[0] > 1:
+        return None
+    cycle, later = cyclic_perron(products), [name for name in names[names.index("") :] if name]
+    after = [reduce(lambda p, name: phase[name] @ p, reversed(later), p) for phase, p in zip(phases, cycle)]
+    return cycle.mean(0), np.mean(after, axis=0)
+
+
+def cyclic_perron(phases: list[sparse.csc_array]) -> np.ndarray:
+    """(phase, agent): the weight of each agent's value after that phase in what all agree on in the end."""
+    count = len(phases)
+    if count == 1:
+        return perron(phases[0])[None]
+    blocks = [[phases[j] if (i + 1) % count == j else None for j in range(count)] for i in range(count)]
+    return count * perron(sparse.block_array(blocks, format="csc")).reshape(count, -1)
+
+
+@dataclass
+class ConstantGradients:
+    """The `agent` that a step sees on the small network. Each trial has its own gradients."""
+
+    weights: dict[str, np.ndarray]
+    mu: np.ndarray
+    gradients: np.ndarray  # (agent, 1, trial)
+    round: int = 0
+
+    def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
+        return self.gradients + 0 * w
+
+    def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
+        return (self.weights[weights].T @ x.reshape(len(x), -1)).reshape(x.shape)
+
+
+def derived_formula(
+    strategy: Strategy, names: list[str], mu: np.ndarray, dim: int, dtype: np.dtype
+) -> Formula | None:
+    """The formula that the step obeys, at the step's own scale. None if it obeys none."""
+    rng = np.random.default_rng(0)
+    weights = {name: reversible_weights(rng) for name in dict.fromkeys(names) if name}
+    steps = np.linspace(mu.min(), mu.max(), AGENTS)
+    try:
+        motion = steady_motion(
+            strategy, ConstantGradients(weights, steps[:, None, None], GRADIENTS[:, None]), dim, dtype
+        )
+    except Exception:  # it looks at single messages, or draws: then no formula is known to hold
+        return None
+    found = perron_vectors([{name: sparse.csc_array(A) for name, A in weights.items()}], names, AGENTS)
+    assert found
+    p, reach = found[1], np.ones((AGENTS, AGENTS)) if weights else np.eye(AGENTS)
+    for formula in FORMULAS:
+        expected = -(reach * formula(steps, p)) @ GRADIENTS
+        speeds = motion[0, :, :1].real / expected[0, 0]  # coordinates may each have their own
+        if speeds.min() > 0 and np.allclose(motion, speeds * expected[:, None], rtol=1e-6, atol=0):
+            speed = float(f"{speeds.mean():.7g}")
+            return lambda mu, p: speed * formula(mu, p)
+    return None
+
+
+def reversible_weights(rng: np.random.Generator) -> np.ndarray:
+    """They mix quickly, with no negative eigenvalue and an uneven Perron vector."""
+    sizes = rng.uniform(1, 3, AGENTS)
+    flows = np.outer(sizes, sizes) + np.diag(rng.uniform(0.5, 1, AGENTS))
+    return flows / flows.sum(0)
+
+
+def steady_motion(strategy: Strategy, agent: ConstantGradients, dim: int, dtype: np.dtype) -> np.ndarray:
+    """How far the iterates (agent, dim, trial) move in a round, once that has stopped changing."""
+    strategy, w = copy.deepcopy(strategy), np.zeros((AGENTS, dim, agent.gradients.shape[2]), dtype)
+    state, motion = strategy.init(agent, w), w
+    with np.errstate(all="ignore"):
+        for agent.round in range(min(MOST_ROUNDS, MOST_NUMBERS // w.size + 200)):
+            before, state = state["w"], strategy.step(agent, **state)
+            if agent.round % 8 == 0:
+                last, motion = motion, state["w"] - before
+                if motion.any() and (abs(motion - last) <= 1e-9 * abs(motion)).all():
+                    break
+    return motion

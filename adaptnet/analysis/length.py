@@ -1,0 +1,69 @@
+"""How long a run is. With `rounds = "auto"` the theory may propose a length, and the curves have the last word."""
+
+import math
+from dataclasses import replace
+
+from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.steady import HALF
+from adaptnet.analysis.verdict import Reading
+from adaptnet.errors import InputError
+from adaptnet.measurement import Recording
+from adaptnet.problem import Problem
+from adaptnet.settings.experiment import MOST_ROUNDS
+
+FIRST_ROUNDS = 1000  # where nothing proposes a length
+STEPS = 10  # this many times 1/mu rounds are enough to settle if the cost curves like |w|^2
+DOUBTFUL_ROUNDS = 10**6
+SPARE_DOUBLINGS = 4
+PRECISE = 0.07  # a standard error of 0.3 dB
+STEEP_DB = -8  # faster than any usual power of the round, so that the fall must end
+
+
+def proposed_rounds(problem: Problem, predictions: list[Prediction]) -> int:
+    """For "auto", twice the predicted time to settle after the last change, rounded up to two digits."""
+    experiment, changes = problem.experiment, problem.last_change
+    if experiment.rounds != "auto":
+        return int(experiment.rounds)
+    lengths = [2 * (one.rounds_to_settle or MOST_ROUNDS) for one in predictions]
+    needed = changes + max(length if changes + length <= MOST_ROUNDS else FIRST_ROUNDS for length in lengths)
+    unit = 10 ** max(2, len(str(needed)) - 2)
+    falling = int(20 * experiment.mu_decay.after) if experiment.mu_decay else 0  # it never settles
+    return min(max(-(-needed // unit) * unit, falling), MOST_ROUNDS)
+
+
+def rough_rounds(problem: Problem) -> float:
+    return STEPS / problem.mu.mean()
+
+
+def may_never_end(problem: Problem) -> bool:
+    return problem.experiment.rounds == "auto" and rough_rounds(problem) > DOUBTFUL_ROUNDS
+
+
+def require_an_end(problem: Problem, predictions: list[Prediction]) -> None:
+    """Refuse a tiny step size that cannot settle within the limit. The theory alone refuses nothing."""
+    lengths = [2 * one.rounds_to_settle for one in predictions if one.rounds_to_settle]
+    if may_never_end(problem) and (rounds := max(lengths, default=rough_rounds(problem))) > MOST_ROUNDS:
+        raise InputError(
+            f'rounds = "auto" would take {rounds:.2g} rounds to settle, and the limit is {MOST_ROUNDS:,}. '
+            "Raise mu, or give a number of rounds."
+        )
+
+
+def first_recording(problem: Problem, predictions: list[Prediction], has_risks: bool) -> Recording:
+    rounds, spacing = proposed_rounds(problem, predictions), problem.cost.risk_spacing if has_risks else None
+    recording = Recording.of(rounds, problem.last_change, spacing)
+    if problem.experiment.rounds != "auto" or problem.experiment.mu_decay:
+        return recording
+    is_proposed = all(one.rounds_to_settle or one.stable is False for one in predictions)
+    shortfall = 1 if is_proposed else max(1, rough_rounds(problem) / (rounds - problem.last_change))
+    return replace(recording, spare=SPARE_DOUBLINGS + math.ceil(math.log2(shortfall)))
+
+
+def wants_more(reading: Reading, recording: Recording) -> bool:
+    """Whether this curve should go on for as long again."""
+    if recording.spare is None or reading.has_diverged or recording.doubled().rounds > MOST_ROUNDS:
+        return False
+    if recording.spare <= 0:
+        return reading.trend.decibels < STEEP_DB
+    level = reading.level
+    return not level or reading.trend.first_part > HALF or level.stderr > PRECISE * level.mean + reading.floor

@@ -1,0 +1,69 @@
+"""The points from which errors are measured. They follow from the cost and the step, and need no theory."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from adaptnet.agents.costs.protocol import Risk
+from adaptnet.analysis.influence import influence
+from adaptnet.problem import Problem
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The strategy's own limit, each agent's own minimiser or, if the limit is unknown, the pooled one."""
+
+    kind: Literal["limit", "own", "pooled"]
+    weights: np.ndarray | None  # of the agents' costs in the one that is minimised; None for "own"
+    point: np.ndarray | None  # (agent or 1, dim); None if that cost has no minimiser
+    p: np.ndarray  # as in Influence
+    q: np.ndarray | None
+
+
+class References(NamedTuple):
+    strategies: dict[str, Reference]
+    own: np.ndarray | None  # (agent, dim): each agent's own minimiser, if they differ and all have one
+
+
+def references_for(problem: Problem) -> References:
+    cost, plain_sum = problem.cost, np.full(problem.agents, problem.mu.mean() / problem.agents)
+    own = None if cost.shares_minimiser else cost.minimiser(None)
+    points: dict[bytes, np.ndarray | None] = {}
+
+    def minimiser(weights: np.ndarray | None) -> np.ndarray | None:
+        if cost.shares_minimiser:
+            weights = plain_sum
+        if weights is None:
+            return own
+        if (key := np.round(weights / weights.max(), 12).tobytes()) not in points:
+            points[key] = cost.minimiser(weights)
+        return points[key]
+
+    def reference(label: str) -> Reference:
+        p, q = influence(problem, label)
+        if not problem.exchanges(label):
+            return Reference("own", None, minimiser(None), p, q)
+        if q is None or problem.broken_invariant(label) or problem.ends_disturbed(label):
+            return Reference("pooled", plain_sum, minimiser(plain_sum), p, q)
+        return Reference("limit", q, minimiser(q), p, q)
+
+    return References({label: reference(label) for label in problem.strategies}, own)
+
+
+def targets_of(problem: Problem, references: References) -> np.ndarray:
+    """As in Plan. With no minimiser, the distance from zero still shows whether the iterates blow up."""
+    zero = np.zeros((1, problem.cost.dim), problem.cost.dtype)
+    points = [zero if one.point is None else one.point for one in references.strategies.values()]
+    if references.own is not None:
+        points += [references.own] * len(points)
+    return np.ascontiguousarray(np.stack(np.broadcast_arrays(*points)))
+
+
+def excess_risks(problem: Problem, references: References) -> list[Risk | float]:
+    """For each strategy, as the cost gives it."""
+    return [
+        math.nan if one.point is None else problem.cost.excess_risk(one.weights, one.point)
+        for one in references.strategies.values()
+    ]

@@ -1,0 +1,127 @@
+"""Whether a curve has settled, and at what level. This is decided from the curve alone.
+
+Each trial's later stretches are compared with its own earlier ones, on a log scale. So a spread that grows
+across the trials cannot hide growth.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from adaptnet.measurement import PARTS, PER_PART, STRETCHES, Sums
+
+CONFIDENCE = 0.999  # of every interval, and of every change that is called real
+ENOUGH_TRIALS = 8  # with fewer, the noise is judged along the rounds
+NEGLIGIBLE = 0.005  # a change of 0.02 dB
+HALF = PARTS // 2
+QUARTERS = [slice(i * STRETCHES // 4, (i + 1) * STRETCHES // 4) for i in range(4)]
+
+
+class Change(NamedTuple):
+    """In the natural logarithm of a curve."""
+
+    size: float
+    margin: float  # what chance explains
+
+    def exceeds(self, least: float) -> bool:
+        return abs(self.size) > max(self.margin, least)
+
+
+class Trend(NamedTuple):
+    course: Literal["flat", "falling", "rising", "too short"]
+    decibels: float = 0.0  # from the second quarter of the run to the last
+    first_part: int = 0  # of the steady state, if it is flat
+
+
+class Level(NamedTuple):
+    """A steady state."""
+
+    mean: float
+    stderr: float
+    samples: float  # how many independent ones it is worth
+    per_agent: np.ndarray
+    scatter: float  # of single stretches of single trials, relative to the mean
+
+    @property
+    def margin(self) -> float:
+        """The half-width of the confidence interval, in the logarithm: an MSD's errors are skewed upwards."""
+        return quantile(self.samples - 1) * self.stderr / self.mean if self.mean > 0 else 0.0
+
+
+def quantile(freedom: float) -> float:
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
+
+
+def trend_of(sums: Sums, floor: float) -> Trend:
+    """Below `floor`, rounding decides the error."""
+    if not sums.counts.all():
+        return Trend("too short")
+    logs = np.log(sums.by_trial / sums.counts[:, None] + floor)
+    earlier, later = change(logs, QUARTERS[1], QUARTERS[2]), change(logs, QUARTERS[2], QUARTERS[3])
+    decibels = 10 / math.log(10) * (earlier.size + later.size)
+    # However small, a change that does not slow down has no end in sight.
+    creeps = earlier.exceeds(1e-9) and later.exceeds(1e-9) and later.size / earlier.size > 0.5
+    growth = change(logs, QUARTERS[1], slice(STRETCHES // 2, None))
+    if growth.size > 0 and growth.exceeds(NEGLIGIBLE):
+        return Trend("rising", decibels)
+    if not creeps:
+        for part in range(1, PARTS - 1):
+            if is_flat_from(logs, part):
+                # Where there are rounds to spare, one more part lets a transient that is lost in noise die out.
+                return Trend("flat", decibels, part + 1 if part < HALF else part)
+    return Trend("rising" if later.size > 0 and later.exceeds(0) else "falling", decibels)
+
+
+def is_flat_from(logs: np.ndarray, part: int) -> bool:
+    first = part * PER_PART
+    middle = (first + STRETCHES) // 2
+    halves = change(logs, slice(first, middle), slice(middle, None))
+    onset = change(logs, slice(first, first + 1), slice(first + 1, None))
+    if halves.exceeds(NEGLIGIBLE) or onset.exceeds(4 * NEGLIGIBLE):
+        return False
+    # A short window hides a slow change. It counts only at the end of a much faster one.
+    arrival = change(logs, slice(first - 2 * PER_PART, first), slice(first, None)) if part > HALF else None
+    return not arrival or arrival.size < -5 * max(halves.margin, NEGLIGIBLE)
+
+
+def change(logs: np.ndarray, early: slice, late: slice) -> Change:
+    """From logarithms (stretch, trial)."""
+    each, trials = logs[late].mean(0) - logs[early].mean(0), logs.shape[1]
+    if trials >= ENOUGH_TRIALS:
+        return Change(each.mean(), quantile(trials - 1) * each.std(ddof=1) / math.sqrt(trials))
+    # Steps between neighbouring pairs of stretches show the noise. Their mean is the trend, and is left out.
+    last = logs[min(max(early.start + PER_PART, 3 * PER_PART), 6 * PER_PART) :]
+    pairs = (last[1:] + last[:-1]) / 2
+    steps = pairs[2:] - pairs[:-2]
+    variance = steps.var(0, ddof=1).mean() * (1 / len(logs[early]) + 1 / len(logs[late])) / trials
+    return Change(each.mean(), quantile(trials * len(steps) / 2) * math.sqrt(variance))
+
+
+def level_of(sums: Sums, first_part: int) -> Level | None:
+    """The mean from this part on. None if nothing was measured in it."""
+    by_trial, counts = sums.by_trial[first_part * PER_PART :], sums.counts[first_part * PER_PART :]
+    if np.count_nonzero(counts) < 2:
+        return None
+    per_agent = sums.by_agent[first_part:].sum(0) / counts.sum()
+    mean, trials = float(per_agent.mean()), by_trial.shape[1]
+    unit = mean or 1.0
+    cells = by_trial[counts > 0] / counts[counts > 0, None] / unit
+    if trials >= ENOUGH_TRIALS:
+        samples, variance = float(trials), np.var(by_trial.sum(0) / counts.sum() / unit)
+    else:
+        samples, variance = independent_samples(cells), cells.var()
+    return Level(mean, unit * math.sqrt(variance / (samples - 1)), samples, per_agent, float(cells.std()))
+
+
+def independent_samples(cells: np.ndarray) -> float:
+    """What values (stretch, trial) are worth, if each is correlated with the last as in an AR(1) process."""
+    deviations = cells - cells.mean()
+    if not (variance := np.mean(deviations**2)):
+        return float(cells.size)
+    correlation = np.mean(deviations[1:] * deviations[:-1]) / variance
+    correlation = np.clip(
+        correlation + (1 + 3 * correlation) / cells.size, 0, 1
+    )  # the estimate is biased low
+    return float(max(cells.size * (1 - correlation) / (1 + correlation), cells.shape[1], 2))
