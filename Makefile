@@ -20,6 +20,7 @@ bench: .venv/installed
 
 faults: .venv/installed
 	PYTHONPATH=tests $(BIN)/python tests/faults/campaign.py --runs 50 --jobs 2
+	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python tests/faults/generated.py --count 1000 --jobs 2
 
 # The simulators that `make bench` compares with. decent-bench needs Python 3.13.
 peers:

@@ -28,6 +28,7 @@ from adaptnet.orchestrator.room import (
     free_memory,
     needed_memory,
     require_feasible,
+    require_room_for_minimisers,
     require_work,
 )
 from adaptnet.orchestrator.rounds import Simulation
@@ -71,6 +72,7 @@ def run(
 def predict_problem(
     problem: Problem, *, thorough: bool = False, limits: bool = True, progress: bool = False
 ) -> Result:
+    require_room_for_minimisers(problem)
     problem = replace(problem, experiment=problem.experiment.model_copy(update={"theory": True}))
     forecast = forecast_of(problem, progress, limits, thorough)
 
@@ -180,6 +182,8 @@ def _simulate(
     labels, references = list(problem.strategies), list(forecast.references.strategies.values())
 
     def should_go_on(curves: Curves) -> bool:
+        if curves.recording.spare is None:
+            return False
         strategies = [index % len(labels) for index in range(len(curves.msd))]
         moving = [
             labels[i]

@@ -19,7 +19,7 @@ from adaptnet.settings.cost import build_cost, noise_traces
 from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.settings.strategies import is_built_in, labelled
 from adaptnet.settings.values import per_agent
-from adaptnet.settings.weights import broken_invariant, checked_weights, with_diagonals
+from adaptnet.settings.weights import broken_invariant, checked_weights, upset_corrections, with_diagonals
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel
 from adaptnet.topology.spectrum import perron
@@ -84,6 +84,13 @@ class Problem:
 
     def broken_invariant(self, label: str) -> str | None:
         return broken_invariant(self.strategies[label], self.weights[label], self.links_of(label))
+
+    def broken_assumption(self, label: str, has_diverged: bool) -> str | None:
+        """In words: the invariant, or anything else that the strategy relies on and the links deny it."""
+        upset = upset_corrections(
+            self.strategies[label], self.weights[label][0], self.links_of(label), has_diverged
+        )
+        return self.broken_invariant(label) or upset
 
     def links_of(self, label: str) -> LinkModel:
         return LinkModel() if self.strategies[label].is_reference else self.links

@@ -83,8 +83,16 @@ class Forecast:
             )
         return gains or [None] * len(self.predictions)
 
-    def neglected_share(self, w_star: np.ndarray, w: np.ndarray) -> float:
-        return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), lambda *_: np.inf)
+    def neglected_share(self, strategy: int, w: np.ndarray) -> float:
+        """What the Lyapunov value may leave out, given the final iterates. Unbounded if that cannot be told."""
+
+        def unbounded(note: str, advice: str) -> float:
+            self.predictions[strategy] = replace(self.predictions[strategy], note=note)
+            return np.inf
+
+        w_star = list(self.references.strategies.values())[strategy].point
+        assert w_star is not None
+        return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded)
 
 
 def _nothing(note: str, advice: str) -> None:

@@ -122,7 +122,7 @@ def derived_formula(
     """The formula that the step obeys, at the step's own scale. None if it obeys none."""
     rng = np.random.default_rng(0)
     weights = {name: reversible_weights(rng) for name in dict.fromkeys(names) if name}
-    steps = np.linspace(mu.min(), mu.max(), AGENTS)
+    steps = rng.uniform(mu.min(), mu.max(), AGENTS)
     try:
         motion = steady_motion(
             strategy, ConstantGradients(weights, steps[:, None, None], GRADIENTS[:, None]), dim, dtype

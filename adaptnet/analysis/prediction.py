@@ -49,7 +49,7 @@ class Prediction:
     route: str | None = None
     modes: "Modes | None" = None
     moments: "Moments | None" = None  # if they give an exact learning curve
-    state_size: int = 0  # of B, on a dense route
+    work: float = 0  # of solving it again on its dense route, as modes x (size of B)^3
 
     @property
     def best(self) -> Estimate | None:

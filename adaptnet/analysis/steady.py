@@ -15,8 +15,10 @@ from adaptnet.measurement import PARTS, PER_PART, STRETCHES, Sums
 CONFIDENCE = 0.999  # of every interval, and of every change that is called real
 ENOUGH_TRIALS = 8  # with fewer, the noise is judged along the rounds
 NEGLIGIBLE = 0.005  # a change of 0.02 dB
+SLOW_GROWTH = 0.04  # kept up, it adds about 1 dB to a run six times as long
 HALF = PARTS // 2
 QUARTERS = [slice(i * STRETCHES // 4, (i + 1) * STRETCHES // 4) for i in range(4)]
+LAST_HALF = slice(STRETCHES // 2, None)
 
 
 class Change(NamedTuple):
@@ -30,7 +32,7 @@ class Change(NamedTuple):
 
 
 class Trend(NamedTuple):
-    course: Literal["flat", "falling", "rising", "too short"]
+    course: Literal["flat", "falling", "rising", "undecided", "too short"]
     decibels: float = 0.0  # from the second quarter of the run to the last
     first_part: int = 0  # of the steady state, if it is flat
 
@@ -40,38 +42,44 @@ class Level(NamedTuple):
 
     mean: float
     stderr: float
-    samples: float  # how many independent ones it is worth
+    freedom: float  # the degrees of freedom of that
     per_agent: np.ndarray
-    scatter: float  # of single stretches of single trials, relative to the mean
+    scatter: float  # of a trial's stretches about that trial's own mean, relative to the mean of all
 
     @property
     def margin(self) -> float:
         """The half-width of the confidence interval, in the logarithm: an MSD's errors are skewed upwards."""
-        return quantile(self.samples - 1) * self.stderr / self.mean if self.mean > 0 else 0.0
+        return quantile(self.freedom) * self.stderr / self.mean if self.mean > 0 else 0.0
 
 
 def quantile(freedom: float) -> float:
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
 
 
-def trend_of(sums: Sums, floor: float) -> Trend:
-    """Below `floor`, rounding decides the error."""
+def trend_of(sums: Sums, floor: float, is_suspect: bool = False) -> Trend:
+    """Below `floor`, rounding decides the error. A suspect curve is flat only if slow growth is ruled out."""
     if not sums.counts.all():
         return Trend("too short")
-    logs = np.log(sums.by_trial / sums.counts[:, None] + floor)
+    cells = sums.by_trial / sums.counts[:, None] + floor
+    logs = np.log(cells)
     earlier, later = change(logs, QUARTERS[1], QUARTERS[2]), change(logs, QUARTERS[2], QUARTERS[3])
     decibels = 10 / math.log(10) * (earlier.size + later.size)
     # However small, a change that does not slow down has no end in sight.
     creeps = earlier.exceeds(1e-9) and later.exceeds(1e-9) and later.size / earlier.size > 0.5
-    growth = change(logs, QUARTERS[1], slice(STRETCHES // 2, None))
-    if growth.size > 0 and growth.exceeds(NEGLIGIBLE):
+    growth = change(logs, QUARTERS[1], LAST_HALF)
+    if growth.size > 0 and growth.exceeds(4 * NEGLIGIBLE):
         return Trend("rising", decibels)
-    if not creeps:
-        for part in range(1, PARTS - 1):
-            if is_flat_from(logs, part):
-                # Where there are rounds to spare, one more part lets a transient that is lost in noise die out.
-                return Trend("flat", decibels, part + 1 if part < HALF else part)
-    return Trend("rising" if later.size > 0 and later.exceeds(0) else "falling", decibels)
+    part = next((part for part in range(1, PARTS - 1) if is_flat_from(logs, part)), None)
+    if creeps or part is None:
+        return Trend("rising" if later.size > 0 and later.exceeds(0) else "falling", decibels)
+    if is_suspect:
+        of_the_mean = change(
+            cells / cells[LAST_HALF].mean(), QUARTERS[1], LAST_HALF
+        )  # a few trials may carry it
+        if max(abs(one.size) + one.margin / 2 for one in (growth, of_the_mean)) > SLOW_GROWTH:
+            return Trend("undecided", decibels)
+    # Where there are rounds to spare, one more part lets a transient that is lost in noise die out.
+    return Trend("flat", decibels, part + 1 if part < HALF else part)
 
 
 def is_flat_from(logs: np.ndarray, part: int) -> bool:
@@ -87,7 +95,7 @@ def is_flat_from(logs: np.ndarray, part: int) -> bool:
 
 
 def change(logs: np.ndarray, early: slice, late: slice) -> Change:
-    """From logarithms (stretch, trial)."""
+    """From values (stretch, trial)."""
     each, trials = logs[late].mean(0) - logs[early].mean(0), logs.shape[1]
     if trials >= ENOUGH_TRIALS:
         return Change(each.mean(), quantile(trials - 1) * each.std(ddof=1) / math.sqrt(trials))
@@ -108,11 +116,13 @@ def level_of(sums: Sums, first_part: int) -> Level | None:
     mean, trials = float(per_agent.mean()), by_trial.shape[1]
     unit = mean or 1.0
     cells = by_trial[counts > 0] / counts[counts > 0, None] / unit
-    if trials >= ENOUGH_TRIALS:
-        samples, variance = float(trials), np.var(by_trial.sum(0) / counts.sum() / unit)
-    else:
-        samples, variance = independent_samples(cells), cells.var()
-    return Level(mean, unit * math.sqrt(variance / (samples - 1)), samples, per_agent, float(cells.std()))
+    samples = independent_samples(cells)
+    across = np.var(by_trial.sum(0) / counts.sum() / unit) / max(trials - 1, 1)
+    along = cells.var() / (samples - 1)
+    # A few trials may agree by chance, so their rounds are heard too. Estimating the correlation costs freedom.
+    variance = across if trials >= 4 * ENOUGH_TRIALS else max(across, along)
+    freedom = trials - 1 if trials >= ENOUGH_TRIALS else max(samples / 3, trials - 1, 2)
+    return Level(mean, unit * math.sqrt(variance), freedom, per_agent, float(np.sqrt(cells.var(0).mean())))
 
 
 def independent_samples(cells: np.ndarray) -> float:

@@ -34,7 +34,8 @@ def predicted_summary(
     strategies = {}
     for i, (label, reference) in enumerate(references.strategies.items()):
         prediction, outcome = forecast.predictions[i], outcomes[i] if outcomes else None
-        if outcome and outcome.verdict == "diverged":  # then no formula for a steady state means anything
+        has_diverged = outcome is not None and outcome.verdict == "diverged"
+        if has_diverged:  # then no formula for a steady state means anything
             prediction = replace(prediction, first_order=None, lyapunov=None, exact=None, rate=None)
         msd, own = levels("msd", prediction, outcome), levels("msd_own", prediction, outcome)
         if measurement:
@@ -61,7 +62,7 @@ def predicted_summary(
             **totals(traffic(problem, label, rounds, measurement)),
             "groups": by_group(problem.graph, prediction, outcome, has_own=references.own is not None),
             **fit(problem.dataset, reference.point, measurement.w[i] if measurement else None),
-            "broken_invariant": problem.broken_invariant(label),
+            "broken_invariant": problem.broken_assumption(label, has_diverged),
             "route": prediction.route,
             "note": prediction.note,
         }

@@ -18,6 +18,7 @@ BLOWN_UP = 1e6  # times the initial MSD
 PLAINLY_GROWING = 100  # the same, for what is predicted to grow without bound
 CLOSE = 0.115  # 0.5 dB: a small-step theory that is further off does not apply, whatever its own error allows
 HEAVY = 0.5  # the scatter of the stretches at which rare bursts may carry much of the mean
+ERRATIC = 2  # and that at which they do, so that the mean may not even exist
 
 
 class Reading(NamedTuple):
@@ -55,7 +56,11 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
     reading = Reading(Trend("rising"), None, True, initial)
     if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + reading.floor:
         return reading
-    trend = trend_of(sums, reading.floor)
+    # Random links keep disturbing a broken invariant, and nothing restores it.
+    label = list(problem.strategies)[index % len(problem.strategies)]
+    trend = trend_of(
+        sums, reading.floor, is_suspect=problem.links.is_random and bool(problem.broken_invariant(label))
+    )
     if trend.course != "flat":
         return Reading(trend, None, False, initial)
     steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
@@ -67,7 +72,9 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     label, curve = list(problem.strategies)[strategy], curves.msd[strategy]
     reading, point = read(problem, curves, strategy), forecast.references.strategies[label].point
     ended = f"ended at {in_db(curve[-1])}"
-    cause = problem.broken_invariant(label) or (prediction.stable is False and prediction.note)
+    cause = problem.broken_assumption(label, reading.has_diverged) or (
+        prediction.stable is False and prediction.note
+    )
     mend = prediction.advice if prediction.stable is False else FOR_INVARIANT if cause else None
 
     if reading.has_diverged or (prediction.unbounded and curve.max() > PLAINLY_GROWING * reading.initial):
@@ -86,6 +93,9 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         moving = f"Its MSD {ended}, and {MOVEMENTS[reading.trend.course]}."
         longer = more_rounds(prediction, curves, reading)
         return replace(steady, reason=sentences(moving, cause, mend or longer))
+    if reading.level.scatter > ERRATIC and not prediction.stable:
+        bursts = f"Its MSD {ended}, and its mean rests on rare bursts, so it may have no limit."
+        return Outcome("unsettled", sentences(bursts, cause, mend or "Lower mu."), rate=steady.rate)
     settled = f"Its MSD settled at {in_db(reading.level.mean)}, and {ended}."
     if not prediction.best:
         reason = sentences(settled, cause, prediction.note != cause and prediction.note, prediction.advice)
@@ -93,7 +103,7 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
 
     gap = unexplained_gap(prediction, reading, curves.recording.rounds)
     neglected = (
-        forecast.neglected_share(point, measurement.w[strategy]) if gap and not prediction.exact else 0
+        forecast.neglected_share(strategy, measurement.w[strategy]) if gap and not prediction.exact else 0
     )
     if abs(gap) <= min(neglected, CLOSE):
         return replace(steady, verdict="agrees")
@@ -119,6 +129,7 @@ FOR_INVARIANT = 'Use perfect links, or a strategy that relies on less, such as "
 MOVEMENTS = {
     "falling": "was still falling",
     "rising": "was still rising",
+    "undecided": "the trials and rounds are too few to rule out a slow rise",
     "too short": "the rounds since the start or the last change are too few to tell more",
 }
 
@@ -128,7 +139,7 @@ def steady_state(
 ) -> Outcome:
     """All that was measured. It is "unsettled" until it is judged."""
     curve, level, own = curves.msd[strategy], reading.level, strategy + len(problem.strategies)
-    msd_own = read(problem, curves, own).level if own < len(curves.msd) else None
+    msd_own = read(problem, curves, own).level if level and own < len(curves.msd) else None
     rate = measured_rate(curves.recording.recorded, curve, level.mean if level else curve.min())
     er = None
     if level and callable(risk):
@@ -157,7 +168,7 @@ def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> fl
 def more_rounds(prediction: Prediction, curves: Curves, reading: Reading) -> str:
     recording, settling = curves.recording, prediction.rounds_to_settle
     if prediction.best and settling and recording.quiet_from + 2 * settling > recording.rounds:
-        return f"The theory expects it to need about {recording.quiet_from + 2 * settling:,} rounds. Give it those, or raise mu."
+        return f"The theory expects it to need {recording.quiet_from + 2 * settling:,} rounds. Give those, or raise mu."
     longer = (
         'Set rounds = "auto"' if recording.spare is None else f"Give more rounds than {recording.rounds:,}"
     )

@@ -49,6 +49,13 @@ def needed_memory(problem: Problem, actors: int) -> int:
     return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
 
 
+def require_room_for_minimisers(problem: Problem) -> None:
+    """A prediction holds no trials, but still a few vectors for each agent."""
+    vectors = problem.agents * (4 + 3 * len(problem.strategies))
+    needed = vectors * problem.cost.dim * problem.cost.dtype.itemsize
+    require_memory(needed, free_memory(), "Use fewer agents or strategies, or a smaller dim.")
+
+
 def require_memory(needed: int, free: int, mend: str) -> None:
     if needed > free:
         raise InputError(
@@ -66,7 +73,8 @@ def require_feasible(experiment: Experiment) -> None:
 
 def require_work(work: int) -> None:
     if work > MOST_WORK:
+        days = work / WORK_PER_SECOND / 86400
         raise InputError(
-            f"agents x dim x trials x rounds x strategies is {work:.1e}, about {work / WORK_PER_SECOND / 86400:,.0f} days on two "
+            f"agents x dim x trials x rounds x strategies is {work:.1e}, about {days:,.0f} days on two "
             f"cores, and the limit is {MOST_WORK:.0e}. Lower one of them."
         )

@@ -88,8 +88,19 @@ def broken_invariant(strategy: Strategy, weights: list[Weights], links: LinkMode
         return (
             f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
         )
-    if strategy.assumes_fixed_weights:
-        return "These links come and go, but its corrections assume fixed weights, so it may turn unstable."
+    return None
+
+
+def upset_corrections(
+    strategy: Strategy, weights: Weights, links: LinkModel, has_diverged: bool
+) -> str | None:
+    """Corrections that assume fixed weights survive a few gaps, but seldom links that are mostly down."""
+    if not (strategy.assumes_fixed_weights and links):
+        return None
+    ends = [(A - sparse.diags_array(A.diagonal())).nonzero() for A in weights.values()]
+    chance = min(links.arrival(l, k).min(initial=1) for l, k in ends)
+    if chance < (1 if has_diverged else 0.5):
+        return "These links come and go, but its corrections need weights that stay fixed, so it may blow up."
     return None
 
 

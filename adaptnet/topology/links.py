@@ -74,6 +74,12 @@ class LinkModel:
         )
 
     @property
+    def is_random(self) -> bool:
+        """Whether anything but fixed delays and events happens to the messages."""
+        drawn = self.drop or self.failure or self.noise_variance or self.bits or self.gossip
+        return bool(drawn) or self.participation is not None
+
+    @property
     def longest_delay(self) -> int:
         return int(max(self.delay.default, self.delay.values.max(initial=0)))
 

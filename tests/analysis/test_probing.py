@@ -45,7 +45,7 @@ def test_with_a_colour_for_each_agent_only_truncation_is_left(route, name, kind,
     assert (sampled.route, sampled.stable) == (route, True)
     np.testing.assert_allclose(sampled.lyapunov[:2], dense.lyapunov[:2], rtol=3.3 * sampled.lyapunov.error)
     np.testing.assert_allclose(sampled.squared_bias, dense.squared_bias, atol=3e-3 * dense.squared_bias.max())
-    assert 1 - sampled.decay == pytest.approx(1 - dense.radius**2, rel=0.15)
+    assert 1 - sampled.transients[0].factor == pytest.approx(1 - dense.radius**2, rel=0.15)
     assert sampled.radius is None or sampled.radius == pytest.approx(dense.radius, abs=1e-7)
 
 

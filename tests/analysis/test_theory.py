@@ -5,18 +5,16 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
-from cases import LECTURE, from_oracle, prediction_of, small, stages, strategy_of
+from cases import LECTURE, from_oracle, small, stages, strategy_of
 
 import adaptnet as an
+from adaptnet.api import forecast_of
 from adaptnet.problem import resolve
 
 
-def prediction_for(experiment):
-    problem = resolve(experiment)
-    return prediction_of(problem)
-
-
-def assert_matches_oracle(prediction, net, agents=slice(None)):
+def assert_matches_oracle(experiment, net, agents=slice(None)):
+    forecast = forecast_of(resolve(experiment))
+    (prediction,), (reference,) = forecast.predictions, forecast.references.strategies.values()
     q, star = oracle.limit_point(net)
     *exact, bias = oracle.steady_state(net)
     squared_bias = (
@@ -31,7 +29,8 @@ def assert_matches_oracle(prediction, net, agents=slice(None)):
     for theory, (msd, er) in expected.items():
         np.testing.assert_allclose(getattr(prediction, theory).msd[agents], msd, rtol=1e-9)
         np.testing.assert_allclose(getattr(prediction, theory).er[agents], er, rtol=1e-9)
-    np.testing.assert_allclose(prediction.modes.w_star[agents][0], star, rtol=1e-10)
+    np.testing.assert_allclose(reference.point[agents][0], star, rtol=1e-10)
+    return prediction
 
 
 def covariances(kind, net, rng):
@@ -49,8 +48,7 @@ def covariances(kind, net, rng):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_general_recursion_matches_the_oracle(seed, h):
     net = oracle.random_net(np.random.default_rng(seed), h, N=2 + seed, M=1 + seed % 4, mu=0.03)
-    prediction = prediction_for(from_oracle(net))
-    assert_matches_oracle(prediction, net)
+    prediction = assert_matches_oracle(from_oracle(net), net)
     assert prediction.rate == pytest.approx(oracle.first_order(net)[2], rel=1e-12)
     assert prediction.radius == pytest.approx(oracle.radius(oracle.moment_map(net)[1]), rel=1e-10)
 
@@ -68,10 +66,9 @@ def test_every_dense_route_matches_the_oracle(route, kind, name, h):
     if kind == "white":
         cost = dict(complex=h == 2, noise_variance=net.s2v, model=net.wo, regressor_power=net.R[:, 0, 0])
         experiment = from_oracle(net, strategies=[name], cost=cost)
-    prediction = prediction_for(experiment)
+    prediction = assert_matches_oracle(experiment, net)
     assert prediction.route == route
     assert prediction.modes.H.shape[-1] == (3 if kind == "general" else 1)
-    assert_matches_oracle(prediction, net)
 
 
 @pytest.mark.parametrize("h", [1, 2])
@@ -81,8 +78,8 @@ def test_the_two_references_match_the_oracle(kind, h):
     net = oracle.random_net(rng, h, N=4, M=3, mu=0.03)
     net = replace(net, R=covariances(kind, net, rng))
     centre = replace(net, **stages("atc", np.full((4, 4), 1 / 4)))
-    assert_matches_oracle(prediction_for(from_oracle(net, strategies=["centralized"])), centre)
-    alone = prediction_for(from_oracle(net, strategies=["non-cooperative"]))
+    assert_matches_oracle(from_oracle(net, strategies=["centralized"]), centre)
+    alone = from_oracle(net, strategies=["non-cooperative"])
     for k in range(4):
         one = slice(k, k + 1)
         lone = oracle.Net(*np.ones((3, 1, 1)), net.mu[one], net.R[one], net.s2v[one], net.wo[one], h)

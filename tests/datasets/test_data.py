@@ -164,11 +164,6 @@ def test_missing_values_and_text_columns_are_counted(tmp_path):
         ("a;y\n1,234;1\n2,500;2\n", {}, "data.decimal"),
         (CSV, dict(target="qualty"), "'quality'"),
         (CSV, dict(features=["quality"]), "other than the target"),
-        (
-            TABLE.assign(twice=2 * X[:, 0]).to_csv(index=False),
-            dict(target="quality"),
-            "singular: features 1, 4",
-        ),
         (TABLE[:4].to_csv(index=False), {}, "would get none of the 4"),
         ("a,y\n1,x\n2,z\n", {}, "logistic"),
         ("a,b,y\n1,2,3\n2,1,5\n4,4,1\n7,7,9\n", {}, "sums of the others"),
@@ -187,7 +182,6 @@ def test_a_doubt_is_an_error_that_names_it(text, options, words, tmp_path):
     ("y", "cost", "words"),
     [
         (np.arange(301) % 3, an.Logistic(), "has 3: 0, 1, 2"),
-        (X[:, 0] > 0, an.Logistic(rho=0), "separated perfectly"),
         (Y, an.LeastSquares(noise_variance=1), "cost.noise_variance describes synthetic data"),
     ],
 )

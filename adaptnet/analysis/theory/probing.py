@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from adaptnet.analysis.prediction import Estimate
-from adaptnet.analysis.theory.modes import Modes, outer
+from adaptnet.analysis.theory.modes import Modes, outer, trace
 from adaptnet.analysis.theory.moments import estimate
 from adaptnet.analysis.theory.probing_chebyshev import (
     TOLERANCE,
@@ -33,7 +33,6 @@ THOROUGH = 5  # times the work
 SERIES_COST = 4  # a step run as written, in double precision, against a Chebyshev term
 MOST_TERMS = 2000
 FEWEST_COLOURS = 2
-SAMPLING = 1.5  # the factor by which the least or the greatest of the agents' sampled values may be off
 BATCH = 4_000_000  # numbers in the probes that are sent together
 
 Solver = Balanced | Series
@@ -78,14 +77,16 @@ def probed(
     columns = int(work / (terms * term_work * m))
     colours = colouring(problem.A[order][:, order], columns)
     rng, width = np.random.default_rng(0), int(np.clip(BATCH // (agents * numbers // count), 1, 64))
-    X, variance = np.zeros_like(modes.H), 0.0
+    X, variance, stray = np.zeros_like(modes.H), 0.0, 0.0
     gradient = modes.H @ modes.target + modes.intercept
     biased = abs(gradient).max() > 1e-13 * abs(modes.intercept).max()
     bias = np.zeros_like(gradient)
     for j in range(count):
         solver = solvers.pop(0)  # so that its matrices are freed
-        X[j, order], spread = sampled(solver, power_of(modes.S[j, order], 0.5), q[order], colours, width, rng)
-        variance += spread
+        X[j, order], spread, worst = sampled(
+            solver, power_of(modes.S[j, order], 0.5), q[order], colours, width, rng
+        )
+        variance, stray = variance + spread, max(stray, worst)
         for first in range(0, gradient.shape[-1] if biased else 0, width):
             copies = slice(first, first + width)
             bias[j, order, :, copies] = solver.bias(gradient[j, order, :, copies])
@@ -95,15 +96,16 @@ def probed(
     slowest = max(spectra)
     radius = slowest.radius if slowest.converged else None
     decay = (radius or slowest.reach) ** 2
-    stable = mean_square_stability(modes, X, family, problem.A)
+    stable = mean_square_stability(modes, X, family, problem.A, doubt=1.02 + 2 * stray)
     return Probed(route, True, radius, decay, Estimate(msd, er, error), bias, stable)
 
 
 def mean_square_stability(
-    modes: Modes, X: np.ndarray, family: str | None, A: sparse.csc_array
+    modes: Modes, X: np.ndarray, family: str | None, A: sparse.csc_array, doubt: float
 ) -> bool | None:
     """Noise S causes the errors X, and they cause more noise. The gain of that loop lies between the least and
-    the greatest ratio of the two (Collatz and Wielandt). None if one may lie between those too.
+    the greatest ratio of the two (Collatz and Wielandt). None if one may lie between those too, given that
+    each may be off by the factor `doubt`.
     """
     if not (family and modes.noise) or not np.linalg.eigvalsh(modes.S).min() > 1e-12 * abs(modes.S).max():
         return None
@@ -111,9 +113,9 @@ def mean_square_stability(
         X = np.array([mixed(A.T, blocks) for blocks in X])
     whitening = power_of(modes.S, -0.5)
     ratios = np.linalg.eigvalsh(whitening @ modes.noise.growth(X) @ whitening)
-    if ratios.max() < 1 / SAMPLING:
+    if ratios.max() < 1 / doubt:
         return True
-    return False if ratios.min() > SAMPLING and family != "cta" else None
+    return False if ratios.min() > doubt and family != "cta" else None
 
 
 def solvers_for(
@@ -147,8 +149,11 @@ def colouring(A: sparse.csc_array, columns: int) -> np.ndarray:
 
 def sampled(
     solver: Solver, root: np.ndarray, q: np.ndarray, colours: np.ndarray, width: int, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """The diagonal blocks of X under noise of covariance root^2, and the variance of their summed traces."""
+) -> tuple[np.ndarray, float, float]:
+    """The diagonal blocks of X under noise of covariance root^2, and the variance of their summed traces.
+
+    Last comes the largest relative error that shows in one agent's trace.
+    """
     agents, m, _ = root.shape
     X = np.zeros_like(root)
 
@@ -163,7 +168,7 @@ def sampled(
     if colours.max() + 1 == agents:
         for probes in batches(colours, m, width, rng):
             send(probes, 1)
-        return X, 0.0
+        return X, 0.0, 0.0
 
     # Noise along the Perron vector reaches every agent, so it is sent apart and taken out of the probes.
     perron = np.linalg.qr((q[:, None, None] * root).reshape(-1, m))[0]
@@ -172,11 +177,14 @@ def sampled(
     def deflated(probes: np.ndarray) -> np.ndarray:
         return probes - (perron @ (perron.conj().T @ probes.reshape(agents * m, -1))).reshape(probes.shape)
 
-    first, second = (
-        np.concatenate([send(deflated(probes), 0.5) for probes in batches(colours, m, width, rng)])
-        for _ in range(2)
-    )
-    return X, float(np.sum((first - second) ** 2))
+    passes, totals = [], [trace(X[None])]
+    for _ in range(2):
+        passes.append(
+            np.concatenate([send(deflated(probes), 0.5) for probes in batches(colours, m, width, rng)])
+        )
+        totals.append(trace(X[None]))
+    stray = abs(np.diff(totals, 2, axis=0)) / np.maximum(totals[-1], 1e-300)
+    return X, float(np.sum((passes[0] - passes[1]) ** 2)), float(stray.max())
 
 
 def batches(colours: np.ndarray, m: int, width: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

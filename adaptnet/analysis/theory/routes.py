@@ -200,6 +200,13 @@ Solved = tuple[
 ]  # with the mean error, and the transient's factor per round
 
 
+def work_of(system: System, modes: Modes) -> float:
+    """Doubling is some thirty times slower than the spectral route. Links add rows to E."""
+    count, agents, m, _ = modes.H.shape
+    _, watched, n = system.E.shape
+    return count * max((agents * m) ** 3, n**2 * watched / 3, 27 * n**3 if system.B.route == "doubling" else 0)
+
+
 def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved:
     radius = system.B.radius
     prediction = replace(
@@ -207,7 +214,7 @@ def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved
         radius=radius,
         stable_in_mean=radius < EDGE,
         route=system.B.route,
-        state_size=system.Q.shape[1],
+        work=work_of(system, modes),
     )
     if not prediction.stable_in_mean:
         return (

@@ -23,34 +23,30 @@ def with_limits(
 
     An unstable strategy is worth a longer search, since its user needs a step size that is safe.
     """
-    if not (modes := prediction.modes) or not prediction.state_size:
-        return prediction
-    count, agents, m, _ = modes.H.shape
-    # Doubling is some thirty times slower than the spectral route, and B may hold more than w.
-    size = 3 * prediction.state_size if prediction.route == "doubling" else agents * m
-    if count * size**3 > QUICK_WORK and not (thorough or prediction.stable is False):
+    is_wanted = prediction.work <= QUICK_WORK or thorough or prediction.stable is False
+    if not ((modes := prediction.modes) and prediction.work and is_wanted):
         return prediction
 
     @lru_cache(maxsize=2)
     def system_at(mu: float) -> System | None:
-        try:
-            return linear_system(replace(problem, mu=problem.mu * (mu / problem.mu.max())), label, modes, p)
-        except NoSteadyState:
-            return None
+        return linear_system(replace(problem, mu=problem.mu * (mu / problem.mu.max())), label, modes, p)
 
     @cache
     def radius(mu: float) -> float:
-        return system.B.radius if (system := system_at(mu)) else np.nan
+        try:
+            return system.B.radius if (system := system_at(mu)) else np.nan
+        except NoSteadyState:  # an eigenvalue is passing through one
+            return 1.0
 
     @cache
     def gain(mu: float) -> float:
-        system = system_at(mu)
-        return finest_moments(system, modes).gain() if system and radius(mu) < 1 - 1e-9 else np.inf
+        system = system_at(mu) if radius(mu) < 1 - 1e-9 else None
+        return finest_moments(system, modes).gain() if system else np.inf
 
     curvature = (problem.mu / problem.mu.max() * np.linalg.eigvalsh(modes.H)[..., -1]).max()
     mean = crossing(radius, 1.9 / curvature)  # a lone agent's limit is 2 / curvature
-    is_exact = mean and (system := system_at(mean)) and finest_moments(system, modes).is_exact
-    mean_square = crossing(gain, min(mean / 4, problem.mu.max())) if mean and is_exact else None
+    is_exact = mean and (system := system_at(mean / 4)) and finest_moments(system, modes).is_exact
+    mean_square = crossing(gain, mean / 4) if mean and is_exact else None
     prediction = replace(prediction, limits={"mean": mean, "mean_square": mean_square})
     if prediction.stable is False and (safe := mean_square or mean):
         sense = "mean square" if mean_square else "mean"
