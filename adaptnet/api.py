@@ -154,6 +154,11 @@ def _measure(
     require_work(problem.numbers * recording.rounds)
     plan = Plan(recording, targets_of(problem, forecast.references), sampled)
     plan, start = keeper.settle(plan) if keeper else (plan, Snapshot(recording))
+    if keeper and (saved := keeper.checkpoint.snapshot) and start.round < saved.round:
+        tell(
+            f"Running the first {saved.round:,} rounds again: this older checkpoint lacks their measurements.",
+            progress,
+        )
     measurement = _simulate(forecast, plan, start, actors, on, keeper, progress)
     outcomes = [judge(forecast, measurement, i, risk) for i, risk in enumerate(risks)]
     startup = measurement.started - began - forecast.seconds

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import sys
 
@@ -117,3 +118,56 @@ def test_ctrl_c_ends_every_process(tmp_path):
         os.killpg(driver.pid, signal.SIGINT)
         assert driver.wait(30) == 130
         assert not processes_of(driver)
+
+
+def test_ctrl_c_during_the_imports_gives_no_traceback(tmp_path):
+    (tmp_path / "long.toml").write_text("rounds = 100_000\n" + RING)
+    for module in ("cyclopts", "numpy", "numba", "scipy", "pydantic"):
+        press = (
+            f"lambda event, given: event == 'import' and given[0] == {module!r} and signal.raise_signal(2)"
+        )
+        code = f"import signal, sys; from adaptnet.__main__ import main; sys.addaudithook({press}); main()"
+        with launched(sys.executable, "-c", code, "run", "long.toml", "--local", cwd=tmp_path) as driver:
+            assert (driver.communicate(timeout=60)[1], driver.returncode) == ("adaptnet: Interrupted.\n", 130)
+
+
+@pytest.mark.parametrize("options", [["run", "--local"], ["theory"], ["sweep"]])
+def test_a_users_print_stays_out_of_the_json(options, command, tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import adaptnet as an\nprint('loading')\nclass Loud(an.ATC):\n"
+        "    def step(self, agent, w):\n        print('stepping')\n        return super().step(agent, w)\n"
+    )
+    text = 'strategies = ["loud:Loud"]\nrounds = 3\nsweep.seed = [0]\n' + RING
+    status, out, messages = command(options[0], text, *options[1:], "--json")
+    assert status == 0 and json.loads(out)
+    assert "loading" in messages and "stepping" in messages
+
+
+def test_no_theory_only_simulates(command):
+    (strategy,) = json.loads(command("run", RING, "--local", "--no-theory", "--json")[1])[
+        "strategies"
+    ].values()
+    assert (strategy["verdict"], strategy["stable"], strategy["msd"]["lyapunov"]) == ("no-theory", None, None)
+    assert strategy["msd"]["measured"] > 0
+
+
+def test_the_rounds_the_time_and_each_wait_are_announced(tmp_path):
+    from sklearn.datasets import load_breast_cancer
+
+    load_breast_cancer(as_frame=True).frame.to_csv(tmp_path / "cancer.csv", index=False)
+    (tmp_path / "long.toml").write_text(
+        'mu = 0.002\ndata.file = "cancer.csv"\nnetwork = { graph = "ring", agents = 10 }'
+    )
+    impatient = "from adaptnet import cli, progress; progress.PATIENCE_SECONDS = 0.02; cli.main()"
+    cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    with launched(
+        sys.executable, "-c", impatient, "run", "long.toml", "--local", cwd=tmp_path, env=cold
+    ) as driver:
+        told = ""
+        while "will take" not in told:
+            told += (line := driver.stderr.readline())
+            assert line, told
+    assert "Working out the theory" in told and "Compiling" in told
+    assert re.search(
+        r": (\d+,\d00,000 rounds), or until.*\1 will take about \d+ (minutes|hours|days)", told, re.S
+    ), told

@@ -142,3 +142,32 @@ def test_a_cost_in_numpy_gets_the_theory_of_its_built_in_twin(minimiser):
 def test_a_cost_in_numpy_runs_on_ray(shared_ray):
     experiment = small(cost=Lms([1, 1, 1]))
     np.testing.assert_allclose(an.run(experiment, an.Ray(3)).data.w, run_local(experiment).data.w, rtol=1e-12)
+
+
+def counts_its_calls(self, agent, w):
+    self.calls = getattr(self, "calls", 0) + 1
+    return w / self.calls
+
+
+def shifts_in_place(self, agent, w):
+    w -= 1
+    return w
+
+
+@pytest.mark.parametrize(
+    ("gradient", "words"),
+    [
+        (lambda self, agent, w: w + np.random.default_rng().normal(size=w.shape), "agent.normal"),
+        (lambda self, agent, w: w + np.random.default_rng(0).normal(size=w.shape), "across agents"),
+        (lambda self, agent, w: w + self.rng.normal(), "state on self"),
+        (lambda self, agent, w: w - w.mean(axis=2, keepdims=True), "mixes trials"),
+        (lambda self, agent, w: w[:, :1], "shape"),
+        (counts_its_calls, "state on self"),
+        (shifts_in_place, "modifies its argument"),
+    ],
+)
+def test_a_cost_that_depends_on_the_placement_is_refused(gradient, words):
+    cost = type("Impure", (an.Cost,), dict(dim=2, gradient=gradient))()
+    cost.rng = np.random.default_rng(0)
+    with pytest.raises(an.InputError, match=words):
+        run_local(small(cost=cost))

@@ -42,14 +42,10 @@ class Level(NamedTuple):
 
     mean: float
     stderr: float
-    freedom: float  # the degrees of freedom of that
+    below: float  # how far the confidence interval reaches, in the logarithm
+    above: float
     per_agent: np.ndarray
     scatter: float  # of a trial's stretches about that trial's own mean, relative to the mean of all
-
-    @property
-    def margin(self) -> float:
-        """The half-width of the confidence interval, in the logarithm: an MSD's errors are skewed upwards."""
-        return quantile(self.freedom) * self.stderr / self.mean if self.mean > 0 else 0.0
 
 
 def quantile(freedom: float) -> float:
@@ -107,14 +103,14 @@ def change(logs: np.ndarray, early: slice, late: slice) -> Change:
     return Change(each.mean(), quantile(trials * len(steps) / 2) * math.sqrt(variance))
 
 
-def level_of(sums: Sums, first_part: int) -> Level | None:
+def level_of(sums: Sums, first_part: int, floor: float = 0.0) -> Level | None:
     """The mean from this part on. None if nothing was measured in it."""
     by_trial, counts = sums.by_trial[first_part * PER_PART :], sums.counts[first_part * PER_PART :]
     if np.count_nonzero(counts) < 2:
         return None
     per_agent = sums.by_agent[first_part:].sum(0) / counts.sum()
     mean, trials = float(per_agent.mean()), by_trial.shape[1]
-    unit = mean or 1.0
+    unit = mean + floor or 1.0
     cells = by_trial[counts > 0] / counts[counts > 0, None] / unit
     samples = independent_samples(cells)
     across = np.var(by_trial.sum(0) / counts.sum() / unit) / max(trials - 1, 1)
@@ -122,7 +118,13 @@ def level_of(sums: Sums, first_part: int) -> Level | None:
     # A few trials may agree by chance, so their rounds are heard too. Estimating the correlation costs freedom.
     variance = across if trials >= 4 * ENOUGH_TRIALS else max(across, along)
     freedom = trials - 1 if trials >= ENOUGH_TRIALS else max(samples / 3, trials - 1, 2)
-    return Level(mean, unit * math.sqrt(variance), freedom, per_agent, float(np.sqrt(cells.var(0).mean())))
+    error, scatter = math.sqrt(variance), math.sqrt(cells.var(0).mean())
+    # Skewed values that happen to miss their peaks give a low mean and a small error (Johnson 1978).
+    skewness = np.mean((cells - cells.mean()) ** 3) / (cells.std() ** 3 + 1e-300) / math.sqrt(samples)
+    lean = max(skewness, 0) * (2 * quantile(math.inf) ** 2 + 1) / 6
+    return Level(
+        mean, unit * error, quantile(freedom) * error, (quantile(freedom) + lean) * error, per_agent, scatter
+    )
 
 
 def independent_samples(cells: np.ndarray) -> float:
@@ -131,7 +133,6 @@ def independent_samples(cells: np.ndarray) -> float:
     if not (variance := np.mean(deviations**2)):
         return float(cells.size)
     correlation = np.mean(deviations[1:] * deviations[:-1]) / variance
-    correlation = np.clip(
-        correlation + (1 + 3 * correlation) / cells.size, 0, 1
-    )  # the estimate is biased low
+    # The estimate is biased low, and a run stops early when it is low by chance. So add its own error too.
+    correlation = np.clip(correlation + (1 + 3 * correlation) / cells.size + cells.size**-0.5, 0, 1)
     return float(max(cells.size * (1 - correlation) / (1 + correlation), cells.shape[1], 2))

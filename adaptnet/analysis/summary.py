@@ -126,8 +126,8 @@ def levels(metric: str, prediction: Prediction, outcome: Outcome | None) -> dict
 def measured(level: Level | None) -> dict[str, float | None]:
     if not level:
         return dict.fromkeys(["measured", "stderr", "low", "high"])
-    width = math.exp(min(level.margin, 700))
-    values = dict(measured=level.mean, stderr=level.stderr, low=level.mean / width, high=level.mean * width)
+    low, high = (level.mean * math.exp(min(reach, 300)) for reach in (-level.below, level.above))
+    values = dict(measured=level.mean, stderr=level.stderr, low=low, high=high)
     return {key: number(value) for key, value in values.items()}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
-from adaptnet.analysis.prediction import Prediction
+from adaptnet.analysis.prediction import SETTLED, Prediction
 from adaptnet.analysis.steady import Level, Trend, level_of, trend_of
 from adaptnet.measurement import PER_PART, Curves, Measurement
 from adaptnet.problem import Problem
@@ -64,7 +64,7 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
     if trend.course != "flat":
         return Reading(trend, None, False, initial)
     steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
-    return Reading(trend, level_of(sums, trend.first_part), False, initial, steady_from)
+    return Reading(trend, level_of(sums, trend.first_part, reading.floor), False, initial, steady_from)
 
 
 def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Risk | float) -> Outcome:
@@ -159,10 +159,10 @@ def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> fl
     if level.scatter > HEAVY and prediction.lyapunov:
         # What the error's feedback adds comes in bursts, and a run may have seen none of the largest.
         low = min(low, prediction.lyapunov.msd.mean())
-    transient = min(prediction.leftover(reading.steady_from, rounds), 0.01)
-    margin, measured = level.margin + 3.3 * best.error + transient, level.mean + reading.floor
-    above, below = (math.log(measured / (bound + reading.floor)) for bound in (high, low))
-    return max(above - margin, 0) + min(below + margin, 0)
+    transient = np.clip(prediction.leftover(reading.steady_from, rounds), SETTLED, 10 * SETTLED)
+    slack, measured = 3.3 * best.error + transient, level.mean + reading.floor
+    over, under = (math.log(measured / (bound + reading.floor)) for bound in (high, low))
+    return max(over - level.below - slack, 0) + min(under + level.above + slack, 0)
 
 
 def more_rounds(prediction: Prediction, curves: Curves, reading: Reading) -> str:

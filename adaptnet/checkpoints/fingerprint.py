@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import inspect
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -68,8 +69,7 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         yield f"{name} (its code)", _code(value)
     elif depth == DEEPEST or (members := _members(value)) is None:
         yield name, value
-        is_path = isinstance(value, PathLike) or (isinstance(value, str) and name.endswith(".file"))
-        if is_path and Path(value).is_file():
+        if _names_a_file(name, value):
             with Path(value).open("rb") as file:
                 yield name + CONTENTS, hashlib.file_digest(file, "sha256").hexdigest()
     else:
@@ -80,6 +80,12 @@ def _leaves(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         for key, member in members.items():
             if key != GIVEN_OPTIONS:
                 yield from _leaves(f"{name}.{key}", member, depth + 1)
+
+
+def _names_a_file(name: str, value: Any) -> bool:
+    if isinstance(value, str) and (name.endswith(".file") or Path(value).is_absolute()):
+        value = Path(value)
+    return isinstance(value, Path) and os.path.isfile(value)  # noqa: PTH113 (it raises nothing)
 
 
 def _members(value: Any) -> dict[Any, Any] | None:

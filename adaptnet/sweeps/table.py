@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.analysis.display.table import COLOURS, counted, decibels
+from adaptnet.analysis.display.table import COLOURS, counted, decibels, reference_lines
 
 MOST_ACROSS = 3  # more strategies than this take a line each
 
@@ -31,7 +31,7 @@ def render(summary: dict[str, Any]) -> Group:
                 table.add_row(*start, Text(label), cell(strategy))
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
     heading = Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold")
-    return Group(heading, table, *reasons(points))
+    return Group(heading, table, *reference_lines(points), *reasons(points))
 
 
 def reasons(points: list[dict[str, Any]]) -> list[Text]:

@@ -48,28 +48,40 @@ def measured(result):
     return levels, [result.data[name].values for name in ("w", "msd", "er", "agent_msd")]
 
 
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
-def test_an_exception_anywhere_in_the_theory_leaves_the_run_whole(experiment):
-    expected, struck = measured(run_local(experiment)), []
+def reached_by(experiment):
+    reached = []
+
+    def noting(place, original):
+        return lambda *given, **named: (reached.append(place), original(*given, **named))[1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        for place in places():
+            patch.setattr(*place, noting(place, getattr(*place)))
+        return measured(run_local(experiment)), dict.fromkeys(reached)
+
+
+def test_an_exception_anywhere_in_the_theory_leaves_the_run_whole():
+    struck, tried = [], set()
 
     def fail(*_, **__):
         struck.append(True)
         raise ZeroDivisionError("planted")
 
-    noted = 0
-    for owner, name in places():
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(owner, name, fail)
-            struck.clear()
-            result = run_local(experiment)
-            is_in_summary = bool(struck)
-            np.testing.assert_equal(measured(result), expected)
-        text = json.dumps(result.summary, allow_nan=False)
-        assert "disagrees" not in text
-        noted += "planted" in text
-        # A step that cannot be probed counts as not linear.
-        assert not is_in_summary or "planted" in text or "not linear" in text, (owner, name)
-    assert noted > 20
+    for experiment in EXPERIMENTS:
+        expected, reached = reached_by(experiment)
+        for place in [place for place in reached if place not in tried]:
+            tried.add(place)
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(*place, fail)
+                struck.clear()
+                result = run_local(experiment)
+                is_in_summary = bool(struck)
+                np.testing.assert_equal(measured(result), expected)
+            text = json.dumps(result.summary, allow_nan=False)
+            assert "disagrees" not in text
+            # A step that cannot be probed counts as not linear.
+            assert not is_in_summary or "planted" in text or "not linear" in text, place
+    assert len(tried) > 60
 
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)

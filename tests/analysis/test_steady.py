@@ -158,7 +158,7 @@ def test_the_interval_holds_the_mean_of_correlated_noise(trials):
         for i in range(1, STRETCHES):
             walk[i] = 0.5 * walk[i - 1] + 0.75**0.5 * walk[i]
         level = level_of(sums_of(1 + 0.1 * walk), first_part=4)
-        misses += abs(np.log(level.mean)) > level.margin
+        misses += not -level.above <= np.log(level.mean) <= level.below
     assert misses <= 5  # one is expected, and six or more would come once in 1,700 tries
 
 

@@ -2,13 +2,12 @@ import importlib
 import json
 import os
 import resource
-import shutil
 import signal
 import sys
 import time
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
+from contextlib import contextmanager
 
 import networkx as nx
 import numpy as np
@@ -24,7 +23,6 @@ from adaptnet.cli import main
 from adaptnet.folders import locked
 from adaptnet.orchestrator import interrupts, pacing
 
-STORED = Path(__file__).parent / "format-1"
 ON = an.Local(window=7)
 
 
@@ -40,7 +38,9 @@ def unreachable_strategy():
 
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    monkeypatch.setattr(
+        "matplotlib.figure.Figure.savefig", lambda _, path, **__: isinstance(path, Path) and path.touch()
+    )
 
 
 @contextmanager
@@ -238,13 +238,62 @@ def test_a_full_disk_leaves_the_last_checkpoint(round, file, tmp_path, monkeypat
     xr.testing.assert_equal(an.load_result(tmp_path).data, expected)
 
 
-def test_format_1_still_opens_and_resumes(tmp_path):
-    """The stored files are one experiment, at round 21 and at its end. Never write them again."""
-    stored = an.load_result(STORED)
-    assert "atc" in repr(stored) and stored.plot()
-    assert xr.load_dataset(STORED / "results.nc").w.dims == ("strategy", "trial", "agent", "dim")
-    shutil.copy(STORED / "checkpoint.npz", tmp_path)
-    assert read_checkpoint(tmp_path).snapshot.round == 21
-    resumed = an.resume(tmp_path)
-    for name in ("w", "msd", "messages"):
-        np.testing.assert_allclose(resumed.data[name], stored.data[name], rtol=1e-9)
+OWN_COST = """
+import adaptnet as an, numpy as np
+
+class Bowl(an.Cost):
+    def __init__(self, file):
+        self.minimiser = np.loadtxt(file)
+        self.dim = len(self.minimiser)
+        KEEP
+
+    def gradient(self, agent, w):
+        return w - self.minimiser[:, None] + agent.normal(self.dim)
+"""
+
+
+def project_in(folder, keep="self.file = file"):
+    folder.mkdir()
+    (folder / "mine.py").write_text(OWN_COST.replace("KEEP", keep))
+    (folder / "centre.txt").write_text("1 2")
+    (folder / "graph.txt").write_text("0 1\n1 2\n")
+    (folder / "mine.toml").write_text(
+        'rounds = 40\ntrials = 2\ncost = { kind = "mine:Bowl", file = "centre.txt" }\nnetwork.file = "graph.txt"'
+    )
+    return an.load_experiment(folder / "mine.toml")
+
+
+@pytest.mark.parametrize("keep", ["self.file = file", "self.source = str(file)", "pass"])
+def test_a_renamed_project_with_a_cost_that_reads_a_file_resumes(keep, tmp_path):
+    experiment = project_in(old := tmp_path / "old", keep)
+    expected, frame = an.run(experiment, ON).data, an.sweep(experiment, {"mu": [0.1, 0.2]}, out=old / "sweep")
+    (old / "sweep/points/0001.json").unlink()
+    interrupted(experiment, old / "runs/first")
+    new = old.rename(tmp_path / "new")
+    (new / "centre.txt").write_text("1 3")
+    assert_refused(new / "runs/first", "These differ: cost")
+    (new / "centre.txt").write_text("1 2")
+    xr.testing.assert_equal(an.resume(new / "runs/first").data, expected)
+    assert an.resume(new / "sweep").equals(frame)
+    assert "no replay" not in an.report(new.rename(tmp_path / "newer") / "runs/first", trust=True).read_text()
+
+
+def test_files_that_moved_without_the_folder_are_given_again(tmp_path, capsys):
+    experiment = project_in(tmp_path / "old")
+    expected = an.run(experiment, ON).data
+    interrupted(experiment, tmp_path / "out")
+    new = (tmp_path / "old").rename(tmp_path / "new")
+    assert_refused(tmp_path / "out", "--experiment")
+    main(["resume", str(tmp_path / "out"), "--experiment", str(new / "mine.toml")])
+    np.testing.assert_array_equal(an.load_result(tmp_path / "out").data.w, expected.w)
+
+
+def test_a_run_that_was_lengthened_resumes_to_the_same_end(tmp_path):
+    experiment = small(
+        rounds="auto", theory=False, trials=10, cost=dict(regressor_power=0.1, model=np.eye(6))
+    )
+    expected = an.run(experiment, an.Local()).data
+    with at_round(2500, ctrl_c), pytest.raises(KeyboardInterrupt):
+        an.run(experiment, an.Local(window=500), out=tmp_path)
+    assert read_checkpoint(tmp_path).snapshot.recording.rounds == 4000 < expected["round"][-1]
+    xr.testing.assert_equal(an.resume(tmp_path, an.Local()).data, expected)

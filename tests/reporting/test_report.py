@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 from html import unescape
 
@@ -119,8 +121,35 @@ def test_users_text_stays_text(tmp_path, visit):
     assert SCRIPT not in result._repr_html_() and SCRIPT in unescape(result._repr_html_())
 
     folder = result.save(tmp_path / "stored")
-    assert "cannot be rebuilt" in visit(an.report(folder)).inner_text("#no-replay")
+    assert "cannot be rebuilt" in visit(an.report(folder, trust=True)).inner_text("#no-replay")
     assert recorded(an.report(folder, experiment))
+
+
+@pytest.mark.parametrize("setting", ['strategies = ["mine:Diffusion"]', 'cost = { kind = "mine:Bowl" }'])
+def test_a_folder_runs_its_code_only_if_it_is_trusted(setting, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import adaptnet as an, pathlib\n"
+        "pathlib.Path(__file__).with_name('ran').touch()\n"
+        "class Diffusion(an.ATC): pass\n"
+        "class Bowl(an.Cost):\n"
+        "    dim, minimiser, gradient = 1, [1], lambda self, agent, w: w - 1 + agent.normal(1)\n"
+    )
+    (file := tmp_path / "mine.toml").write_text(
+        f'{setting}\nrounds = 5\nnetwork.graph = "ring"\nsweep.seed = [0]'
+    )
+    an.run(experiment := an.load_experiment(file), an.Local(), out=tmp_path / "run")
+    an.sweep(experiment, out=tmp_path / "sweep")
+
+    def runs_it(*arguments):
+        (tmp_path / "ran").unlink(missing_ok=True)
+        command = [sys.executable, "-m", "adaptnet", *arguments]
+        messages = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stderr
+        return (tmp_path / "ran").exists(), "--trust" in messages
+
+    assert runs_it("report", "run") == (False, True) and not recorded(tmp_path / "run/report.html")
+    assert runs_it("report", "run", "--trust") == (True, False) and recorded(tmp_path / "run/report.html")
+    assert runs_it("resume", "sweep") == (False, False)
+    assert recorded(an.report(tmp_path / "run", experiment))
 
 
 def test_a_replay_never_shows_another_run(tmp_path):

@@ -65,16 +65,21 @@ def level_tables(summary: dict[str, Any]) -> list[Table | Text]:
     strategies = summary["strategies"]
     metrics = [metric for metric in METRICS if all(one.get(metric) for one in strategies.values())]
     parts: list[Table | Text] = [metric_table(strategies, metric, "actors" in summary) for metric in metrics]
-    if "msd_own" in metrics or summary["data"]:
-        points = {
-            point: [label for label, one in strategies.items() if one.get("reference") == kind]
-            for kind, point in REFERENCES.items()
-        }
-        lines = [
-            f"{', '.join(labels)}: the MSD is from {point}." for point, labels in points.items() if labels
-        ]
-        parts[1:1] = map(Text, lines)
-    return parts
+    return [parts[0], *reference_lines([summary]), *parts[1:]]
+
+
+def reference_lines(summaries: list[dict[str, Any]]) -> list[Text]:
+    """Nothing, if all agents have one minimiser."""
+    labels: dict[str, dict[str, None]] = {kind: {} for kind in REFERENCES}
+    for summary in summaries:
+        for label, one in summary["strategies"].items():
+            if "reference" in one and (one["msd_own"] or summary["data"]):
+                labels[one["reference"]][label] = None
+    return [
+        Text(f"{', '.join(some)}: the MSD is from {REFERENCES[kind]}.")
+        for kind, some in labels.items()
+        if some
+    ]
 
 
 def remarks(strategy: dict[str, Any]) -> list[str]:

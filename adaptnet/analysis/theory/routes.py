@@ -204,7 +204,9 @@ def work_of(system: System, modes: Modes) -> float:
     """Doubling is some thirty times slower than the spectral route. Links add rows to E."""
     count, agents, m, _ = modes.H.shape
     _, watched, n = system.E.shape
-    return count * max((agents * m) ** 3, n**2 * watched / 3, 27 * n**3 if system.B.route == "doubling" else 0)
+    return count * max(
+        (agents * m) ** 3, n**2 * watched / 3, 27 * n**3 if system.B.route == "doubling" else 0
+    )
 
 
 def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved:
