@@ -19,6 +19,7 @@ from adaptnet.problem import resolve
 
 LONGER = 6
 MOST_DISAGREEING = 0.005
+NO_FAULT = "(within the interval of the longer run) "
 
 
 class Momentum(an.Strategy):
@@ -171,14 +172,17 @@ def decibels(curve, last_share):
         return 10 * np.log10(curve[-int(last_share * len(curve)) :].mean() + 1e-24 * curve[0] + 1e-300)
 
 
-def faults_of(one, metric, curve, long_curve, is_auto):
-    """Of one strategy's summary, given a curve of it and the same curve of the longer run."""
+def faults_of(one, long_one, metric, curve, long_curve, is_auto):
+    """Of one strategy's summary, given a curve of it, and the same two of the longer run."""
     level, later = one[metric], decibels(long_curve, 1 / 2)
     if level["measured"] is not None:
         floor = 1e-24 * long_curve[0] + 1e-300
         measured, low, high = (10 * np.log10(level[key] + floor) for key in ("measured", "low", "high"))
         if not (abs(measured - later) <= 1 or low <= later <= high):
-            yield f"{metric} settled at {measured:.2f} dB ({low:.2f} to {high:.2f}), and went on to {later:.2f}"
+            # The longer run is a sample too, and one rare burst may carry its mean.
+            other = long_one[metric]
+            is_covered = other["measured"] is not None and other["low"] <= level["measured"] <= other["high"]
+            yield f"{NO_FAULT * is_covered}{metric} settled at {measured:.2f} dB ({low:.2f} to {high:.2f}), and went on to {later:.2f}"
     if metric != "msd":
         return
     if one["stable"] and (one["verdict"] == "diverged" or not long_curve[-1] < 1e6 * curve.max() + 1e-300):
@@ -208,7 +212,9 @@ def check(seed):
             found.append("its verdict has no reason")
         for metric in ("msd", "msd_own") if one["msd_own"] else ("msd",):
             curves = (run[metric].sel(strategy=label).values for run in (data, long_data))
-            found += faults_of(one, metric, *curves, is_auto=experiment.rounds == "auto")
+            found += faults_of(
+                one, long.summary["strategies"][label], metric, *curves, is_auto=experiment.rounds == "auto"
+            )
         faults += [f"{label}: {fault}" for fault in found]
     return verdicts, faults
 
@@ -225,7 +231,9 @@ def campaign(first, count, jobs):
     tally, seeds = Counter(), range(first, first + count)
     with ProcessPoolExecutor(jobs) as pool:
         for seed, (verdicts, faults) in zip(seeds, pool.map(outcome_of, seeds)):
-            tally.update(verdicts + ["FAULTS"] * len(faults))
+            tally.update(
+                verdicts + ["missed by chance" if NO_FAULT in fault else "FAULTS" for fault in faults]
+            )
             for line in faults + ["it disagrees"] * verdicts.count("disagrees"):
                 print(f"seed {seed}: {line}", flush=True)
     print(dict(tally))

@@ -6,8 +6,8 @@ import signal
 import sys
 import time
 import zipfile
-from pathlib import Path
 from contextlib import contextmanager
+from pathlib import Path
 
 import networkx as nx
 import numpy as np

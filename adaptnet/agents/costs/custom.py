@@ -18,6 +18,7 @@ SAMPLES_PER_PARAMETER = 16
 MOST_NUMBERS = 10**9  # for one estimate: some ten seconds
 FEWEST_CALLS, MOST_CALLS = 60, 400  # of the gradient, in one descent
 FEWEST_BATCHES = 40  # for the minimiser, whose error must be far below the network's
+GROUPS = (1 / 16, 1 / 16, 1 / 8, 1 / 4, 1 / 2)  # of those batches
 
 
 class Cost:
@@ -62,7 +63,7 @@ class CustomCosts:
         return bool(excess <= 8 * np.sqrt(2 * np.sum(variance**2)) + 1e-24)
 
     def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
-        """A descent on one batch comes close. Two more then correct that batch's gradient by many others'."""
+        """A descent on one batch comes close. Further ones correct that batch's gradient by fresh batches."""
         if self.cost.minimiser is not None:
             return np.array(self.cost.minimiser, float, ndmin=2)
         if not (bottom := self._descend(q)):
@@ -71,12 +72,15 @@ class CustomCosts:
         if q is not None:  # for an error of about a hundredth of the network's own, by eq. 11.118
             needed = 200 * q.sum() / (bottom.curvature * (q**2).sum()) / (self.agents * samples)
             batches = max(batches, int(min(needed, self._affordable_calls(q))))
-        gradients = self.sampler(samples)
-        for count in (batches // 8, batches):
-            means = [gradients(bottom.w, batch).mean(-1) for batch in range(count)]
-            correction = pooled(np.mean(means, axis=0) - means[0], q)
-            bottom = self._descend(q, bottom.w, correction) or bottom
-        return bottom.w
+        gradients, w, used = self.sampler(samples), bottom.w, 0
+        # Each solution keeps part of the error of its starting point. So the first only gives the next a start.
+        for group, share in enumerate(GROUPS):
+            fresh = range(1 + group * batches, 1 + group * batches + round(share * batches))
+            mean = np.mean([gradients(w, batch).mean(-1) for batch in fresh], axis=0)
+            if bottom := self._descend(q, w, pooled(mean - gradients(w, 0).mean(-1), q)):
+                w = w + len(fresh) / (used + len(fresh)) * (bottom.w - w)
+                used += len(fresh) if group else 0
+        return w
 
     def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
         """To second order."""
