@@ -29,6 +29,7 @@ def waiting(message: str, shown: bool) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+        timer.join()
 
 
 @contextmanager

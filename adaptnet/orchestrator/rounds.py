@@ -120,7 +120,10 @@ class Simulation:
         def affordable(numbers: int) -> int:
             return max(1, WINDOW_NUMBERS // numbers)
 
-        ends = log.ends_within(log.recording.rounds)[: affordable(curves * problem.agents * problem.trials)]
+        stretch = (
+            8 * curves * problem.agents * problem.trials
+        )  # its sums are copied several times on their way
+        ends = log.ends_within(log.recording.rounds)[: affordable(stretch)]
         limits = [ends[-1] - log.done, affordable(curves * sum(len(block.trials) for block in crew.blocks))]
         if log.risks:
             sample = len(log.risks) * problem.agents * problem.cost.dim * problem.trials

@@ -182,7 +182,8 @@ def faults_of(one, long_one, metric, curve, long_curve, is_auto):
             # The longer run is a sample too, and one rare burst may carry its mean.
             other = long_one[metric]
             is_covered = other["measured"] is not None and other["low"] <= level["measured"] <= other["high"]
-            yield f"{NO_FAULT * is_covered}{metric} settled at {measured:.2f} dB ({low:.2f} to {high:.2f}), and went on to {later:.2f}"
+            settled = f"{metric} settled at {measured:.2f} dB ({low:.2f} to {high:.2f})"
+            yield f"{NO_FAULT * is_covered}{settled}, and went on to {later:.2f}"
     if metric != "msd":
         return
     if one["stable"] and (one["verdict"] == "diverged" or not long_curve[-1] < 1e6 * curve.max() + 1e-300):
