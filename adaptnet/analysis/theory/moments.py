@@ -73,9 +73,21 @@ class Moments:
     @cached_property
     def steady(self) -> np.ndarray | None:
         """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
-        floor = self.noise.at(self.seen_on_average)
-        noise = krylov.fixed_point(self.feedback, floor) if self.noise.grows else floor
-        return None if noise is None else self.system.B.solve(self.system.driven_by(noise))
+        noise = self.noise.at(self.seen_on_average)
+        if self.noise.grows:
+            scale = self._port_sizes(noise)
+            scaled = krylov.fixed_point(lambda x: self.feedback(scale * x) / scale, noise / scale)
+            if scaled is None:
+                return None
+            noise = scale * scaled
+        return self.system.B.solve(self.system.driven_by(noise))
+
+    def _port_sizes(self, floor: np.ndarray) -> np.ndarray | float:
+        """A link's noise is some mu^2 times a gradient's, yet counts as much. Each is solved to its own size."""
+        if (ports := len(self.system.links)) == 1:
+            return 1.0
+        sizes = np.array([abs(part).max() for part in np.split(floor + self.feedback(floor), ports, axis=1)])
+        return np.repeat(np.where(sizes > 0, sizes, 1), floor.shape[1] // ports)[:, None, None]
 
     @cached_property
     def squared_bias(self) -> np.ndarray:
