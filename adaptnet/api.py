@@ -33,7 +33,7 @@ from adaptnet.orchestrator.room import (
 )
 from adaptnet.orchestrator.rounds import Simulation
 from adaptnet.problem import Problem, resolve
-from adaptnet.progress import TimeEstimate, progress_bar, tell, waiting
+from adaptnet.progress import TimeEstimate, progress_bar, tell, tell_readings, waiting
 from adaptnet.result import Result
 from adaptnet.settings.experiment import Experiment
 
@@ -88,6 +88,7 @@ def forecast_of(
     problem: Problem, progress: bool = False, limits: bool = False, thorough: bool = False
 ) -> Forecast:
     """The theory may take as much time and memory as the simulation, if that is more than its own budget."""
+    tell_readings(problem.files, progress)
     with waiting("Finding the minimiser of the cost.", progress):
         references = references_for(problem)
     rounds = problem.experiment.rounds

@@ -129,6 +129,8 @@ def graph(
 ) -> None:
     """Describe and draw the network, connected or not."""
     description = an.describe(source, _changes(overrides))
+    for file in description.summary["files"]:
+        print(file["line"], file=sys.stderr)
     with _run_folder(out, source.stem) as folder:
         description.save(folder)
         _show(description, as_json)
@@ -148,6 +150,8 @@ def trace(
     require(rounds >= 1, "--rounds", rounds, "Give 1 or more.")
     settings, on = _load(experiment, overrides), where.placement()
     with _run_folder(out, experiment.stem) as folder, claimed(folder), an.Live(settings, on) as live:
+        for file in live.problem.files:
+            print(file["line"], file=sys.stderr)
         live.step(rounds)
         live.save_messages(folder / "messages.csv")
         live.save_timeline(folder / "timeline.json")

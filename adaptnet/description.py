@@ -18,9 +18,10 @@ from adaptnet.problem import resolve
 from adaptnet.settings.experiment import Experiment
 from adaptnet.settings.file import assign, load_experiment
 from adaptnet.settings.network import Network
+from adaptnet.settings.own_matrix import matrix_of
+from adaptnet.settings.readings import files_read
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.groups import bottleneck
-from adaptnet.topology.matrix import combination_matrix
 from adaptnet.topology.rules import RULES, apply_rule
 from adaptnet.topology.spectrum import perron, slem
 
@@ -68,7 +69,8 @@ class Description:
         return table
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name:<14} {value}" for name, value in _lines(self.summary).items())
+        facts = [f"{name:<14} {value}" for name, value in _lines(self.summary).items()]
+        return "\n".join([*(file["line"] for file in self.summary["files"]), *facts])
 
 
 def describe(
@@ -98,6 +100,7 @@ def describe(
         "strong_components": int(strong_components),
         "largest_component": int(graph.in_largest_component().sum()),
         "groups": None,
+        "files": files_read(experiment, graph),
     }
     if graph.groups is not None:
         # A graph in parts has no weights, and its groups no conductance that would need them.
@@ -109,7 +112,7 @@ def _as_experiment(source: object, overrides: Mapping[str, Any]) -> Experiment:
     if isinstance(source, str | Path):
         if Path(source).suffix.lower() == ".toml":
             return load_experiment(source, overrides)
-        values: dict[str, Any] = {"network": {"file": source}}
+        values: dict[str, Any] = {"network": {} if "network.matrix" in overrides else {"file": source}}
         for key, value in overrides.items():
             assign(values, key, value)
         return Experiment(**values)
@@ -126,7 +129,7 @@ def _weights(experiment: Experiment, graph: Graph, can_run: bool) -> csc_array:
     network = experiment.network
     rule = RULES.get(network.rule or "averaging")
     if network.matrix is not None:
-        return combination_matrix(network.matrix, "network.matrix")
+        return matrix_of(graph)
     if not can_run and rule and rule.allows_directed and not rule.needs:
         return apply_rule(network.rule or "averaging", graph)
     return resolve(experiment).A if rule and rule.needs else network.build(experiment.seed).A

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,7 @@ from adaptnet.datasets.dataset import Dataset
 from adaptnet.settings.clock import Speeds
 from adaptnet.settings.cost import build_cost, noise_traces
 from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
+from adaptnet.settings.readings import files_read
 from adaptnet.settings.strategies import is_built_in, labelled
 from adaptnet.settings.values import per_agent
 from adaptnet.settings.weights import broken_invariant, checked_weights, upset_corrections, with_diagonals
@@ -53,6 +55,11 @@ class Problem:
     def numbers(self) -> int:
         """In all the iterates together. A round's work is about proportional to this."""
         return len(self.strategies) * self.agents * self.cost.dim * self.trials
+
+    @cached_property
+    def files(self) -> list[dict[str, Any]]:
+        """How each was read."""
+        return files_read(self.experiment, self.graph, self.dataset)
 
     @cached_property
     def perron(self) -> np.ndarray:
@@ -101,14 +108,15 @@ def resolve(experiment: Experiment) -> Problem:
     began, seed = time.perf_counter(), experiment.seed
 
     network, data = experiment.network, experiment.data
-    examples = data.read(experiment.cost) if data else None
-    if examples and examples.sites is not None and isinstance(network.graph, str) and not network.agents:
-        network = network.model_copy(update={"agents": len(np.unique(examples.sites))})
+    tables = data.read(experiment.cost) if data else []
+    sites = tables[0].examples.sites if tables else None
+    if sites is not None and isinstance(network.graph, str) and not network.agents:
+        network = network.model_copy(update={"agents": len(np.unique(sites))})
 
     def learners(graph: Graph) -> tuple[np.ndarray, Dataset | None, AgentCosts]:
         mu = per_agent(experiment.mu, graph.agents, seed, "mu")
-        if data and examples:
-            return mu, *data.build(examples, experiment.cost, graph, seed)
+        if data:
+            return mu, *data.build(tables, experiment.cost, graph, seed)
         return mu, None, build_cost(experiment.cost, graph, seed)
 
     def noise_profile(graph: Graph) -> tuple[np.ndarray, np.ndarray]:

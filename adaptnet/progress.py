@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -17,6 +18,12 @@ def tell(message: str, shown: bool) -> None:
     """A line on standard error. It appears above a bar that is running."""
     if shown:
         print(message, file=sys.stderr, flush=True)
+
+
+def tell_readings(files: Iterable[dict[str, Any]], shown: bool) -> None:
+    """How each file was read, once each."""
+    for line in dict.fromkeys(file["line"] for file in files):
+        tell(line, shown)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from rich.console import Console, Group
 
 from adaptnet.analysis.display.saving import Formats, save_figures
-from adaptnet.analysis.display.table import has_clock, render
+from adaptnet.analysis.display.table import has_clock, readings, render
 from adaptnet.checkpoints.curves import CURVES
 from adaptnet.checkpoints.file import CHECKPOINT
 from adaptnet.errors import InputError, suggest
@@ -142,12 +142,12 @@ class Result:
     def _repr_html_(self) -> str:
         from adaptnet.analysis.display.markup import as_html
 
-        return str(as_html(*render(self.summary).renderables))
+        return str(as_html(*readings([self.summary]), *render(self.summary).renderables))
 
     def __repr__(self) -> str:
         console = Console(width=100, color_system=None, force_jupyter=False)
         with console.capture() as text:
-            console.print(self)
+            console.print(Group(*readings([self.summary]), render(self.summary)))
         return "\n".join(line.rstrip() for line in text.get().splitlines())
 
 

@@ -40,6 +40,7 @@ def stand_ins(tmp_path, monkeypatch):
     pd.DataFrame(table, columns=["pH", "alcohol", "quality"]).to_csv("wine.csv", index=False)
     nx.write_gml(nx.petersen_graph(), "backbone.gml")
     Path("my_file.py").write_text(snippets(ROOT / "README.md", "python")[0])
+    Path("survey.csv").write_text("from,to,prr,ms\na,b,0.9,12\nb,c,0.7,30\n")
     Path("running").mkdir()
     xr.Dataset({"msd": (("strategy", "round"), [[1, 0.1]])}).to_netcdf("running/partial.nc")
     yield

@@ -72,6 +72,7 @@ def predicted_summary(
         "rounds": rounds,
         "perfect_links": not problem.links,
         "seconds": {"theory": forecast.seconds},
+        "files": problem.files,
         "data": problem.dataset and problem.dataset.summary(),
         "strategies": strategies,
     }

@@ -56,7 +56,7 @@ def _digests(problem: Problem) -> Fingerprint:
 def require_unchanged(problem: Problem, stored: Fingerprint, holder: object) -> None:
     if changed := differences(problem, stored):
         names = ", ".join(changed[:6]) + (f" and {len(changed) - 6} more" if len(changed) > 6 else "")
-        file = problem.experiment.network.file
+        file = problem.experiment.network.path
         source = f", or {file} was edited" if file and any("network" in name for name in changed) else ""
         raise InputError(
             f"{holder} belongs to other settings{source}. These differ: {names}. "

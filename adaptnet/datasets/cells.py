@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.datasets.reading import MISSING, Columns
+from adaptnet.datasets.reading import Columns
+from adaptnet.tables import MISSING
 
 GAPS = " \u00a0\u202f'’"  # between thousands, under either mark
 NUMBER = {

@@ -1,13 +1,24 @@
 """Examples in the units that the agents learn in, and the way back to the original ones."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from adaptnet.datasets.examples import Examples
 
 MOST_PRODUCTS = 2_000_000_000  # spent on one score; it is averaged over as many iterates as that allows
+
+
+class Part(NamedTuple):
+    """One table, and how it was read."""
+
+    path: Path | None
+    layout: str
+    titles: tuple[str, ...]
+    examples: Examples
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Dataset:
     scale: np.ndarray
     has_intercept: bool
     order: np.ndarray  # the training rows, agent after agent
+    parts: list[Part] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Picks the features and the target from named columns, and drops the rows that lack any."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ class Examples:
     classes: list[str] | None  # what -1 and +1 stand for
     sites: np.ndarray | None  # (row,): the values of the column that splits the rows
     ignored: list[str]  # columns that were left out without being asked
-    is_complete: np.ndarray  # for each row of the table; the others were dropped
+    unused: list[str]  # those, and the ones that were not asked for
+    is_complete: np.ndarray  # for each row of the table; the others w    dropped
 
 
 def pick_examples(
@@ -30,7 +31,9 @@ def pick_examples(
     missing: list[Any],
     decimal: str | None,
     is_classification: bool,
+    classes: list[str] | None = None,
 ) -> Examples:
+    """`classes` are given if other rows have already fixed them."""
     label = list(columns)[-1] if target is None else _find(columns, target, "target")
     by = None if site is None else _find(columns, site, "split.column")
     if features is None:
@@ -70,12 +73,27 @@ def pick_examples(
         and X.shape[1] > 1
     ):
         raise ValueError("its last row holds the sums of the others, so it is no example. Remove that row")
-    y, classes = _two_classes(label, y[keep]) if is_classification else (y[keep], None)
+    y, classes = _two_classes(label, y[keep], classes) if is_classification else (y[keep], None)
     if y.dtype.kind != "f":
         raise ValueError(
             f'the target {label!r} holds text such as {y[0]!r}. Set cost.kind = "logistic", or data.target'
         )
-    return Examples(X[keep], y, names, label, classes, None if sites is None else sites[keep], ignored, keep)
+    unused = [name for name in columns if name not in (*names, label, by)]
+    return Examples(
+        X[keep], y, names, label, classes, None if sites is None else sites[keep], ignored, unused, keep
+    )
+
+
+def joined(parts: list[Examples]) -> Examples:
+    """The rows of all, with the names and the sites of the first."""
+    arrays = {
+        name: np.concatenate([getattr(one, name) for one in parts]) for name in ("X", "y", "is_complete")
+    }
+    return (
+        replace(parts[0], X=arrays["X"], y=arrays["y"], is_complete=arrays["is_complete"])
+        if parts[1:]
+        else parts[0]
+    )
 
 
 def _find(columns: Columns, wanted: str | int, setting: str) -> str:
@@ -91,12 +109,19 @@ def _find(columns: Columns, wanted: str | int, setting: str) -> str:
     )
 
 
-def _two_classes(name: str, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _two_classes(name: str, y: np.ndarray, known: list[str] | None) -> tuple[np.ndarray, list[str]]:
     """The later of the two, in the order of numbers or of the alphabet, becomes +1."""
     values, first, which = np.unique(
         y if y.dtype.kind == "f" else np.strings.lower(y), return_index=True, return_inverse=True
     )
     classes = [f"{one:g}" if isinstance(one, float) else one for one in y[first].tolist()]
+    if known:
+        signs = {one.lower(): sign for one, sign in zip(known, (-1.0, 1.0))}
+        if others := [one for one in classes if one.lower() not in signs]:
+            raise ValueError(
+                f"{name!r} holds the class {others[0]!r}, but the training rows have {known}. Mend it"
+            )
+        return np.array([signs[one.lower()] for one in classes])[which], known
     if len(values) != 2:
         raise ValueError(
             f"the logistic cost needs two classes, but {name!r} has {len(values)}: {', '.join(classes[:8])}"

@@ -1,32 +1,88 @@
 """Any source of data as named columns, of numbers or of text. A reader raises ValueError with the mend."""
 
+import io
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptnet.tables import TEXT, is_number, read_table
+from adaptnet.contents import parsing, read_bytes, read_text, suffix_of, unreadable_kind
+from adaptnet.tables import MISSING, TEXT, is_number, rows_of
 
 Columns = dict[str, np.ndarray]
 MOST_CELLS = 200_000_000
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?"]  # in any letter case
-LIBSVM_LINE = re.compile(r"\s*[-+.\d]+(\s+\w+:\S+)+\s*(#.*)?")
+LIBSVM_LINE = re.compile(r"(?m)^[ \t]*[-+.\deE]+([ \t]+qid:\d+)?([ \t]+\d+:[-+.\deE]+)+[ \t]*(#.*)?$")
+OTHER_FORMATS = {".json": "JSON", ".mat": "a MATLAB file", ".xml": "XML"}
 
 
-def read_columns(path: Path, header: bool | None) -> Columns:
-    suffix = path.suffix.lower()
+class Source(NamedTuple):
+    columns: Columns
+    layout: str
+    titles: tuple[str, ...] = ()
+
+
+def read_tables(
+    paths: list[Path], header: bool | None, separator: str | None, sheet: str | None
+) -> list[Source]:
+    """The first file, and perhaps a second with the same columns."""
+    if not _is_libsvm(paths[0]):
+        return [_read_table(path, header, separator, sheet) for path in paths]
+    from sklearn.datasets import load_svmlight_files
+
+    # Each file is only as wide as its last feature, so they are read together.
+    files = [io.BytesIO(read_text(path).encode()) for path in paths]
+    with parsing("LIBSVM"):
+        arrays = load_svmlight_files(files)
+    rows, width = sum(X.shape[0] for X in arrays[::2]), arrays[0].shape[1]
+    if rows * width > MOST_CELLS:
+        raise ValueError(f"it is {rows:,} x {width:,}, and the limit is {MOST_CELLS:,} cells. Use fewer")
+    return [Source(from_python(X, y), "LIBSVM") for X, y in zip(arrays[::2], arrays[1::2])]
+
+
+def _is_libsvm(path: Path) -> bool:
+    if unreadable_kind(path) or suffix_of(path) in (
+        ".parquet",
+        ".pq",
+        ".npy",
+        ".npz",
+        ".xlsx",
+        *OTHER_FORMATS,
+    ):
+        return False
+    return bool(LIBSVM_LINE.search(read_text(path), 0, 10**6))
+
+
+def _read_table(path: Path, header: bool | None, separator: str | None, sheet: str | None) -> Source:
+    suffix = suffix_of(path)
+    if kind := unreadable_kind(path) or OTHER_FORMATS.get(suffix):
+        raise ValueError(f"{path.name} is {kind}, which is not read. Save the table as CSV or Parquet")
     if suffix in (".parquet", ".pq"):
         import pandas as pd
 
-        return from_python(pd.read_parquet(path))
+        data = io.BytesIO(read_bytes(path))
+        with parsing("Parquet"):
+            frame = pd.read_parquet(data)
+        return Source(from_python(frame), "Parquet")
     if suffix in (".npy", ".npz"):
-        return _read_numpy(path)
-    if suffix in (".xls", ".xlsx", ".ods", ".zip", ".gz", ".bz2", ".json", ".mat"):
-        raise ValueError(f"{suffix} files cannot be read. Save the table as CSV or Parquet")
-    with path.open(encoding="utf-8-sig") as file:
-        first = next((line for line in file if line.strip() and not line.startswith("#")), "")
-    return _read_libsvm(path) if LIBSVM_LINE.fullmatch(first) else _read_text_table(path, header)
+        return Source(_read_numpy(read_bytes(path)), "NumPy arrays")
+    rows = next(rows_of(path, ("# ",), separator, sheet))
+    table = rows.table()
+    if len(table.cells) < 2:
+        raise ValueError("it is empty, or has one row only. Give a table with a row for each example")
+    cells = np.zeros((len(table.cells), table.numbers[-1]), TEXT)  # an empty column keeps its number
+    cells[:, table.numbers - 1] = table.cells
+    if _has_header(table.cells) if header is None else header:
+        return Source(
+            _named(cells[0].tolist(), list(cells[1:].T)),
+            f"a table with a header in {rows.form}",
+            tuple(table.titles),
+        )
+    return Source(
+        _named([str(j + 1) for j in range(cells.shape[1])], list(cells.T)),
+        f"a table in {rows.form}",
+        tuple(table.titles),
+    )
 
 
 def from_python(table: Any, target: Any = None) -> Columns:
@@ -58,12 +114,12 @@ def from_python(table: Any, target: Any = None) -> Columns:
     return _named(list(map(str, frame.columns)), [plain(column) for _, column in frame.items()])
 
 
-def _read_numpy(path: Path) -> Columns:
-    stored = np.load(path)
+def _read_numpy(data: bytes) -> Columns:
+    with parsing("NumPy data without Python objects"):
+        stored = np.load(io.BytesIO(data))
+        arrays = {} if isinstance(stored, np.ndarray) else dict(stored)
     if isinstance(stored, np.ndarray):
         return from_python(stored)
-    with stored:
-        arrays = dict(stored)
     tables = [array for array in arrays.values() if array.ndim == 2 and array.shape[1] > 1]
     vectors = {name: array.ravel() for name, array in arrays.items() if array.shape[1:] in ((), (1,))}
     if not tables:
@@ -73,29 +129,6 @@ def _read_numpy(path: Path) -> Columns:
             f"it holds {', '.join(arrays)}. Save one table of features and one vector of targets"
         )
     return from_python(*tables, *vectors.values())
-
-
-def _read_libsvm(path: Path) -> Columns:
-    from io import BytesIO
-
-    from sklearn.datasets import load_svmlight_file
-
-    X, y = load_svmlight_file(BytesIO(path.read_text(encoding="utf-8-sig").encode()))
-    if X.shape[0] * X.shape[1] > MOST_CELLS:
-        raise ValueError(
-            f"it is {X.shape[0]:,} x {X.shape[1]:,}, and the limit is {MOST_CELLS:,} cells. Use fewer"
-        )
-    return from_python(X, y)
-
-
-def _read_text_table(path: Path, header: bool | None) -> Columns:
-    cells = read_table(path, comments=("# ",)).cells
-    if len(cells) < 2:
-        raise ValueError("it is empty, or has one row only. Give a table with a row for each example")
-    numbered = [str(i + 1) for i in range(cells.shape[1])]
-    if _has_header(cells) if header is None else header:
-        return _named(cells[0].tolist(), list(cells[1:].T))
-    return _named(numbered, list(cells.T))
 
 
 def _has_header(cells: np.ndarray) -> bool:

@@ -35,14 +35,30 @@ def dirichlet(y: np.ndarray, agents: int, rng: np.random.Generator, alpha: float
     return owner
 
 
-def by_site(sites: np.ndarray, labels: np.ndarray, column: object) -> np.ndarray:
-    """To the agent of the same name if all have one, and otherwise in sorted order."""
+def by_site(
+    sites: np.ndarray, names: list[dict[str, int]], agents: int, column: object
+) -> tuple[np.ndarray, bool]:
+    """To the agent of that name, under the first of these ways to name them that has all. Also gives whether one did.
+
+    Where the sites are no names at all, they go to the agents in sorted order.
+    """
     values, which = np.unique(sites, return_inverse=True)
-    if len(values) != len(labels):
+    if len(values) != agents:
         raise ValueError(
-            f"column {column!r} has {len(values)} values, but the network has {len(labels)} agents. "
+            f"column {column!r} has {len(values)} values, but the network has {agents} agents. "
             "Give it one agent for each value"
         )
-    place = {str(label): k for k, label in enumerate(labels.tolist())}
-    names = [f"{one:.15g}" if isinstance(one, float) else one for one in values.tolist()]
-    return np.array([place[name] for name in names])[which] if place.keys() == set(names) else which
+    texts = [f"{one:.15g}" if isinstance(one, float) else one for one in values.tolist()]
+    for fold in (str, str.casefold):
+        for naming in names:
+            place = {fold(name): k for name, k in naming.items()}
+            if len({place.get(fold(text), -1) for text in texts} - {-1}) == agents:
+                return np.array([place[fold(text)] for text in texts])[which], True
+    known = {name.casefold() for naming in names for name in naming}
+    strangers = [text for text in texts if text.casefold() not in known]
+    if values.dtype.kind != "f" and len(strangers) < agents:
+        raise ValueError(
+            f"column {column!r} names some agents, but {(strangers or texts)[0]!r} is no id of the network, nor a "
+            "label that only one agent has. Mend it"
+        )
+    return which, False

@@ -95,9 +95,9 @@ class Live:
 
     def agent(self, agent: Label, strategy: str | None = None) -> AgentView:
         """The last round, from one agent's seat. Print it."""
-        key = self._strategy(strategy), str(agent)
+        (position,) = positions([agent], self.problem.graph, "agent")
+        key = self._strategy(strategy), str(self.agents[position])
         if key not in self._views:
-            positions([agent], self.problem.graph, "agent")
             mend = f"Open the run with watch=[{agent!r}]." if self.round else "Call step() first."
             raise InputError(f"Agent {agent!r} has not been seen in a round. {mend}")
         return self._views[key]

@@ -1,16 +1,22 @@
 """The [clock] section: how long links and agents would take. It changes no iterate."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from adaptnet.errors import InputError
 from adaptnet.settings.base import Settings
-from adaptnet.settings.links import Amount
+from adaptnet.settings.distance import checked_distance, is_distance, travel_seconds
+from adaptnet.settings.links import AMOUNT, Amount
 from adaptnet.settings.per_link import per_link
 from adaptnet.settings.values import NonNegativePerAgent, PositivePerAgent, per_agent
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel, PerLink
+
+Latency = Annotated[
+    Any, BeforeValidator(lambda value: (checked_distance if is_distance(value) else AMOUNT.check)(value))
+]
 
 
 class Speeds(NamedTuple):
@@ -24,14 +30,14 @@ class Speeds(NamedTuple):
 class Clock(Settings):
     """Simulated time. An agent proceeds once its neighbours' messages have arrived.
 
-    Per link, `latency` is in seconds and `bandwidth` in bytes a second, without limit if it is left out. Per
-    agent, `compute` is the seconds that one gradient takes. In each round, with `straggler_chance`, an agent
-    computes `straggler_factor` times slower.
+    Per link, `latency` is in seconds, or "distance", and `bandwidth` in bytes a second, without limit if it
+    is left out. Per agent, `compute` is the seconds that one gradient takes. In each round, with
+    `straggler_chance`, an agent computes `straggler_factor` times slower.
     """
 
     section: ClassVar[str] = "clock"
 
-    latency: Amount = 0.0
+    latency: Latency = 0.0
     bandwidth: Amount | None = None
     compute: NonNegativePerAgent = 0.0
     straggler_chance: NonNegativePerAgent = 0.0
@@ -61,9 +67,16 @@ class Clock(Settings):
             raise InputError(f"clock.straggler_factor falls to {factor.min():g}. Give a factor of 1 or more.")
         if chance.any() and not compute.any():
             raise InputError("clock.straggler_chance is set, but computing takes no time. Set clock.compute.")
-        latency = per_link(self.latency, graph, seed, "clock.latency")
+        if is_distance(self.latency):
+            matrices = [
+                matrix for phases in weights.values() for phase in phases for matrix in phase.values()
+            ]
+            l, k = sum(matrices, graph.links).nonzero()
+            latency = PerLink.of(0, l, k, travel_seconds(self.latency, graph, l, k))
+        else:
+            latency = per_link(self.latency, graph, seed, "clock.latency", AMOUNT)
         bandwidth = per_link(
-            np.inf if self.bandwidth is None else self.bandwidth, graph, seed, "clock.bandwidth"
+            np.inf if self.bandwidth is None else self.bandwidth, graph, seed, "clock.bandwidth", AMOUNT
         )
         speeds = Speeds(latency, bandwidth, compute, chance, factor)
         for label, phases in weights.items():
@@ -72,10 +85,11 @@ class Clock(Settings):
         return speeds
 
     def _require_speeds(self, speeds: Speeds, graph: Graph, label: str, l: np.ndarray, k: np.ndarray) -> None:
-        # A draw covers the network's own links only, and the references and `general` may use others.
-        is_drawn = isinstance(self.latency, dict) and "uniform" in self.latency
+        # A draw or an attribute covers the network's own links only. The references and `general` may use others.
+        keys = self.latency.keys() if isinstance(self.latency, dict) else set()
+        is_partial = "uniform" in keys or ("attribute" in keys and "default" not in keys)
         faults = {
-            "latency has no draw for": is_drawn & (graph.links[l, k] == 0),
+            "latency has no value for": is_partial & (graph.links[l, k] == 0),
             "bandwidth is 0, or not given, on": ~(speeds.bandwidth.at(l, k) > 1e-50),
         }
         for fault, flags in faults.items():

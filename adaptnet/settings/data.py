@@ -1,23 +1,22 @@
 """The [data] section: users' own rows in place of synthetic data."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
-from zipfile import BadZipFile
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictBool, field_serializer, field_validator, model_validator
 
 from adaptnet.agents.costs.rows import Rows
+from adaptnet.contents import reading
 from adaptnet.datasets import splits
-from adaptnet.datasets.dataset import Dataset, prepare
-from adaptnet.datasets.examples import Examples, pick_examples
-from adaptnet.datasets.reading import from_python, read_columns
+from adaptnet.datasets.dataset import Dataset, Part, prepare
+from adaptnet.datasets.examples import Examples, joined, pick_examples
+from adaptnet.datasets.reading import Source, from_python, read_tables
 from adaptnet.errors import InputError
 from adaptnet.settings.base import Settings
 from adaptnet.settings.cost import LeastSquares, Logistic
-from adaptnet.settings.values import Whole, generator
+from adaptnet.settings.values import Separator, Whole, generator
 from adaptnet.topology.graph import Graph
 
 MOST_FEATURES = 2000
@@ -40,8 +39,10 @@ class Data(Settings):
     missing: list[str | int | float] = Field(default_factory=list)
     header: StrictBool | None = None
     decimal: Literal[".", ","] | None = None
+    separator: Separator | None = None
+    sheet: str | None = None
     split: Any = "iid"
-    held_out: float = Field(0.0, ge=0, lt=1)
+    held_out: Annotated[float, Field(ge=0, lt=1)] | Path = 0.0  # a share of the rows, or a file of others
     batch: Whole = Field(1, ge=1, le=100_000)
     standardise: StrictBool = True
     intercept: StrictBool = True
@@ -86,16 +87,24 @@ class Data(Settings):
     def site_column(self) -> str | int | None:
         return self.split.get("column") if isinstance(self.split, dict) else None
 
-    def read(self, cost: Any) -> Examples:
+    def read(self, cost: Any) -> list[Part]:
+        """The training rows' table, and any of held-out rows."""
         _require_plain(cost)
         if isinstance(self.table, str):
             raise InputError("data.table came from Python and was not stored. Give the experiment again.")
-        with self._named():
-            is_column = isinstance(self.target, str | int | None)
-            if self.file:
-                columns = read_columns(self.file, self.header)
-            else:
-                columns = from_python(self.table, None if is_column else self.target)
+        is_column = isinstance(self.target, str | int | None)
+        files = [path for path in (self.file, self.held_out) if isinstance(path, Path)]
+        if isinstance(self.held_out, Path) and not self.held_out.is_file():
+            raise InputError(
+                f"data.held_out = {str(self.held_out)!r}: there is no such file. Give one, or a share."
+            )
+        with reading(self._source + "".join(f", with {path.name}" for path in files[1:])):
+            sources = read_tables(files, self.header, self.separator, self.sheet) if files else []
+        with reading(self._source):
+            if not self.file:
+                sources.insert(
+                    0, Source(from_python(self.table, None if is_column else self.target), "a table")
+                )
             choice = (
                 self.target if is_column else None,
                 self.features,
@@ -103,21 +112,42 @@ class Data(Settings):
                 self.missing,
                 self.decimal,
             )
-            examples = pick_examples(columns, *choice, is_classification=isinstance(cost, Logistic))
+            examples = pick_examples(
+                sources[0].columns, *choice, is_classification=isinstance(cost, Logistic)
+            )
             if (count := len(examples.features)) > MOST_FEATURES:
                 raise ValueError(
                     f"it has {count:,} features, and the limit is {MOST_FEATURES:,}. Set data.features"
                 )
-        return examples
+        found = [(self.file, sources[0], examples)]
+        if isinstance(self.held_out, Path):
+            with reading(f"data.held_out = {str(self.held_out)!r}"):
+                found.append((self.held_out, sources[1], self._like(examples, sources[0], sources[1])))
+        return [Part(path, source.layout, source.titles, one) for path, source, one in found]
 
-    def build(self, examples: Examples, cost: Any, graph: Graph, seed: int) -> tuple[Dataset, Rows]:
-        count = len(examples.y)
-        is_held_out = generator(seed, "data.held_out").permutation(count) < min(
-            round(self.held_out * count), count - 1
+    def _like(self, training: Examples, source: Source, other: Source) -> Examples:
+        """The same features and target, from another table."""
+        if "1" in source.columns and len(other.columns) != len(
+            source.columns
+        ):  # only their places tell them apart
+            raise ValueError(
+                f"it has {len(other.columns)} columns, and the training rows {len(source.columns)}"
+            )
+        target, features, classes = training.target, training.features, training.classes
+        return pick_examples(
+            other.columns, target, [*features], None, self.missing, self.decimal, bool(classes), classes
         )
+
+    def build(self, parts: list[Part], cost: Any, graph: Graph, seed: int) -> tuple[Dataset, Rows]:
+        examples, count = joined([part.examples for part in parts]), len(parts[0].examples.y)
+        if isinstance(self.held_out, Path):
+            is_held_out = np.arange(len(examples.y)) >= count
+        else:
+            share = min(round(self.held_out * count), count - 1)
+            is_held_out = generator(seed, "data.held_out").permutation(count) < share
         training = np.flatnonzero(~is_held_out)
-        with self._named():
-            owner = self._owners(examples, graph, generator(seed, "data.split"), training)
+        with reading(self._source):
+            owner, note = self._owners(examples, graph, generator(seed, "data.split"), training)
             counts = np.bincount(owner, minlength=graph.agents)
             if not counts.all():
                 raise ValueError(
@@ -131,36 +161,29 @@ class Data(Settings):
         ridge = np.where(X.any(axis=0), cost.rho, cost.rho or 1.0)
         ridge[len(examples.features) :] = 0  # the intercept is free
         starts = np.r_[0, np.cumsum(counts)]
-        return dataset, Rows(
+        rows = Rows(
             X, examples.y[order], starts, counts / counts.mean(), ridge, bool(examples.classes), self.batch
         )
+        return replace(dataset, parts=[parts[0]._replace(note=note), *parts[1:]]), rows
 
     def _owners(
         self, examples: Examples, graph: Graph, rng: np.random.Generator, training: np.ndarray
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, str | None]:
+        """Each training row's agent, and a note on anything that a user should know of that."""
         if examples.sites is not None:
-            return splits.by_site(examples.sites, graph.labels, self.site_column)[training]
+            names = [{str(id): k for k, id in enumerate(graph.labels.tolist())}, graph.by_label()]
+            owner, is_by_name = splits.by_site(examples.sites, names, graph.agents, self.site_column)
+            return owner[
+                training
+            ], f"its sites go to the agents {'by name' if is_by_name else 'in sorted order'}"
+        y = examples.y[training]
         if isinstance(self.split, dict):
-            return splits.dirichlet(examples.y[training], graph.agents, rng, self.split["dirichlet"])
-        return (splits.iid if self.split == "iid" else splits.by_target)(
-            examples.y[training], graph.agents, rng
-        )
+            return splits.dirichlet(y, graph.agents, rng, self.split["dirichlet"]), None
+        return (splits.iid if self.split == "iid" else splits.by_target)(y, graph.agents, rng), None
 
-    @contextmanager
-    def _named(self) -> Iterator[None]:
-        source = f"data.file = {str(self.file)!r}" if self.file else "data.table"
-        try:
-            yield
-        except FileNotFoundError:
-            raise InputError(
-                f"{source}: there is no such file. Its path is relative to the experiment file."
-            ) from None
-        except UnicodeDecodeError:
-            raise InputError(f"{source}: it is not UTF-8 text. Save it as UTF-8.") from None
-        except (OSError, ValueError, EOFError, BadZipFile) as error:
-            raise InputError(
-                f"{source}: {str(error).rstrip('.')}{'.' * (not str(error).endswith('?'))}"
-            ) from None
+    @property
+    def _source(self) -> str:
+        return f"data.file = {str(self.file)!r}" if self.file else "data.table"
 
 
 def _require_plain(cost: Any) -> None:

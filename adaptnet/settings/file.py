@@ -50,10 +50,10 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 def with_files(value: Any, file: Callable[[Path], Any], code: Callable[[str], str], key: str = "") -> Any:
     """The settings with every `file`, and every "my_file:MyClass", passed through these, swept ones too."""
     if isinstance(value, dict):
-        return {name: with_files(inner, file, code, name) for name, inner in value.items()}
+        return {name: with_files(inner, file, code, f"{key}.{name}") for name, inner in value.items()}
     if isinstance(value, list):
         return [with_files(inner, file, code, key) for inner in value]
-    if isinstance(value, str) and key.split(".")[-1] == "file":
+    if isinstance(value, str) and key.endswith((".file", ".network.matrix", ".data.held_out")):
         return file(Path(value))
     if isinstance(value, str) and key.split(".")[-1] in ("strategies", "name", "kind") and ":" in value:
         return code(value)

@@ -7,15 +7,17 @@ from pydantic import Field, model_validator
 
 from adaptnet.errors import InputError
 from adaptnet.settings.base import Settings
-from adaptnet.settings.per_link import between_zero_and, link_ends, per_link, positions
+from adaptnet.settings.per_link import Bounds, link_ends, per_link, positions
 from adaptnet.settings.values import PositivePerAgent, Whole, per_agent
 from adaptnet.topology import links
 from adaptnet.topology.graph import Graph
 
-Chance = Annotated[Any, between_zero_and(1)]
-Amount = Annotated[Any, between_zero_and(np.inf)]
-Rounds = Annotated[Any, between_zero_and(1000, whole=True)]
-Bits = Annotated[Any, between_zero_and(52, whole=True)]
+CHANCE, DELIVERY, AMOUNT = Bounds(1), Bounds(1, perfect=1), Bounds()
+ROUNDS, BITS = Bounds(1000, whole=True), Bounds(52, whole=True)
+Chance = Annotated[Any, CHANCE.validator]
+Amount = Annotated[Any, AMOUNT.validator]
+Rounds = Annotated[Any, ROUNDS.validator]
+Bits = Annotated[Any, BITS.validator]
 NEVER = 2**62
 
 
@@ -59,15 +61,16 @@ class Event(Settings):
 class Links(Settings):
     """What happens to messages. A missing message's weight returns to the receiver.
 
-    `drop` is the share that is lost, in runs of mean length `burst` if that is set. `failure` is the chance
-    that a link is down both ways in a round. `noise_variance` is per entry of a delivered message, `delay` is
-    in rounds, and `quantisation_bits` is per real number. `participation` is an agent's chance of taking part
-    in a round.
+    `drop` is the share that is lost, in runs of mean length `burst` if that is set. `delivery` is 1 - drop.
+    `failure` is the chance that a link is down both ways in a round. `noise_variance` is per entry of a
+    delivered message, `delay` is in rounds, and `quantisation_bits` is per real number. `participation` is an
+    agent's chance of taking part in a round.
     """
 
     section: ClassVar[str] = "links"
 
     drop: Chance = 0.0
+    delivery: Chance | None = None
     burst: Amount = 0.0
     failure: Chance = 0.0
     noise_variance: Amount = 0.0
@@ -76,22 +79,34 @@ class Links(Settings):
     participation: PositivePerAgent = 1.0
     events: list[Event] = Field(default_factory=list)
 
-    def build(self, graph: Graph, seed: int, is_gossip: bool, phases: int) -> links.LinkModel:
-        def resolved(key: str, whole: bool = False) -> links.PerLink:
-            return per_link(getattr(self, key), graph, seed, f"links.{key}", whole)
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.delivery is not None and self.drop != 0:
+            raise InputError(
+                "links.drop and links.delivery are both given, and each is 1 less the other. Keep one."
+            )
+        return self
 
+    def build(self, graph: Graph, seed: int, is_gossip: bool, phases: int) -> links.LinkModel:
+        def resolved(key: str, bounds: Bounds) -> links.PerLink:
+            return per_link(getattr(self, key), graph, seed, f"links.{key}", bounds)
+
+        drop = resolved("drop", CHANCE)
+        if self.delivery is not None:
+            delivery = resolved("delivery", DELIVERY)
+            drop = links.PerLink(1 - delivery.default, delivery.keys, 1 - delivery.values)
         participation = per_agent(self.participation, graph.agents, seed, "links.participation")
         if participation.max() > 1:
             raise InputError(
                 f"links.participation reaches {participation.max():g}. Give a chance, of at most 1."
             )
         model = links.LinkModel(
-            drop=resolved("drop"),
-            burst=resolved("burst"),
-            failure=resolved("failure"),
-            noise_variance=resolved("noise_variance"),
-            delay=resolved("delay", whole=True),
-            bits=resolved("quantisation_bits", whole=True),
+            drop=drop,
+            burst=resolved("burst", AMOUNT),
+            failure=resolved("failure", CHANCE),
+            noise_variance=resolved("noise_variance", AMOUNT),
+            delay=resolved("delay", ROUNDS),
+            bits=resolved("quantisation_bits", BITS),
             participation=participation if participation.min() < 1 else None,
             events=tuple(event.build(graph) for event in self.events),
             gossip=links.numbered_pairs(graph.links) if is_gossip else links.PerLink(),

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
+    StrictBool,
     ValidationInfo,
     field_validator,
     model_serializer,
@@ -16,17 +17,25 @@ from pydantic import (
 
 from adaptnet.errors import InputError, suggest
 from adaptnet.settings.base import Settings
-from adaptnet.settings.graph_values import family_or_graph, graphs_in_turn, pairs_of_ids
+from adaptnet.settings.graph_values import (
+    family_or_graph,
+    graph_of_edges,
+    graphs_in_turn,
+    pairs_of_ids,
+    stored_edges,
+)
+from adaptnet.settings.own_matrix import graph_of_file, graph_of_values, matrix_of, require_no_weights
+from adaptnet.settings.values import Separator, Whole
 from adaptnet.topology.families import FAMILIES, MOST_AGENTS, generate
 from adaptnet.topology.files import read_graph
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.groups import by_attribute, by_community
-from adaptnet.topology.matrix import as_plain_data, combination_matrix, require_primitive
+from adaptnet.topology.matrix import as_plain_data, require_primitive, square
 from adaptnet.topology.rules import RULES, Profile, apply_rule
 from adaptnet.topology.schedules import Topology, gossip, in_turn
 
 SOURCES = ("graph", "file", "edges", "matrix", "sequence")
-FILE_KEYS = ("format", "radius", "variable")
+FILE_KEYS = ("format", "radius", "variable", "ends", "header", "weight", "separator", "sheet")
 NUMBERS = (
     "agents",
     "rows",
@@ -55,8 +64,9 @@ class Network(Settings):
 
     graph: Any = None  # a family's name, or a Graph
     file: Path | None = None
-    edges: list[list[int | str]] | None = None
-    matrix: Any = None
+    edges: list[list[Any]] | None = None  # two ids each, and perhaps a table of attributes
+    matrix: Any = None  # its values, or a file
+    transpose: StrictBool = False
     sequence: Any = None  # of families' names, Graphs and lists of edges
 
     agents: Count | None = None
@@ -80,6 +90,11 @@ class Network(Settings):
     # Of files.
     format: str | None = None
     variable: str | None = None
+    ends: tuple[str | Whole, str | Whole] | None = None
+    header: StrictBool | None = None
+    weight: Literal[False] | str | Whole | None = None
+    separator: Separator | None = None
+    sheet: str | None = None
 
     def __init__(self, /, graph: Any = None, **values: Any) -> None:
         super().__init__(**values, **({} if graph is None else {"graph": graph}))
@@ -88,7 +103,7 @@ class Network(Settings):
         """The connected graph and its weights. Rules that weigh the agents' noise ask `profile` for it."""
         graph = self.whole_graph(seed)
         if self.matrix is not None:
-            A = combination_matrix(self.matrix, "network.matrix")
+            A = matrix_of(graph)
             require_primitive(A, "network.matrix")
             return in_turn(graph, [A])
         self._require_connected(graph)
@@ -113,12 +128,15 @@ class Network(Settings):
         if isinstance(self.graph, str):
             return self._draw(self.graph, self._size or FAMILIES[self.graph].agents, seed)
         if self.file:
-            return self._listed(read_graph(self.file, self.directed, **self._given(FILE_KEYS)))
+            graph = read_graph(self.file, self.directed, **self._given(FILE_KEYS))
+            if self.rule is None:
+                require_no_weights(graph, self._source)
+            return graph
         return self._listed(self.edges or self.graph)
 
     def _listed(self, source: Graph | list[Any]) -> Graph:
         if not isinstance(source, Graph):
-            return Graph.from_edges(source, bool(self._directed))
+            return graph_of_edges(source, bool(self._directed))
         return source if self._directed is None else source.with_direction(self._directed)
 
     def _draw(self, family: str, agents: int, seed: int | list[int]) -> Graph:
@@ -140,9 +158,10 @@ class Network(Settings):
         )
 
     def _graph_of_matrix(self) -> Graph:
-        A = combination_matrix(self.matrix, "network.matrix")
-        l, k = A.nonzero()
-        graph = Graph.from_indices(A.shape[0], l, k, directed=True)
+        if isinstance(self.matrix, Path):
+            graph = graph_of_file(self.matrix, self.transpose, self.directed, self._given(FILE_KEYS))
+        else:
+            graph = graph_of_values(self.matrix, self.transpose)
         one_way = (graph.links != graph.links.T).nnz > 0
         if one_way and self.directed is False:
             raise InputError("network.directed = false, but network.matrix has one-way links. Remove it.")
@@ -204,6 +223,11 @@ class Network(Settings):
         return {key: values[key] for key in keys if values[key] is not None}
 
     @property
+    def path(self) -> Path | None:
+        """The file that it reads, if any."""
+        return self.matrix if isinstance(self.matrix, Path) else self.file
+
+    @property
     def _directed(self) -> bool | None:
         """The setting, which a directed graph from Python turns on unless it is given."""
         if self.directed is None and any(isinstance(e, Graph) and e.directed for e in self._entries):
@@ -248,7 +272,9 @@ class Network(Settings):
     def _valid_matrix(cls, matrix: Any) -> Any:
         if matrix is None:
             return None
-        combination_matrix(matrix, "network.matrix")
+        if isinstance(matrix, str | Path):
+            return Path(matrix)
+        square(matrix, "network.matrix")
         return as_plain_data(matrix)
 
     @field_validator(*NUMBERS, mode="before")
@@ -275,14 +301,16 @@ class Network(Settings):
             )
         allowed = {*SOURCES, "agents", "groups", "positions"}
         allowed.update(key for name in self._families for key in FAMILIES[name].keys)
-        allowed.update(FILE_KEYS if self.file else ())
+        allowed.update(FILE_KEYS if self.path else ())
         allowed.update(() if isinstance(self.graph, str) else ["directed"])
-        allowed.update(["rule", "largest_component"] if self.matrix is None else ())
+        allowed.update(["rule", "largest_component"] if self.matrix is None else ["transpose"])
         for key, value in self:
             if value is not None and value is not False and key not in allowed:
                 raise InputError(f"network.{key} = {value!r} does not apply to {self._source}. Remove it.")
         if isinstance(self._entries[0], Graph):  # saving needs its groups, and is too late to refuse them
             self._with_details(self._source_graph(seed=0))
+        if self.matrix is not None and not self.path:
+            graph_of_values(self.matrix, self.transpose)
         return self
 
     @model_serializer(mode="wrap")
@@ -290,7 +318,7 @@ class Network(Settings):
         """Graphs from Python are saved as their edges, so that the saved experiment stands alone."""
         if not any(isinstance(entry, Graph) for entry in self._entries):
             return dump(self)
-        entries = [self._listed(e).pairs() if isinstance(e, Graph) else e for e in self._entries]
+        entries = [stored_edges(self._listed(e)) if isinstance(e, Graph) else e for e in self._entries]
         plain: dict[str, Any] = (
             dict(sequence=entries) if self.sequence else dict(graph=None, edges=entries[0])
         )

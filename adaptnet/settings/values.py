@@ -1,7 +1,7 @@
 """The kinds of value that several settings share."""
 
 import zlib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, StrictInt
@@ -23,6 +23,7 @@ def as_whole(value: Any) -> Any:
 
 
 Whole = Annotated[StrictInt, BeforeValidator(as_whole)]
+Separator = Literal[",", ";", "\t", "|", " "]
 
 
 def numbers(value: Any, mend: str, dtype: type = float) -> np.ndarray:

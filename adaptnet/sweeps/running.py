@@ -13,7 +13,7 @@ from adaptnet.checkpoints.fingerprint import Fingerprint, fingerprint, require_u
 from adaptnet.folders import claimed
 from adaptnet.orchestrator.placement import Local, Placement, count_actors
 from adaptnet.problem import Problem, resolve
-from adaptnet.progress import progress_bar
+from adaptnet.progress import progress_bar, tell_readings
 from adaptnet.settings.experiment import Experiment
 from adaptnet.sweeps import store
 from adaptnet.sweeps.points import Point, naming, points_of
@@ -77,15 +77,18 @@ class Runner:
         self.on, self.theory_only = checked_placement(on or Local()), theory_only
         self.waiting = {i: point for i, point in enumerate(points) if i not in records}
         self.problems: dict[int, Problem] = {}
+        self.files: list[dict[str, Any]] = []
         self.actors = size = 0
         for i, point in self.waiting.items():
             with naming(point.settings):
                 problem = self._check(self._resolve(i))
+            self.files += problem.files
             size += problem.A.nnz + problem.agents * problem.cost.dim**2
             if size <= KEPT_NUMBERS:
                 self.problems[i] = problem
 
     def finish(self, folder: Path | None, progress: bool) -> Study:
+        tell_readings(self.files, progress)
         try:
             with progress_bar(self._announcement(), len(self.points), progress) as on_progress, self._ray():
                 for i, point in self.waiting.items():

@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
+from adaptnet.topology.records import LinkRecords, as_columns
+
 if TYPE_CHECKING:
     import networkx as nx
+
+
+class Reading(NamedTuple):
+    """How a file was read."""
+
+    layout: str
+    notes: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()  # columns that the graph does not even keep
+    weight: str | None = None  # the column whose zeros are no links
+    zeros: int = 0
+    agents: int = 0  # in the file, like the edges
+    edges: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +42,8 @@ class Graph:
     phases: tuple[
         csr_array, ...
     ] = ()  # if it varies in time: the links of each round, whose union is `links`
+    records: LinkRecords | None = None  # if its source says more of the links than their ends
+    reading: Reading | None = None  # if it came from a file
 
     @classmethod
     def from_indices(
@@ -40,31 +57,55 @@ class Graph:
 
     @classmethod
     def from_edges(
-        cls, edges: Sequence[Sequence[Any]] | np.ndarray, directed: bool = False, nodes: Iterable[Any] = ()
+        cls,
+        edges: Sequence[Sequence[Any]] | np.ndarray,
+        directed: bool = False,
+        nodes: Iterable[Any] = (),
+        columns: dict[str, np.ndarray] | None = None,
     ) -> Graph:
-        """Link agents by their ids, in [sender, receiver] pairs. `nodes` adds agents without a link."""
+        """Link agents by their ids, in [sender, receiver] pairs. `nodes` adds agents without a link.
+
+        `columns` hold a value for each pair.
+        """
         ends = np.asarray(edges).ravel()
         ids = np.asarray(list(nodes))
         labels, agent = _number(np.concatenate([part for part in (ends, ids) if part.size]))
         senders, receivers = agent[: ends.size].reshape(-1, 2).T
-        return replace(cls.from_indices(len(labels), senders, receivers, directed), labels=labels)
+        records = LinkRecords(senders, receivers, columns) if columns else None
+        return replace(
+            cls.from_indices(len(labels), senders, receivers, directed), labels=labels, records=records
+        )
+
+    @classmethod
+    def from_records(
+        cls, nodes: dict[Any, dict], edges: Iterable[tuple[Any, Any, dict]], directed: bool
+    ) -> Graph:
+        """From each node's attributes by its id, and each edge's ends and attributes."""
+        if not nodes:
+            raise ValueError("it has no nodes. Add at least one")
+        labels, agent = _number(np.array([str(node) for node in nodes]))
+        if len(labels) < len(nodes):
+            raise ValueError("two nodes have ids that read the same, like 1 and '1'. Rename one")
+        number, edges = dict(zip(nodes, agent.tolist())), list(edges)
+        if strangers := [end for edge in edges for end in edge[:2] if end not in number]:
+            raise ValueError(
+                f"an edge ends at {strangers[0]!r}, which is not one of its nodes. Add that node"
+            )
+        l, k = np.array([(number[l], number[k]) for l, k, _ in edges], dtype=int).reshape(-1, 2).T
+        data = [nodes[node] for node in sorted(nodes, key=number.__getitem__)]
+        columns = as_columns([attributes for *_, attributes in edges])
+        return replace(
+            cls.from_indices(len(labels), l, k, directed),
+            labels=labels,
+            attributes=as_columns(data),
+            positions=_positions(data),
+            records=LinkRecords(l, k, columns) if columns else None,
+        )
 
     @classmethod
     def from_networkx(cls, source: nx.Graph) -> Graph:
-        """Any networkx graph, with its node attributes. Edge weights play no part."""
-        if not len(source):
-            raise ValueError("it has no nodes. Add at least one")
-        labels, agent = _number(np.array([str(node) for node in source]))
-        if len(labels) < len(source):
-            raise ValueError("two nodes have ids that read the same, like 1 and '1'. Rename one")
-        number = dict(zip(source, agent.tolist()))
-        pairs = np.array([(number[l], number[k]) for l, k in source.edges()], dtype=int).reshape(-1, 2)
-        graph = cls.from_indices(len(labels), pairs[:, 0], pairs[:, 1], source.is_directed())
-
-        data = [source.nodes[node] for node in sorted(source, key=number.__getitem__)]
-        names = dict.fromkeys(name for node in data for name in node)
-        attributes = {str(name): np.fromiter((node.get(name) for node in data), object) for name in names}
-        return replace(graph, labels=labels, attributes=attributes, positions=_positions(data))
+        """Any networkx graph, with its attributes."""
+        return cls.from_records(dict(source.nodes(data=True)), source.edges(data=True), source.is_directed())
 
     @classmethod
     def from_phases(cls, graphs: Sequence[Graph]) -> Graph:
@@ -88,6 +129,24 @@ class Graph:
     @property
     def edges(self) -> int:
         return self.links.nnz if self.directed else self.links.nnz // 2
+
+    def attribute(self, *names: str) -> np.ndarray | None:
+        """The first of these that the nodes have, in any letter case."""
+        named = {name.lower(): values for name, values in self.attributes.items()}
+        return next((named[name] for name in names if name in named), None)
+
+    def by_label(self) -> dict[str, int]:
+        """The position of each agent whose label no other has."""
+        labels = self.attribute("label", "name")
+        texts = [] if labels is None else [None if label is None else str(label) for label in labels]
+        counts = Counter(texts)
+        return {text: k for k, text in enumerate(texts) if text is not None and counts[text] == 1}
+
+    def name_of(self, agent: int) -> str:
+        """For a message: its id, and any label."""
+        labels = self.attribute("label", "name")
+        label = "" if labels is None or labels[agent] is None else f" ({labels[agent]})"
+        return f"{self.labels[agent].item()!r}{label}"
 
     def with_direction(self, directed: bool) -> Graph:
         """Dropping the direction makes every link run both ways."""
@@ -119,6 +178,7 @@ class Graph:
             labels=self.labels[keep],
             positions=None if self.positions is None else self.positions[keep],
             attributes={name: values[keep] for name, values in self.attributes.items()},
+            records=self.records and self.records.among(keep, self.agents),
         )
         return (
             graph if self.groups is None else graph.with_groups(np.take(self.group_names, self.groups[keep]))

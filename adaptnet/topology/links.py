@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from adaptnet.topology.records import link_keys
+
 
 @dataclass(frozen=True)
 class PerLink:
@@ -17,24 +19,20 @@ class PerLink:
 
     @classmethod
     def of(cls, default: float, l: np.ndarray, k: np.ndarray, values: np.ndarray | float) -> "PerLink":
-        keys, first = np.unique(_keys(l, k), return_index=True)
+        keys, first = np.unique(link_keys(l, k), return_index=True)
         return cls(default, keys, np.broadcast_to(values, len(l))[first].astype(float))
 
     def at(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
         """The values of the links from l to k. An agent's link to itself is perfect, and gets zero."""
         found = np.full(len(l), self.default)
         if len(self.keys):
-            keys = _keys(l, k)
+            keys = link_keys(l, k)
             place = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
             found = np.where(self.keys[place] == keys, self.values[place], found)
         return np.where(l == k, 0.0, found)
 
     def __bool__(self) -> bool:
         return bool(self.default or self.values.any())
-
-
-def _keys(l: np.ndarray, k: np.ndarray) -> np.ndarray:
-    return l.astype(int) << 32 | k.astype(int)
 
 
 class Event(NamedTuple):

@@ -9,11 +9,12 @@ from scipy.sparse import csc_array, csgraph, issparse
 from adaptnet.errors import InputError
 
 TOLERANCE = 1e-6  # single precision passes
+ROUNDING = 0.02  # what a few weights of two decimals can lose
 
 
 def combination_matrix(values: Any, setting: str) -> csc_array:
     """A, from nested lists, a NumPy or sparse array, or the table that `as_plain_data` makes."""
-    A = _square(values, setting)
+    A = square(values, setting)
     entries = A.tocoo()
     if (bad := np.flatnonzero(~np.isfinite(entries.data) | (entries.data < 0))).size:
         l, k, weight = entries.row[bad[0]], entries.col[bad[0]], entries.data[bad[0]]
@@ -26,6 +27,24 @@ def combination_matrix(values: Any, setting: str) -> csc_array:
     # A leak of 1e-7 a round would bias a long run. Columns that are already right keep their bits.
     A.data /= np.where(abs(sums - 1) > 1e-14, sums, 1)[entries.col]
     return A
+
+
+def sums_to_one(A: csc_array) -> bool:
+    """Whether the columns do, but for what rounding to three decimals can lose."""
+    return bool((abs(A.sum(axis=0) - 1) <= np.minimum(5e-4 * np.diff(A.indptr), ROUNDING) + 1e-12).all())
+
+
+def unrounded(A: csc_array) -> tuple[csc_array, float]:
+    """The weights rescaled if they were rounded, and the largest error in a sum that this mended."""
+    error = float(abs(A.sum(axis=0) - 1).max())
+    if error <= TOLERANCE or not sums_to_one(A) or (A.data < 0).any():
+        return A, 0.0
+    if (A != A.T).nnz == 0:  # scaling both sides keeps it symmetric, which several strategies need
+        scale, (l, k) = np.ones(A.shape[0]), A.tocoo().coords
+        for _ in range(200):
+            scale = np.sqrt(scale / (A @ scale))
+        A = csc_array((A.data * (scale[l] * scale[k]), A.indices, A.indptr), A.shape)
+    return csc_array(A / A.sum(axis=0)), error
 
 
 def require_primitive(A: csc_array, setting: str) -> None:
@@ -55,7 +74,7 @@ def as_plain_data(values: Any) -> Any:
     return as_plain_data(dict(senders=entries.row, receivers=entries.col, weights=entries.data))
 
 
-def _square(values: Any, setting: str) -> csc_array:
+def square(values: Any, setting: str) -> csc_array:
     try:
         array = _from_entries(**values) if isinstance(values, dict) else values
         array = array if issparse(array) else np.asarray(array)
@@ -83,10 +102,9 @@ def _from_entries(senders: list[int], receivers: list[int], weights: list[float]
 def _mend(A: csc_array, sums: np.ndarray) -> str:
     """The likeliest reason why the columns do not sum to one."""
     column_error, row_error = abs(sums - 1).max(), abs(A.sum(axis=1) - 1).max()
-    rounding = 0.02  # what a few weights of two decimals can lose
-    if row_error <= TOLERANCE or row_error <= rounding < column_error:
-        return "Its rows sum to one instead. Transpose it: A[l][k] is the weight that k gives sender l."
-    if column_error <= rounding:
+    if row_error <= TOLERANCE or row_error <= ROUNDING < column_error:
+        return "Its rows sum to one instead. Transpose it, as network.transpose does: column k is what agent k gives."
+    if column_error <= ROUNDING:
         return "The weights look rounded. Give more digits, or adjust one, as in 0.333, 0.333, 0.334."
     return "Column k holds the weights that agent k gives, so divide each column by its sum."
 

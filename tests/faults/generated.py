@@ -11,6 +11,8 @@ import traceback
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -131,6 +133,20 @@ def draw_strategy(rng):
     )
 
 
+def from_a_link_table(experiment, folder):
+    """The same network from a file, whose columns give its links' delivery and latency."""
+    rng, graph = random.Random(experiment.seed), resolve(experiment).graph
+    rows = [f"{l},{k},{rng.uniform(0.6, 1):.2f},{rng.randint(1, 50)}" for l, k in zip(*graph.links.nonzero())]
+    (file := Path(folder, "links.csv")).write_text("\n".join(["from,to,prr,ms", *rows]))
+    network = {key: getattr(experiment.network, key) for key in ("rule", "groups")}
+    changes = dict(
+        network=network | dict(file=file, directed=graph.directed),
+        links=dict(experiment.links) | dict(drop=0, burst=0, delivery=dict(attribute="prr")),
+        clock=experiment.clock and dict(latency=dict(attribute="ms", scale=1e-3, default=0.01)),
+    )
+    return an.Experiment(**dict(experiment) | changes)
+
+
 def some_of(rng, options):
     """Each with its own chance."""
     return {
@@ -196,8 +212,10 @@ def faults_of(one, long_one, metric, curve, long_curve, is_auto):
 
 def check(seed):
     """Each strategy's verdict, and the faults that were found."""
-    experiment = draw(seed)
-    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+    with warnings.catch_warnings(action="error", category=RuntimeWarning), TemporaryDirectory() as folder:
+        experiment = draw(seed)
+        if seed % 10 == 9 and not experiment.links.delay:
+            experiment = from_a_link_table(experiment, folder)
         result = an.run(experiment, an.Local())
         json.dumps(result.summary, allow_nan=False)
         longer = dict(rounds=LONGER * result.summary["rounds"], theory=False)

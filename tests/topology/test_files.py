@@ -6,7 +6,7 @@ import pytest
 from scipy import io, sparse
 
 from adaptnet.errors import InputError
-from adaptnet.tables import read_table
+from adaptnet.tables import rows_of
 from adaptnet.topology.files import read_graph
 
 
@@ -73,22 +73,30 @@ def test_direction_comes_from_the_caller_or_from_graphml(write, tmp_path):
     [
         ("Source,Target\n", "a.csv", "no edges"),
         ("# nothing\n", "a.txt", "no edges"),
-        ("0 1\n1 2\n3\n", "a.txt", "'3' is not an edge"),
-        ("2\n0 1\n1 2\n", "a.txt", "counts 2 nodes, but its edges join 3"),
+        ("0 1\n1 2\n3\n", "a.txt", "rows have 2 cells, but line 3 .'3'. has 1"),
+        ("2\n0 1\n1 2\n", "a.txt", "counts 2 nodes, but it has 3"),
         ("3 2\n0 1\n1 2\n", "a.txt", "could be an edge or the counts"),
         ("0 1 5\n1 2 3\n2 0 4\n", "a.txt", "edges or an adjacency matrix. Set network.format"),
         ("0,1,1\n0,0,1\n0,0,0\n", "a.csv", "triangular.*network.directed"),
         ("0,1,0,0,0,0\n1,0,1,0,0,0\n0,1,0,1,0,0\n", "a.csv", "3 rows of 6 cells are not a square"),
         ("1 21.5 23\n2 24.5 20\n", "a.txt", "network.radius"),
-        ("1 21 23\n2 24 20\n3 9 9\n4 8 7\n5 30 2\n", "a.txt", "weighted edges or positions"),
+        (
+            "1 21 23\n2 24 20\n3 9 9\n4 8 7\n5 30 2\n",
+            "a.txt",
+            "links or positions.*network.ends.*network.radius",
+        ),
         ("id,x,y\n1,2,3\n2,1,5\n", "a.csv", "holds positions.*network.radius"),
         ("*Vertices 2\n*Edges\n1 3\n", "a.net", "counts 2 vertices, but uses 3"),
-        ('{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": 0, "target": 1}]}', "a.json", "4 ids"),
-        ("[1, 2]", "a.json", "not valid node-link JSON"),
+        (
+            '{"nodes": [{"id": "a"}, {"id": "b"}], "links": [{"source": 0, "target": 1}]}',
+            "a.json",
+            "ends at 0, which is not one of its nodes",
+        ),
+        ("[1, 2]", "a.json", "neither a matrix"),
         ("", "a.mat", "not valid MATLAB"),
         ("", "a.npy", "not valid NumPy"),
-        ("", "a.txt.gz", "Unpack it"),
-        ("Zürich,Bern\n".encode("latin-1"), "a.csv", "Save it as UTF-8"),
+        ("1 2", "a.txt.gz", "cannot be unpacked"),
+        (b"PK\x03\x04\0\0", "a.csv", "not text"),
         ("<graphml><graph>", "a.graphml", "not valid GraphML"),
         ("3 3 2\n1 2\n2 3\n", "a.mtx", "not valid Matrix Market"),
     ],
@@ -99,7 +107,11 @@ def test_bad_files(write, content, name, message):
 
 
 def test_a_spreadsheet_export(write):
-    table = read_table(write('Readings;;;\r\n;;;\r\n;"air temp";rain;\r\n;1,5;;\r\n;2,5;0,1;\r\n;;;\r\n'))
+    table = next(
+        rows_of(
+            write('Readings;;;\r\n;;;\r\n;"air temp";rain;\r\n;1,5;;\r\n;2,5;0,1;\r\n;;;\r\n'), (), None, None
+        )
+    ).table()
     assert table.titles == ["Readings"]
     assert table.cells.tolist() == [["air temp", "rain"], ["1,5", ""], ["2,5", "0,1"]]
 

@@ -59,8 +59,8 @@ def _group_colours(graph: Graph, shown: np.ndarray) -> str | list[str]:
 
 def _names(graph: Graph) -> list[object]:
     """What the file calls each agent, or else its id."""
-    named = {key.lower(): values for key, values in graph.attributes.items()}
-    names = named.get("label", named.get("name", graph.labels))
+    if (names := graph.attribute("label", "name")) is None:
+        return list(graph.labels)
     return [label if name in (None, "") else name for name, label in zip(names, graph.labels)]
 
 

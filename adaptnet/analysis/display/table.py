@@ -82,6 +82,13 @@ def reference_lines(summaries: list[dict[str, Any]]) -> list[Text]:
     ]
 
 
+def readings(summaries: list[dict[str, Any]]) -> list[Text]:
+    """How each file was read."""
+    return list(
+        map(Text, dict.fromkeys(file["line"] for summary in summaries for file in summary.get("files", [])))
+    )
+
+
 def remarks(strategy: dict[str, Any]) -> list[str]:
     """The reason for its verdict, and whatever that leaves out."""
     found: list[str] = []

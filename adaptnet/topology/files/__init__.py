@@ -1,26 +1,32 @@
 """Graph files as people have them. A reader raises ValueError with what is wrong and the mend."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from adaptnet.contents import read_text, reading, suffix_of, unreadable_kind
 from adaptnet.errors import InputError, suggest
 from adaptnet.topology.files.arrays import read_matlab, read_matrix_market, read_numpy
 from adaptnet.topology.files.coordinates import coordinates
-from adaptnet.topology.files.markup import read_gexf, read_gml, read_graphml, read_node_link
+from adaptnet.topology.files.markup import read_gml, read_json, read_with_dictionaries
 from adaptnet.topology.files.pajek import read_pajek
-from adaptnet.topology.files.request import Request
-from adaptnet.topology.files.text import read_text_table
-from adaptnet.topology.graph import Graph
+from adaptnet.topology.files.request import LAYOUTS, Request
+from adaptnet.topology.files.text import read_table
+from adaptnet.topology.files.weights import without_zero_weights
+from adaptnet.topology.files.xml import read_xml
+from adaptnet.topology.graph import Graph, Reading
 
 READERS = {
-    "graphml": read_graphml,
+    "graphml": read_xml,
     "gml": read_gml,
-    "gexf": read_gexf,
-    "json": read_node_link,
+    "gexf": read_xml,
+    "json": read_json,
     "pajek": read_pajek,
     "matrix-market": read_matrix_market,
     "matlab": read_matlab,
     "numpy": read_numpy,
+    "networkx": read_with_dictionaries,
 }
 SUFFIXES = {
     ".graphml": "graphml",
@@ -35,50 +41,65 @@ SUFFIXES = {
     ".npy": "numpy",
     ".npz": "numpy",
 }
-LAYOUTS = ("edges", "adjacency", "positions")  # what a table or an array may hold
+# How text begins that is no table, whatever its suffix. Those without a reader are refused by these names.
+SIGNATURES = {
+    "matrix-market": r"(?mi)^%%MatrixMarket",
+    "pajek": r"(?mi)^\*Vertices\s+\d",
+    "gml": r"(?m)^\s*graph\s*\[",
+    "graphml": r"\A\s*<(\?xml|graphml|gexf)",
+    "json": r'\A\s*(\[\s*\[|\{\s*")',
+    "networkx": r"(?m)^\S+ \S+ \{('.*)?\}\s*$",
+    "in SNDlib's native format": r"\A\?SNDlib",
+    "a Graphviz file": r"(?m)^\s*(strict\s+)?(di)?graph\b[^\n,;]*\{",
+    "in the DIMACS format": r"(?m)^p (edge|sp|col|max|min) \d+ \d+",
+    "a UCINET DL file": r"(?i)\Adl\s+n\s*=",
+}
 FORMATS = (*LAYOUTS, *READERS)
-
-# Tables go by any suffix, so other formats must be named or they would be misread as one.
-UNREADABLE = {".bz2", ".dot", ".gv", ".gz", ".xls", ".xlsx", ".zip"}
-
-
-def read_graph(
-    path: Path,
-    directed: bool | None = None,
-    format: str | None = None,
-    radius: float | None = None,
-    variable: str | None = None,
-) -> Graph:
-    """The graph in a file. The other arguments are the settings of [network] that decide how to read it."""
-    if format not in (None, *FORMATS):
-        raise InputError(f"network.format = {format!r} is not a format. {suggest(str(format), FORMATS)}")
-    try:
-        graph = _read(Request(Path(path), directed, format, radius, variable))
-    except FileNotFoundError:
-        problem = "there is no such file. Check the path, which is relative to the experiment file"
-    except OSError as error:
-        problem = f"it cannot be opened ({error.strerror}). Name a file that you can read"
-    except UnicodeDecodeError:
-        problem = "it is not UTF-8 text. Save it as UTF-8"
-    except ValueError as error:
-        problem = str(error)
-    else:
-        if graph.positions is None:
-            graph = replace(graph, positions=coordinates(graph.attributes))
-        return graph if directed is None else graph.with_direction(directed)
-    raise InputError(f"network.file = {str(path)!r}: {problem}.")
+HOLD_ARRAYS = ("matlab", "numpy", "json")
+FOR_TABLES = ("ends", "header", "separator", "sheet")
 
 
-def _read(request: Request) -> Graph:
-    suffix = request.path.suffix.lower()
-    if suffix in UNREADABLE and not request.format:
-        raise ValueError(f"{suffix} files cannot be read. Unpack it, or save the graph as GraphML or CSV")
+def read_graph(path: Path, directed: bool | None = None, **settings: Any) -> Graph:
+    """The graph in a file. The other arguments are those of a Request."""
+    request = Request(Path(path), directed, **settings)
+    if request.format not in (None, *FORMATS):
+        raise InputError(
+            f"network.format = {request.format!r} is not a format. {suggest(str(request.format), FORMATS)}"
+        )
+    with reading(f"network.{'matrix' if request.wants_matrix else 'file'} = {str(path)!r}"):
+        kind = _kind(request)
+        _require_fitting(request, kind)
+        graph = without_zero_weights(READERS[kind](request) if kind else read_table(request), request)
+    if graph.positions is None:
+        graph = replace(graph, positions=coordinates(graph.attributes))
+    if directed is not None:
+        graph = graph.with_direction(directed)
+    found = graph.reading or Reading(str(kind))
+    return replace(graph, reading=found._replace(agents=graph.agents, edges=int(graph.edges)))
+
+
+def _kind(request: Request) -> str | None:
+    """The reader's name, or None for a table."""
+    suffix = suffix_of(request.path)
     kind = request.format if request.format in READERS else SUFFIXES.get(suffix)
-    is_array = kind in ("matlab", "numpy")
-    if request.format in LAYOUTS and not is_array:
-        kind = None
-    if request.variable and not is_array:
+    if request.format in LAYOUTS:
+        return kind if kind in HOLD_ARRAYS else None
+    if kind or suffix == ".xlsx":
+        return kind
+    if not (kind := unreadable_kind(request.path)):
+        start = read_text(request.path)[:5000]
+        kind = next((name for name, pattern in SIGNATURES.items() if re.search(pattern, start)), None)
+    if kind and kind not in READERS:
+        raise ValueError(
+            f"it is {kind}, which is not read. Save the graph as GraphML, or as a CSV file of its edges"
+        )
+    return kind
+
+
+def _require_fitting(request: Request, kind: str | None) -> None:
+    if request.variable and kind not in ("matlab", "numpy"):
         raise ValueError("only MATLAB and NumPy files hold variables. Remove network.variable")
-    if request.radius and (request.layout != "positions" or (kind and not is_array)):
+    if request.radius and (request.layout != "positions" or kind not in (None, *HOLD_ARRAYS)):
         raise ValueError("network.radius applies only to a table of positions. Remove it")
-    return READERS[kind](request) if kind else read_text_table(request)
+    if kind and (given := [key for key in FOR_TABLES if getattr(request, key) is not None]):
+        raise ValueError(f"network.{given[0]} applies only to a table. Remove it")

@@ -21,6 +21,20 @@ def coordinates(attributes: dict[str, np.ndarray]) -> np.ndarray | None:
     return None
 
 
+def places_on_earth(attributes: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Longitude and latitude in degrees (agent, 2), NaN for an agent that has none. None if they are not given.
+
+    `pos` counts if it lies within their ranges, and not within the square that networkx's layouts fill.
+    """
+    named = {name.lower(): values for name, values in attributes.items()}
+    for x, y in AXES[:-1]:
+        if x in named and y in named:
+            return np.array([_point(point) for point in zip(named[x], named[y])])
+    places = np.array([_point(point) for point in named.get("pos", [None])])
+    sizes = np.nan_to_num(abs(places))
+    return places if sizes.max() > 1 and (sizes <= [180, 90]).all() else None
+
+
 def _point(value: Any) -> tuple[float, float]:
     try:
         if isinstance(value, dict):

@@ -1,39 +1,32 @@
-"""What every reader is given, and how it reports a file that its library refuses."""
+"""What every reader is given."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+LAYOUTS = ("edges", "adjacency", "adjacency-list", "positions")  # what a table or an array may hold
 
 
 @dataclass(frozen=True)
 class Request:
+    """The file, and the settings of [network] that decide how to read it."""
+
     path: Path
-    directed: bool | None
-    format: str | None
-    radius: float | None
-    variable: str | None
+    directed: bool | None = None
+    format: str | None = None
+    radius: float | None = None
+    variable: str | None = None
+    ends: tuple[str | int, str | int] | None = None
+    header: bool | None = None
+    weight: str | int | bool | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    wants_matrix: bool = False  # whether it is given as the combination matrix
 
     @property
     def layout(self) -> str | None:
         """What the settings say that a table or an array holds."""
-        if self.format in ("edges", "adjacency", "positions"):
+        if self.format in LAYOUTS:
             return self.format
-        return "positions" if self.radius else None
-
-
-@contextmanager
-def parsing(name: str) -> Iterator[None]:
-    """Libraries meet a damaged file with any kind of exception, and warn of parts that play no role here."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (UnicodeDecodeError, MemoryError):
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno:
-            raise
-        raise ValueError(
-            f"it is not valid {name} ({error}). Export it again, or set network.format if it is something else"
-        ) from None
+        if self.ends:
+            return "edges"
+        return "positions" if self.radius else "adjacency" if self.wants_matrix else None

@@ -1,124 +1,180 @@
-"""A text table may hold edges, an adjacency matrix or positions. Where it could be either, a setting decides."""
+"""Builds the graph that a table holds, once `layout` has said where its parts are. Every cell must fit its part."""
 
 import re
+import unicodedata
+from dataclasses import replace
 
 import numpy as np
 
-from adaptnet.tables import as_numbers, is_number, read_table, without_empty_columns
+from adaptnet.contents import suffix_of
+from adaptnet.tables import EXCEL_ERRORS, RaggedError, Rows, Table, is_number, numbers_in
+from adaptnet.topology.files import layout
 from adaptnet.topology.files.arrays import from_adjacency, from_positions
-from adaptnet.topology.files.coordinates import AXES
-from adaptnet.topology.files.edge_list import named_edges, read_edge_list
-from adaptnet.topology.files.headings import MOST_HEADINGS, plain, without_names, without_titles
 from adaptnet.topology.files.request import Request
-from adaptnet.topology.graph import Graph
+from adaptnet.topology.graph import Graph, Reading
 
-WIDEST_EDGE_LIST = 4  # two ids, a weight and a time
-
-Named = tuple[np.ndarray, np.ndarray | None]  # numbers, and the id of each row if it has one
+NO_EDGES = "it holds no edges. Write one per line, as two ids"
 
 
-def read_text_table(request: Request) -> Graph:
-    table = read_table(request.path, comments=("#", "%"))
-    if not table.cells.size or (not request.layout and named_edges(table.cells) is not None):
-        return read_edge_list(table, request)
-    cells = table.cells if _names_match(table.cells) else without_empty_columns(without_titles(table.cells))
-    layout = request.layout or _layout(cells)
-    if layout == "edges":
-        return read_edge_list(table, request)
-    if layout == "positions":
-        places, ids = _named_positions(cells) or _bare_positions(without_names(cells))
-        return from_positions(places, request.radius, ids)
-    if (matrix := _matrix(cells)) is None:
+def read_table(request: Request) -> Graph:
+    rows, kind = layout.separated(request), request.layout
+    if not rows.cells.size:
+        raise ValueError(NO_EDGES)
+    is_listed = not kind and (suffix_of(request.path) == ".adjlist" or layout.is_adjacency_list(rows))
+    if is_listed or kind == "adjacency-list":
+        return _adjacency_list(rows, request)
+    try:
+        table = rows.table()
+    except RaggedError as error:
+        raise ValueError(str(error) if kind else f"{error}. {layout.AS_LISTS}") from None
+    readers = {"edges": _edges, "adjacency": _matrix, "positions": _positions}
+    graph = readers[kind or layout.layout_of(table, request.header)](table, request)
+    if counts := [title for title in table.titles if is_number(title) and title != str(graph.agents)]:
         raise ValueError(
-            f"its {len(cells)} rows of {cells.shape[1]} cells are not a square of numbers. "
-            'Complete the adjacency matrix, or set network.format = "edges"'
+            f"a line above it counts {counts[0]} nodes, but it has {graph.agents}. Correct that line"
         )
-    return from_adjacency(matrix[0], request.directed, matrix[1])
+    assert graph.reading
+    skipped = [f"the title {title!r} is skipped" for title in table.titles if not is_number(title)]
+    found = f"{graph.reading.layout} in {rows.form}"
+    return replace(
+        graph, reading=graph.reading._replace(layout=found, notes=(*graph.reading.notes, *skipped))
+    )
 
 
-def _layout(cells: np.ndarray) -> str:
-    if min(cells.shape) < 2:
-        return "edges"
-    if matrix := _matrix(cells):
-        values = matrix[0]
-        is_binary = np.isin(values, [0, 1]).all()
-        if _names_match(cells) or len(values) > WIDEST_EDGE_LIST or (is_binary and len(values) == len(cells)):
-            return "adjacency"
-        if len(values) > 2 and (is_binary or np.array_equal(values, values.T)):
-            return "adjacency"
-    if _named_positions(cells):
-        return "positions"
-    if abs(len(cells) - cells.shape[1]) <= 1 and len(cells) > 2 * WIDEST_EDGE_LIST:
-        return "adjacency"  # with a cell that is no number
-    numbers = as_numbers(without_names(cells)[:1000])
-    if numbers is None:
-        return "edges"
-    if matrix and (numbers[:, :2] % 1).any():
-        return "adjacency"
-    if matrix and len(matrix[0]) == numbers.shape[1] > 2:
+def _adjacency_list(rows: Rows, request: Request) -> Graph:
+    cells = np.array(rows.cells.tolist())
+    nodes, (row, column) = np.strings.rstrip(cells[:, 0], ":"), np.nonzero(cells[:, 1:] != "")
+    table = Table([], rows.cells, rows.lines, np.arange(cells.shape[1]) + 1, [])
+    table.refuse(
+        (numbers_in(cells) % 1 > 0) | (nodes == "")[:, None],
+        "is not an id. List only a node and its neighbours",
+    )
+    _refuse_odd_names(table, np.c_[nodes, cells[:, 1:]], request)
+    graph = Graph.from_edges(np.c_[nodes[row], cells[row, column + 1]], bool(request.directed), nodes)
+    return replace(graph, reading=Reading(f"an adjacency list in {rows.form}"))
+
+
+def _edges(table: Table, request: Request) -> Graph:
+    if len(table.numbers) < 2:
+        raise ValueError("it has one column only. Write an edge as two ids, with a separator between them")
+    top = int(layout.edges_have_header(table, request))
+    names = [
+        cell if top and cell else str(number) for cell, number in zip(table.cells[0].tolist(), table.numbers)
+    ]
+    if len(table.cells) == top:
+        raise ValueError(NO_EDGES)
+    ends = layout.ends_of(table, top, names, request)
+    if top:
+        is_repeated = (table.cells[1:, ends] == table.cells[0, ends]).all(axis=1, keepdims=True)
+        table.part(top, ends).refuse(is_repeated, "repeats the header. Remove that line")
+    edges, notes = _ids(table.part(top, ends), request), []
+    if any(re.match(r"%\s*bip\b", line) for line in table.comments):  # as KONECT marks it
+        edges, notes = (
+            np.strings.add(["left ", "right "], edges.astype(str)),
+            ["each column counts its own nodes"],
+        )
+    if not (top or request.layout) and edges[0].tolist() == [len(np.unique(edges[1:])), len(edges) - 1]:
         raise ValueError(
-            'it could be edges or an adjacency matrix. Set network.format to "edges" or "adjacency"'
+            f"line {table.lines[0]} could be an edge or the counts of nodes and edges. "
+            'Set network.format = "edges" if it is an edge, or put # before it'
         )
-    if numbers.shape[1] > WIDEST_EDGE_LIST and (numbers == 0).mean() > 0.5:
-        return "adjacency"  # but not a whole one
-    ids, second = numbers.T[:2]
-    counts_rows = ids[0] in (0, 1) and (np.diff(ids) == 1).all()
-    if numbers.shape[1] == 3 and counts_rows and len(ids) < 1000 and len(np.setdiff1d(second, ids)) > 1:
+    keys = [name if names.count(name) == 1 else str(number) for name, number in zip(names, table.numbers)]
+    columns = {key: table.cells[top:, j] for j, key in enumerate(keys) if j not in ends}
+    types = _take_gephi_types(columns)
+    if directed := bool(request.directed or (types == "directed").any()):
+        back = np.flatnonzero(np.isin(types, ["undirected", "mutual"]))
+        edges = np.vstack([edges, edges[back, ::-1]])
+        columns = {key: np.concatenate([column, column[back]]) for key, column in columns.items()}
+    graph = Graph.from_edges(edges, directed, _counted_ids(table.titles, edges), columns)
+    found = f"an edge list (from column {keys[ends[0]]!r} to {keys[ends[1]]!r})"
+    return replace(graph, reading=Reading(found, tuple(notes)))
+
+
+def _take_gephi_types(columns: dict[str, np.ndarray]) -> np.ndarray:
+    for key in [key for key in columns if key.lower() == "type"]:
+        if np.isin(types := np.strings.lower(columns[key]), ["directed", "undirected", "mutual"]).any():
+            del columns[key]
+            return types
+    return np.array([], str)
+
+
+def _ids(ends: Table, request: Request) -> np.ndarray:
+    """Plain integers where that loses nothing, since they sort far faster than text."""
+    cells, longest = ends.cells, np.strings.str_len(ends.cells).max()
+    if (
+        longest < 19
+        and (np.strings.isdecimal(cells) & (~np.strings.startswith(cells, "0") | (cells == "0"))).all()
+    ):
+        return cells.astype(int)
+    values = numbers_in(cells)
+    is_fraction = (values % 1 > 0) | (~np.isnan(values) & (np.strings.find(cells, ",") >= 0))
+    ends.refuse(cells == "", "is empty. Give the row two ids")
+    ends.refuse(is_fraction, f"is not an id. {layout.SET_ENDS}, or network.radius for positions")
+    _refuse_odd_names(ends, cells, request)
+    return cells.astype(f"U{longest}")
+
+
+def _refuse_odd_names(table: Table, ids: np.ndarray, request: Request) -> None:
+    """Those that look like slips. Giving the format vouches for them."""
+    table.refuse(np.isin(ids, np.array(EXCEL_ERRORS, ids.dtype)), "is a spreadsheet's error. Mend it")
+    if request.format:
+        return
+    mend = "Mend it or, if that is meant, give the layout as network.format"
+    is_name = np.isnan(numbers_in(ids)) & (ids != "")
+    if 2 * is_name.sum() <= (ids != "").sum():
+        table.refuse(is_name, f"is a name among numbers. {mend}")
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(ids[is_name].tolist()):
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := spellings.setdefault(plain, name)) != name:
+            table.refuse(ids == name, f"is almost {first!r}, and would be another agent. {mend}")
+
+
+def _counted_ids(titles: list[str], edges: np.ndarray) -> range:
+    """The ids that a node count above the edges adds to those that have one. They count from 0 or from 1."""
+    count = next((int(title) for title in titles if title.isdecimal()), 0)
+    if not count or edges.dtype.kind != "i" or not (known := len(np.unique(edges))) < count <= 2 * known:
+        return range(0)
+    first = min(int(edges.min()), 1)
+    return range(first, first + count)
+
+
+def _matrix(table: Table, request: Request) -> Graph:
+    top, left = layout.margins(table, request.header)
+    body = table.part(top, slice(left, None))
+    if len(body.lines) != len(body.numbers):
         raise ValueError(
-            'it could be weighted edges or positions. Set network.format = "edges", or network.radius for positions'
+            f"its {len(table.lines)} rows of {len(table.numbers)} cells are not a square of numbers. Complete the "
+            'matrix, or set network.header = true if numbers name its columns, or network.format = "edges"'
         )
-    return "edges"
+    values, is_empty = numbers_in(body.cells), body.cells == ""
+    if not (top or left) and np.isnan(values[0]).all() and np.isnan(values[:, 0]).all():
+        is_unmatched = ~np.isin(body.cells[:, :1], body.cells[0])
+        body.refuse(is_unmatched, "names a row, but no column. Name the rows and the columns alike")
+    # Empty cells are zeros if no zero is written out, or if they are the diagonal or one half of the matrix.
+    upper = np.triu(np.ones(values.shape, bool), 1)
+    half = upper if is_empty[upper].all() else upper.T & is_empty[upper.T].all()
+    is_zero = is_empty & (~(values == 0).any() | half | np.eye(len(values), dtype=bool))
+    body.refuse(np.isnan(values) & ~is_zero, "is no number. Write 0 for no link, and put any names first")
+    above, beside = (np.array(names.tolist()) for names in (table.cells[0, left:], table.cells[top:, 0]))
+    if top and left:  # the columns may come in another order than the rows
+        columns, rows = (np.argsort(np.strings.lower(names), kind="stable") for names in (above, beside))
+        values = values[:, columns[np.argsort(rows)]]
+    return from_adjacency(np.nan_to_num(values), request, beside if left else above if top else None)
 
 
-def _names_match(cells: np.ndarray) -> bool:
-    """Whether the rows have the names of the columns, in a way that no bare matrix or edge list would."""
-    if not len(cells) == cells.shape[1] > 2 or is_number(cells[0, 0]):
-        return False
-    names = sorted(plain(cells[0, 1:]))
-    are_entries = len(set(names)) < len(names) and as_numbers(cells[0, 1:]) is not None
-    return names == sorted(plain(cells[1:, 0])) and not are_entries
-
-
-def _matrix(cells: np.ndarray) -> Named | None:
-    """A square of numbers, with names above it, beside it, both or neither. An empty cell is a zero."""
-    if abs(len(cells) - cells.shape[1]) > 1:
-        return None
-    if len(cells) == cells.shape[1] and cells[0, -1] == "" and plain(cells[0, :-1]) == plain(cells[1:, 0]):
-        cells = np.vstack([np.roll(cells[0], 1), cells[1:]])  # R writes no corner
-    if _names_match(cells):
-        ids, body = cells[1:, 0], cells[1:, 1:]
-        if plain(ids) != plain(cells[0, 1:]):
-            body = body[:, np.argsort(plain(cells[0, 1:]))[np.argsort(np.argsort(plain(ids)))]]
-    elif len(cells) == cells.shape[1]:
-        ids, body = None, cells
-    else:
-        ids, body = (cells[0], cells[1:]) if len(cells) > cells.shape[1] else (cells[:, 0], cells[:, 1:])
-        numbers = as_numbers(ids)
-        if numbers is not None and (len(ids) < 3 or (numbers % 1).any() or (np.diff(numbers) <= 0).any()):
-            return None
-    values = as_numbers(np.where(body == "", "0", body))
-    return None if values is None else (values, None if ids is None else np.array(ids.tolist()))
-
-
-def _named_positions(cells: np.ndarray) -> Named | None:
-    """The columns that a header calls x and y, or the like. The first of the others holds the ids."""
-    for number, row in enumerate(cells[: min(MOST_HEADINGS, len(cells) - 1)]):
-        names = [
-            re.sub(r"location|loc|position|pos|coord(inate)?|(?<=[xyz])k?m$", "", name) for name in plain(row)
-        ]
-        for pair in AXES:
-            columns = [names.index(name) for name in (*pair, "z") if name in names]
-            below = cells[number + 1 :]
-            if set(pair) <= set(names) and (places := as_numbers(below[:, columns])) is not None:
-                ids = np.delete(below, columns, axis=1)[:, :1].ravel()
-                return places, np.array(ids.tolist()) if ids.size else None
-    return None
-
-
-def _bare_positions(rows: np.ndarray) -> Named:
-    """Rows of x and y, or of an id and two or three coordinates."""
-    first = as_numbers(rows[:, 0])
-    has_ids = rows.shape[1] > 2 and (first is None or not (first % 1).any())
-    if (places := as_numbers(rows[:, int(has_ids) :])) is None:
-        raise ValueError("some of its coordinates are not numbers. Write each row as an id, x and y")
-    return places, np.array(rows[:, 0].tolist()) if has_ids else None
+def _positions(table: Table, request: Request) -> Graph:
+    header = table.cells[0].tolist()
+    top = int(not any(map(is_number, header)) if request.header is None else request.header)
+    axes = layout.axes_of(table, top)
+    places, others = numbers_in(table.cells[top:, axes]), [j for j in range(len(header)) if j not in axes]
+    table.part(top, axes).refuse(np.isnan(places), "is no coordinate. Mend it")
+    has_ids = bool(others) and not (numbers_in(table.cells[top:, others[0]]) % 1 > 0).any()
+    ids = np.array(table.cells[top:, others[0]].tolist()) if has_ids else None
+    if ids is not None:
+        _refuse_odd_names(table.part(top, others[:1]), ids[:, None], request)
+    graph = from_positions(
+        places, request.radius, ids, on_earth=header[axes[0]].lower().startswith(("lon", "lng"))
+    )
+    assert graph.reading
+    return replace(graph, reading=graph.reading._replace(unused=tuple(header[j] for j in others[has_ids:])))
