@@ -76,22 +76,27 @@ class Rows:
         words, below = self.words(row), self.words(row + 1)
         if self.lengths[row] == 1 and is_number(words[0]):  # a count
             return True
-        if is_number(words[0]) or np.isin(self.cells[row + 1 :, :2], np.array(words[:2], TEXT)).any():
+        ids = np.array(words[:2] if self.separator == BLANK else words[:3], TEXT)
+        if is_number(words[0]) or np.isin(self.cells[row + 1 :, :2], ids).any():
             return False
         is_above_header = len(below) == 1 or not any(map(is_number, below))
-        if (
-            self.fits[row] and len(words) > 1
-        ):  # blanks may happen to cut a title into as many words as a row has
+        # Blanks may happen to cut a title into as many words as a row has.
+        if self.fits[row] and len(words) > 1:
             is_wordy = not any(map(is_number, words)) and any(map(is_number, self.words(-1)))
             return self.separator == BLANK and is_wordy and is_above_header
-        return len(words) == 1 or self.separator == BLANK or is_above_header
+        if len(words) == 1 or is_above_header:
+            return True
+        is_short_row = is_number(words[-1]) and len(words) == len(below) - 1
+        return self.separator == BLANK and not is_short_row
 
     def lacks_corner(self, row: int) -> bool:
         """Whether this is a header as R writes it, with nothing above the rows' names."""
         names, header = self.cells[row + 1 :, 0], self.words(row)
         if self.fits[row] or not self.fits[row + 1 :].all() or len(header) != self.lengths[-1] - 1:
             return False
-        are_names = self.has_quoted_names or sorted(header) == sorted(names[: len(header) + 1].tolist())
+        has_fractions = (numbers_in(np.array(header, TEXT)) % 1 > 0).any()
+        is_matched = not has_fractions and sorted(header) == sorted(names[: len(header) + 1].tolist())
+        are_names = self.has_quoted_names or is_matched
         return are_names and len(np.unique(names)) == len(names)
 
     def table(self) -> Table:

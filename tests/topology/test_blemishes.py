@@ -6,7 +6,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from adaptnet.errors import InputError
@@ -141,6 +141,9 @@ def links_in(rows, separator, layout):
     st.booleans(),
     st.integers(0, 10**6),
 )
+@example("edges", "empty cell", ",", 4, True, 245)  # half an edge looks like a title
+@example("matrix with a header", "repeated row", ",", 4, False, 4)
+@example("link table", "empty cell", " ", 4, False, 0)  # a short header leaves a square of numbers
 def test_one_blemish_never_gives_another_graph(layout, blemish, separator, agents, has_names, seed):
     rng = np.random.default_rng(seed)
     graph = random_graph(agents, has_names, rng)

@@ -55,13 +55,17 @@ def layout_of(table: Table, header: bool | None) -> str:
     values = numbers_in(body[-max(width, 20) :])
     if width < 2 or 2 * np.isfinite(values).sum() <= np.count_nonzero(body[-len(values) :] != ""):
         return "edges"
-    is_binary = (np.isin(values, [0, 1]) | np.isnan(values))[1:].all() and len(table.cells) > 2 < max(
-        height, width
-    )
+    entries = values[2:] if len(values) > 3 and are_counting(values[1]) else values[1:]  # below any header
+    is_binary = (np.isin(entries, [0, 1]) | np.isnan(entries)).all() and len(table.cells) > 2
+    is_binary &= max(height, width) > 2
     if height != width:  # a matrix that has lost or gained a row must not pass for edges
         is_sparse = abs(height - width) == 1 and width > 2 and np.sum(values == 0) >= min(height, width)
         return "adjacency" if is_binary or is_sparse else "edges"
     is_symmetric = height > 2 and np.array_equal(values, values.T, equal_nan=True)
+    if width > WIDEST and not left and are_counting(values[:, 0]):
+        raise ValueError(
+            f'its first column could number links. {SET_ENDS}, or network.format to "adjacency" for a matrix'
+        )
     if width > WIDEST or (top and left) or is_binary or is_symmetric or (values[:, :2] % 1 > 0).any():
         return "adjacency"
     if width > 2:
@@ -76,8 +80,7 @@ def margins(table: Table, header: bool | None) -> tuple[int, int]:
 
     def are_names(cells: np.ndarray) -> bool:
         values = numbers_in(cells)
-        counts = len(cells) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        return bool(all(cells != "") and (np.isnan(values).all() or counts))
+        return bool(all(cells != "") and (np.isnan(values).all() or are_counting(values)))
 
     cells, (height, width) = table.cells, table.cells.shape
     if height != width:
@@ -94,6 +97,10 @@ def margins(table: Table, header: bool | None) -> tuple[int, int]:
             "its first row could count the columns or be entries. Set network.header to true or false"
         )
     return 0, 0
+
+
+def are_counting(values: np.ndarray) -> bool:
+    return bool(len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
 def named_ends(header: list[str]) -> list[int]:
@@ -147,7 +154,8 @@ def ends_of(table: Table, top: int, names: list[str], request: Request) -> list[
         raise ValueError(f"{shape} without a header. {SET_ENDS}. {AS_LISTS}")
     first, second, third = table.cells[top:, :3].T
     is_key = len(np.unique(first)) == len(first) > 2  # as the numbers of links, or of nodes, would be
-    is_value = top and (STRENGTH.search(names[2].lower()) or COST.search(names[2].lower()))
+    heading = table.cells[0, 2].lower() if top else ""
+    is_value = STRENGTH.search(heading) or COST.search(heading)
     is_mingled = np.isin(third, second).any() and ((third != third[0]).any() or (second != third).all())
     could_be_next = not is_value and (
         is_mingled or (top and is_key and not (numbers_in(third) % 1 > 0).any())

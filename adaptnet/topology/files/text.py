@@ -64,6 +64,8 @@ def _edges(table: Table, request: Request) -> Graph:
     if len(table.cells) == top:
         raise ValueError(NO_EDGES)
     ends = layout.ends_of(table, top, names, request)
+    if not top and len(names) == 2:
+        _refuse_lone_names(table)
     if top:
         is_repeated = (table.cells[1:, ends] == table.cells[0, ends]).all(axis=1, keepdims=True)
         table.part(top, ends).refuse(is_repeated, "repeats the header. Remove that line")
@@ -88,6 +90,15 @@ def _edges(table: Table, request: Request) -> Graph:
     graph = Graph.from_edges(edges, directed, _counted_ids(table.titles, edges), columns)
     found = f"an edge list (from column {keys[ends[0]]!r} to {keys[ends[1]]!r})"
     return replace(graph, reading=Reading(found, tuple(notes)))
+
+
+def _refuse_lone_names(table: Table) -> None:
+    """One word above pairs of names is as likely half an edge as a title."""
+    words = [title for title in table.titles if len(title.split()) == 1 and not is_number(title)]
+    if words and not is_number(table.cells[0, 0]):
+        raise ValueError(
+            f"the line {words[0]!r} could be a title or half an edge. Put # before it, or give it two ids"
+        )
 
 
 def _take_gephi_types(columns: dict[str, np.ndarray]) -> np.ndarray:
