@@ -1,5 +1,6 @@
 """Picks the features and the target from named columns, and drops the rows that lack any."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from adaptnet.datasets.cells import as_numbers, decimal_mark, is_missing, is_numeric
 from adaptnet.datasets.reading import Columns
 from adaptnet.errors import suggest
+
+DATE = re.compile(r"(?i)(?<![a-z])(date|datetime|timestamp)(?![a-z])")
+SERIAL_DAYS = (18_000, 73_000)  # as spreadsheets count the days of 1950 to 2099
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Examples:
     sites: np.ndarray | None  # (row,): the values of the column that splits the rows
     ignored: list[str]  # columns that were left out without being asked
     unused: list[str]  # those, and the ones that were not asked for
-    is_complete: np.ndarray  # for each row of the table; the others w    dropped
+    is_complete: np.ndarray  # for each row of the table; the others were dropped
 
 
 def pick_examples(
@@ -55,6 +59,8 @@ def pick_examples(
         return as_numbers(name, column, mark, missing) if is_numeric(column, missing) else column
 
     X, y = np.array([as_numbers(name, columns[name], mark, missing) for name in names]).T, typed(label)
+    if features is None:
+        _refuse_dates(names, X)
     sites = None if by is None else typed(by)
     lacking = dict(zip(names, np.isnan(X).T)) | {label: is_missing(y, missing)}
     if by and sites is not None:
@@ -94,6 +100,15 @@ def joined(parts: list[Examples]) -> Examples:
         if parts[1:]
         else parts[0]
     )
+
+
+def _refuse_dates(names: list[str], X: np.ndarray) -> None:
+    """Dates written as text are left out, so those that a spreadsheet turned into numbers must not slip in."""
+    for name, values in zip(names, X.T):
+        if DATE.search(name) and SERIAL_DAYS[0] < np.nanmin(values) and np.nanmax(values) < SERIAL_DAYS[1]:
+            raise ValueError(
+                f"column {name!r} could hold a spreadsheet's dates. List data.features, with or without it"
+            )
 
 
 def _find(columns: Columns, wanted: str | int, setting: str) -> str:

@@ -193,3 +193,11 @@ def test_a_cost_that_does_not_fit_the_data_is_refused(y, cost, words):
 def test_rows_give_the_same_bits_on_ray(shared_ray):
     one = experiment(an.Data(X, IS_GOOD, split={"dirichlet": 0.5}, batch=2), cost=an.Logistic())
     np.testing.assert_array_equal(an.run(one, an.Ray(3)).data.w, run_local(one).data.w)
+
+
+def test_day_numbers_are_a_feature_only_if_asked():
+    table = pd.concat([pd.Series(43850 + np.arange(301), name="Date"), TABLE], axis=1)
+    with pytest.raises(an.InputError, match=r"'Date' could hold a spreadsheet's dates.*data.features"):
+        rows(an.Data(table))
+    summary = an.predict(experiment(an.Data(table, features=["Date", "pH"]))).summary
+    assert summary["data"]["weight_names"] == ["Date", "pH", "(intercept)"]
