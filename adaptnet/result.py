@@ -147,7 +147,7 @@ class Result:
     def __repr__(self) -> str:
         console = Console(width=100, color_system=None, force_jupyter=False)
         with console.capture() as text:
-            console.print(Group(*readings([self.summary]), render(self.summary)))
+            console.print(Group(*readings([self.summary]), self))
         return "\n".join(line.rstrip() for line in text.get().splitlines())
 
 

@@ -127,6 +127,14 @@ def level_of(sums: Sums, first_part: int, floor: float = 0.0) -> Level | None:
     )
 
 
+def including(whole: Level, part: Level) -> Level:
+    """A level that is another plus an offset may be too low by as much, though the offset hides that one's skew."""
+    if not 0 < part.mean < whole.mean:
+        return whole
+    shortfall = part.mean * math.expm1(min(part.above, 300))
+    return whole._replace(above=max(whole.above, math.log1p(shortfall / whole.mean)))
+
+
 def independent_samples(cells: np.ndarray) -> float:
     """What values (stretch, trial) are worth, if each is correlated with the last as in an AR(1) process."""
     deviations = cells - cells.mean()

@@ -9,7 +9,7 @@ import numpy as np
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.prediction import SETTLED, Prediction
-from adaptnet.analysis.steady import Level, Trend, level_of, trend_of
+from adaptnet.analysis.steady import Level, Trend, including, level_of, trend_of
 from adaptnet.measurement import PER_PART, Curves, Measurement
 from adaptnet.problem import Problem
 
@@ -140,6 +140,8 @@ def steady_state(
     """All that was measured. It is "unsettled" until it is judged."""
     curve, level, own = curves.msd[strategy], reading.level, strategy + len(problem.strategies)
     msd_own = read(problem, curves, own).level if level and own < len(curves.msd) else None
+    if level and msd_own:
+        msd_own = including(msd_own, level)
     rate = measured_rate(curves.recording.recorded, curve, level.mean if level else curve.min())
     er = None
     if level and callable(risk):

@@ -160,7 +160,7 @@ def test_a_sweep_gets_the_columns_and_a_figure(tmp_path):
         (dict(latency=-1), "clock.latency = -1"),
         (dict(bandwidth=-1), "clock.bandwidth = -1: use values"),
         (dict(bandwidth={"pairs": [[0, 1, 5]]}), "clock.bandwidth is 0"),
-        (dict(strategy="centralized", latency={"uniform": [1, 2]}), "no draw for the link"),
+        (dict(strategy="centralized", latency={"uniform": [1, 2]}), "no value for the link"),
         (dict(straggler_chance=2), "at most 1"),
         (dict(straggler_factor=0.5), "1 or more"),
         (dict(straggler_chance=0.1, compute=0), "Set clock.compute"),
