@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adaptnet as an
-from adaptnet.analysis.steady import level_of, trend_of
+from adaptnet.analysis.steady import Level, including, level_of, trend_of
 from adaptnet.measurement import PARTS, STRETCHES, Recording, Sums
 
 RING = an.Network("ring", agents=10)
@@ -175,3 +175,9 @@ def test_doubling_joins_stretches_in_pairs_and_keeps_whole_strides(rounds, quiet
     np.testing.assert_array_equal(second.stretch_ends[: STRETCHES // 2], first.stretch_ends[1::2])
     assert second.stride % first.stride == second.risk_stride % first.risk_stride == 0
     assert second.risk_stride % second.stride == 0 and len(second.recorded) <= 100_000
+
+
+def test_an_offset_does_not_narrow_the_interval_of_a_skewed_level():
+    part, whole = Level(1, 0.5, 1, np.log(6), np.ones(1), 1), Level(10, 0.5, 0.1, 0.1, np.ones(1), 0.1)
+    assert 10 * np.exp(including(whole, part).above) == pytest.approx(9 + 6)
+    assert including(part, whole) is part
