@@ -48,7 +48,7 @@ class Result:
         del self._make_data  # and with it the theory's matrices
         return data
 
-    @property
+    @cached_property
     def metrics(self) -> list[str]:
         """Those of which it holds a measured curve."""
         return [

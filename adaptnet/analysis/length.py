@@ -15,7 +15,7 @@ FIRST_ROUNDS = 1000  # where nothing proposes a length
 STEPS = 10  # this many times 1/mu rounds are enough to settle if the cost curves like |w|^2
 DOUBTFUL_ROUNDS = 10**6
 SPARE_DOUBLINGS = 4
-PRECISE = 0.07  # a standard error of 0.3 dB
+PRECISE = math.log(10) / 10  # the interval reaches no further than 1 dB
 STEEP_DB = -8  # faster than any usual power of the round, so that the fall must end
 
 
@@ -66,4 +66,4 @@ def wants_more(reading: Reading, recording: Recording) -> bool:
     if recording.spare <= 0:
         return reading.trend.decibels < STEEP_DB
     level = reading.level
-    return not level or reading.trend.first_part > HALF or level.stderr > PRECISE * level.mean + reading.floor
+    return not level or reading.trend.first_part > HALF or level.above > PRECISE

@@ -15,7 +15,7 @@ from adaptnet.measurement import PARTS, PER_PART, STRETCHES, Sums
 CONFIDENCE = 0.999  # of every interval, and of every change that is called real
 ENOUGH_TRIALS = 8  # with fewer, the noise is judged along the rounds
 NEGLIGIBLE = 0.005  # a change of 0.02 dB
-SLOW_GROWTH = 0.04  # kept up, it adds about 1 dB to a run six times as long
+SLOW_CHANGE = 0.04  # kept up, it moves a run six times as long by about 1 dB
 HALF = PARTS // 2
 QUARTERS = [slice(i * STRETCHES // 4, (i + 1) * STRETCHES // 4) for i in range(4)]
 LAST_HALF = slice(STRETCHES // 2, None)
@@ -68,20 +68,34 @@ def trend_of(sums: Sums, floor: float, is_suspect: bool = False) -> Trend:
     part = next((part for part in range(1, PARTS - 1) if is_flat_from(logs, part)), None)
     if creeps or part is None:
         return Trend("rising" if later.size > 0 and later.exceeds(0) else "falling", decibels)
-    if is_suspect:
-        of_the_mean = change(
-            cells / cells[LAST_HALF].mean(), QUARTERS[1], LAST_HALF
-        )  # a few trials may carry it
-        if max(abs(one.size) + one.margin / 2 for one in (growth, of_the_mean)) > SLOW_GROWTH:
-            return Trend("undecided", decibels)
+    if is_suspect and may_change_slowly(cells, QUARTERS[1], LAST_HALF):
+        return Trend("undecided", decibels)
+    if is_unmixed(logs[part * PER_PART :]) and may_change_slowly(cells, *halves_from(part)):
+        return Trend("undecided", decibels)
     # Where there are rounds to spare, one more part lets a transient that is lost in noise die out.
     return Trend("flat", decibels, part + 1 if part < HALF else part)
 
 
-def is_flat_from(logs: np.ndarray, part: int) -> bool:
+def halves_from(part: int) -> tuple[slice, slice]:
     first = part * PER_PART
     middle = (first + STRETCHES) // 2
-    halves = change(logs, slice(first, middle), slice(middle, None))
+    return slice(first, middle), slice(middle, None)
+
+
+def is_unmixed(logs: np.ndarray) -> bool:
+    """Whether the trials differ more from each other than each from itself: then their past still shows."""
+    return bool(logs.mean(0).var() > logs.var(0).mean() + NEGLIGIBLE**2)
+
+
+def may_change_slowly(cells: np.ndarray, early: slice, late: slice) -> bool:
+    of_each = change(np.log(cells), early, late)
+    of_the_mean = change(cells / cells[late].mean(), early, late)  # a few trials may carry it
+    return max(abs(one.size) + one.margin / 2 for one in (of_each, of_the_mean)) > SLOW_CHANGE
+
+
+def is_flat_from(logs: np.ndarray, part: int) -> bool:
+    first = part * PER_PART
+    halves = change(logs, *halves_from(part))
     onset = change(logs, slice(first, first + 1), slice(first + 1, None))
     if halves.exceeds(NEGLIGIBLE) or onset.exceeds(4 * NEGLIGIBLE):
         return False

@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 
     @property
     def floor(self) -> float:
-        return ROUNDING * self.initial + 1e-300
+        return floor_of(self.initial)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Outcome:
     steady_from: int | None = None
 
 
+def floor_of(initial: float) -> float:
+    return ROUNDING * initial + 1e-300
+
+
 def read(problem: Problem, curves: Curves, index: int) -> Reading:
     curve, sums, recording = curves.msd[index], curves.msd_sums[index], curves.recording
     initial = float(curve[: 1 + problem.links.longest_delay].max())
@@ -53,25 +57,24 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
         initial += float(
             np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
         )
-    reading = Reading(Trend("rising"), None, True, initial)
-    if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + reading.floor:
-        return reading
+    floor = floor_of(initial)
+    if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + floor:
+        return Reading(Trend("rising"), None, True, initial)
     # Random links keep disturbing a broken invariant, and nothing restores it.
     label = list(problem.strategies)[index % len(problem.strategies)]
-    trend = trend_of(
-        sums, reading.floor, is_suspect=problem.links.is_random and bool(problem.broken_invariant(label))
-    )
+    is_suspect = problem.links.is_random and bool(problem.broken_invariant(label))
+    trend = trend_of(sums, floor, is_suspect)
     if trend.course != "flat":
         return Reading(trend, None, False, initial)
     steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
-    return Reading(trend, level_of(sums, trend.first_part, reading.floor), False, initial, steady_from)
+    return Reading(trend, level_of(sums, trend.first_part, floor), False, initial, steady_from)
 
 
 def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Risk | float) -> Outcome:
     problem, prediction, curves = forecast.problem, forecast.predictions[strategy], measurement.curves
     label, curve = list(problem.strategies)[strategy], curves.msd[strategy]
     reading, point = read(problem, curves, strategy), forecast.references.strategies[label].point
-    ended = f"ended at {in_db(curve[-1])}"
+    ended = ended_at(curve)
     cause = problem.broken_assumption(label, reading.has_diverged) or (
         prediction.stable is False and prediction.note
     )
@@ -96,11 +99,21 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     if reading.level.scatter > ERRATIC and not prediction.stable:
         bursts = f"Its MSD {ended}, and its mean rests on rare bursts, so it may have no limit."
         return Outcome("unsettled", sentences(bursts, cause, mend or "Lower mu."), rate=steady.rate)
-    settled = f"Its MSD settled at {in_db(reading.level.mean)}, and {ended}."
     if not prediction.best:
-        reason = sentences(settled, cause, prediction.note != cause and prediction.note, prediction.advice)
+        note = prediction.note if prediction.note != cause else None
+        reason = sentences(settled_at(reading.level, curve), cause, note, prediction.advice)
         return replace(steady, verdict="no-theory", reason=reason)
+    return compared(steady, reading, forecast, measurement, strategy)
 
+
+def compared(
+    steady: Outcome, reading: Reading, forecast: Forecast, measurement: Measurement, strategy: int
+) -> Outcome:
+    """The verdict on a steady state for which there is a prediction."""
+    prediction, curves = forecast.predictions[strategy], measurement.curves
+    assert prediction.best and reading.level and reading.steady_from
+    curve = curves.msd[strategy]
+    settled = settled_at(reading.level, curve)
     gap = unexplained_gap(prediction, reading, curves.recording.rounds)
     neglected = (
         forecast.neglected_share(strategy, measurement.w[strategy]) if gap and not prediction.exact else 0
@@ -108,10 +121,9 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     if abs(gap) <= min(neglected, CLOSE):
         return replace(steady, verdict="agrees")
     predicted = f"The theory predicts {in_db(prediction.best.msd.mean())}"
-    assert reading.steady_from
     leftover = prediction.leftover(reading.steady_from, curves.recording.rounds)
     if neglected < abs(gap) and -min(leftover, 1e3) <= gap <= neglected + math.log1p(leftover):
-        plateau = f"Its MSD {ended}, and looks flat. {predicted}, by way of a change too slow to show yet."
+        plateau = f"Its MSD {ended_at(curve)}, and looks flat. {predicted}, by way of a change too slow to show yet."
         return Outcome(
             "unsettled", sentences(plateau, more_rounds(prediction, curves, reading)), rate=steady.rate
         )
@@ -129,7 +141,7 @@ FOR_INVARIANT = 'Use perfect links, or a strategy that relies on less, such as "
 MOVEMENTS = {
     "falling": "was still falling",
     "rising": "was still rising",
-    "undecided": "the trials and rounds are too few to rule out a slow rise",
+    "undecided": "the trials and rounds are too few to rule out a slow change",
     "too short": "the rounds since the start or the last change are too few to tell more",
 }
 
@@ -187,6 +199,14 @@ def measured_rate(rounds: np.ndarray, curve: np.ndarray, level: float) -> float 
         return None
     slope, _ = np.polyfit(rounds[end // 2 : end], np.log(curve[end // 2 : end] - level), 1)
     return float(np.exp(slope))
+
+
+def ended_at(curve: np.ndarray) -> str:
+    return f"ended at {in_db(curve[-1])}"
+
+
+def settled_at(level: Level, curve: np.ndarray) -> str:
+    return f"Its MSD settled at {in_db(level.mean)}, and {ended_at(curve)}."
 
 
 def in_db(value: float) -> str:

@@ -168,6 +168,36 @@ def test_a_growing_spread_hides_no_growth():
     assert trend_of(sums_of(cells * rng.uniform(0.9, 1.1, cells.shape)), floor=0).course == "rising"
 
 
+def test_trials_that_still_keep_to_their_own_levels_get_no_steady_state():
+    """Rounding holds each trial near one of many points, and they leave those slowly: 4 dB in 100,000 rounds."""
+    cost = dict(dim=5, complex=True, noise_variance=0.1, jump=dict(round=193, size=100))
+    experiment = an.Experiment(
+        network=an.Network("path", agents=3),
+        cost=cost,
+        links=dict(quantisation_bits=10),
+        strategies=["consensus"],
+        mu=0.02,
+        trials=10,
+        rounds=1000,
+        seed=486,
+    )
+    strategy = strategy_of(run_local(experiment))
+    assert (strategy["verdict"], strategy["msd"]["measured"]) == ("unsettled", None)
+
+
+def test_trials_that_stay_at_their_own_levels_for_good_are_flat():
+    rng = np.random.default_rng(0)
+    cells = np.exp(rng.normal(size=30)) * rng.uniform(0.98, 1.02, (STRETCHES, 30))
+    assert trend_of(sums_of(cells), floor=0).course == "flat"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_auto_goes_on_until_the_interval_is_within_a_decibel(seed):
+    experiment = on_ring(cost=dict(dim=1), mu=0.05, trials=10, seed=seed)
+    msd = strategy_of(run_local(experiment))["msd"]
+    assert db(msd["high"] / msd["measured"]) <= 1
+
+
 @given(st.integers(1, 10**7), st.integers(0, 10**4), st.sampled_from([None, 0, 2000]))
 def test_doubling_joins_stretches_in_pairs_and_keeps_whole_strides(rounds, quiet_from, spacing):
     first = Recording.of(rounds + quiet_from, quiet_from, spacing)
