@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from stored_kinds import KINDS, experiment_of
 
 import adaptnet as an
 from adaptnet.checkpoints.file import read_checkpoint
@@ -51,3 +52,14 @@ def test_a_sweep_opens_and_resumes(version, tmp_path):
     (folder / "points" / "0001.json").unlink()
     np.testing.assert_allclose(an.resume(folder).msd_final, whole.msd_final, rtol=1e-9)
     assert "agree with the theory" in an.report(folder).read_text()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_format_1_checkpoint_resumes_to_the_same_bits(kind, tmp_path, capsys):
+    """A fingerprint names the fields of costs, links and speeds, so this also fails if one is renamed."""
+    folder = shutil.copytree(HERE / "format-1" / "kinds" / kind, tmp_path / kind)
+    experiment = experiment_of(kind) if kind == "table" else None  # its rows came from Python
+    result = an.resume(folder, experiment=experiment, progress=True)
+    assert "from round 21" in capsys.readouterr().err
+    for name, values in np.load(folder / "end.npz").items():
+        np.testing.assert_array_equal(result.data[name], values)
