@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: peers demo test lint bench faults
+.PHONY: peers demo test lint bench faults versions
 
 demo: .venv/installed
 	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent
@@ -21,6 +21,27 @@ bench: .venv/installed
 faults: .venv/installed
 	PYTHONPATH=tests $(BIN)/python tests/faults/campaign.py --runs 50 --jobs 2
 	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python tests/faults/generated.py --count 1000 --jobs 2
+
+# Resolves for each platform from wheels alone. Then runs the demo and Ray's tests on the lowest versions that
+# pyproject.toml allows, and on the newest with the oldest Ray and with the newest.
+PLATFORMS := x86_64-pc-windows-msvc x86_64-apple-darwin aarch64-apple-darwin aarch64-unknown-linux-gnu
+OLDEST_RAY := $(shell sed -n 's/.*"ray>=\([0-9.]*\).*/\1/p' pyproject.toml)
+
+versions: .venv/installed
+	for platform in $(PLATFORMS); do \
+	    $(BIN)/uv pip compile --quiet --only-binary :all: --python-platform $$platform pyproject.toml >/dev/null || exit 1; \
+	done
+	$(call demo_on,lowest,--resolution lowest-direct)
+	$(call demo_on,oldest-ray,ray==$(OLDEST_RAY))
+	$(call demo_on,newest,)
+
+define demo_on
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .versions/$(1)
+	$(BIN)/uv pip install --quiet --python .versions/$(1) --only-binary :all: -r pyproject.toml $(2)
+	$(BIN)/uv pip install --quiet --python .versions/$(1) . hypothesis pytest pytest-timeout
+	.versions/$(1)/bin/pytest -q tests/orchestrator tests/faults/test_stored_formats.py
+	.versions/$(1)/bin/adaptnet run examples/abilene.toml --actors per-agent --out .versions/$(1)/demo
+endef
 
 # The simulators that `make bench` compares with. decent-bench needs Python 3.13.
 peers:

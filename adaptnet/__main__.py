@@ -11,14 +11,15 @@ def end_at_once(*_: object) -> None:
 
 
 def main() -> None:
-    if is_ours := signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_ours:
         signal.signal(signal.SIGINT, end_at_once)
 
     def on_loaded() -> None:
         if is_ours:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    from adaptnet import cli
+    from adaptnet.cli import main as cli
 
     cli.main(on_loaded=on_loaded)
 

@@ -1,4 +1,4 @@
-"""The two ways a run goes wrong: what was asked for, or what happened."""
+"""What can go wrong: what was asked for, what happened, or only the theory."""
 
 import difflib
 from collections.abc import Iterable
@@ -14,6 +14,15 @@ class RunError(RuntimeError):
 
 class HostLost(RunError):
     """An actor was killed, froze or was cut off. The run can go back to a saved round and carry on."""
+
+
+class NoTheory(Exception):
+    """The theory gives up, and says why and what to try."""
+
+    def __init__(self, note: str, advice: str) -> None:
+        super().__init__(note)
+        self.note = note
+        self.advice = advice
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -3,28 +3,30 @@
 from adaptnet.agents.checks import check_strategy
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.strategies.adaptive import AdaptiveATC
+from adaptnet.agents.strategies.bias_corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
 from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
-from adaptnet.agents.strategies.corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
-from adaptnet.agents.strategies.frugal import CHOCO, LocalSteps
-from adaptnet.agents.strategy import Strategy
+from adaptnet.agents.strategies.compressed import CHOCO
+from adaptnet.agents.strategies.local_steps import LocalSteps
+from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.analysis.theory.eigenmodes import eigenmodes
-from adaptnet.api import predict, run
+from adaptnet.api.description import describe
+from adaptnet.api.predict import predict
+from adaptnet.api.result import Result, load_result
+from adaptnet.api.run import run
 from adaptnet.book.reproduce import reproduce
-from adaptnet.description import describe
 from adaptnet.errors import InputError, RunError
+from adaptnet.experiment.file import load_experiment
+from adaptnet.experiment.settings.clock import Clock
+from adaptnet.experiment.settings.cost import LeastSquares, Logistic
+from adaptnet.experiment.settings.data import Data
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.experiment.settings.links import Links
+from adaptnet.experiment.settings.network.section import Network
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local, Ray
-from adaptnet.orchestrator.standby import keep_actors, release_actors
+from adaptnet.orchestrator.ray.warm_pool import keep_actors, release_actors
 from adaptnet.reporting.report import report
-from adaptnet.result import Result, load_result
 from adaptnet.resuming import resume
-from adaptnet.settings.clock import Clock
-from adaptnet.settings.cost import LeastSquares, Logistic
-from adaptnet.settings.data import Data
-from adaptnet.settings.experiment import Experiment
-from adaptnet.settings.file import load_experiment
-from adaptnet.settings.links import Links
-from adaptnet.settings.network import Network
 from adaptnet.sweeps.running import sweep
 
 __all__ = [

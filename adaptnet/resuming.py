@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adaptnet.api import resume_run
-from adaptnet.checkpoints.file import CHECKPOINT, read_checkpoint
+from adaptnet.api.result import RESULTS, Result, load_result
+from adaptnet.api.run import resume_run, resumed_placement
 from adaptnet.errors import InputError
-from adaptnet.folders import locked
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.io.folders import locked
+from adaptnet.orchestrator.checkpoints.file import CHECKPOINT, read_checkpoint
 from adaptnet.orchestrator.placement import Local, Placement
-from adaptnet.result import RESULTS, Result, load_result
-from adaptnet.settings.experiment import Experiment
 from adaptnet.sweeps.running import resume_sweep
 from adaptnet.sweeps.store import PLAN
 
@@ -49,4 +49,4 @@ def resume(
 
 def default_placement(folder: Path) -> Placement:
     """Where `resume` continues unless it is told otherwise."""
-    return read_checkpoint(folder).on if (folder / CHECKPOINT).exists() else Local()
+    return resumed_placement(read_checkpoint(folder)) if (folder / CHECKPOINT).exists() else Local()

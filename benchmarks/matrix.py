@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import adaptnet as an
-from adaptnet.problem import resolve
-from adaptnet.settings.strategies import BUILT_IN
+from adaptnet.experiment.problem import resolve
+from adaptnet.experiment.settings.strategies import BUILT_IN
 from benchmarks import measure
 from benchmarks.baselines import numpy_variants
 from benchmarks.measure import figure, rested, section, updates_per_second, whole_run

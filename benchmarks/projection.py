@@ -6,9 +6,9 @@ import time
 import zmq
 
 import adaptnet as an
-from adaptnet.agents.frames import pack
-from adaptnet.agents.sockets import Keys, Sockets, address_of
-from adaptnet.orchestrator.room import cores
+from adaptnet.agents.transport.frames import pack
+from adaptnet.agents.transport.sockets import Keys, Sockets, address_of
+from adaptnet.orchestrator.machine import cores
 from benchmarks.measure import Row, section, updates_per_second
 from benchmarks.targets import large
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 from benchmarks.baselines import numpy_loop, numpy_variants, ray_relay
 from benchmarks.measure import (
     ADAPTNET,

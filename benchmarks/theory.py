@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 import adaptnet as an
-from adaptnet.api import forecast_of
-from adaptnet.problem import resolve
+from adaptnet.api.predict import forecast_of
+from adaptnet.experiment.problem import resolve
 from benchmarks.measure import Row, compare, seconds, section
 
 M, MU = 10, 0.01

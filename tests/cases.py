@@ -3,7 +3,7 @@
 import numpy as np
 
 import adaptnet as an
-from adaptnet.api import forecast_of
+from adaptnet.api.predict import forecast_of
 
 LECTURE = ["atc", "cta", "consensus"]
 DIRECTED = [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0], [0, 3], [4, 1], [2, 0]]

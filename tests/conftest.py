@@ -24,7 +24,7 @@ def scratch_home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_ray():
     """One Ray for all the runs of a module."""
-    from adaptnet.orchestrator.embedded import embedded_ray
+    from adaptnet.orchestrator.ray.embedded import embedded_ray
 
     with embedded_ray(8):
         yield

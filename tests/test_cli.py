@@ -10,7 +10,7 @@ import xarray as xr
 from processes import launched, processes_of, wait_until
 
 import adaptnet as an
-from adaptnet.cli import main
+from adaptnet.cli.main import main
 
 RING = 'trials = 8\n[network]\ngraph = "ring"\nagents = 4\n'
 
@@ -158,7 +158,8 @@ def test_the_rounds_the_time_and_each_wait_are_announced(tmp_path):
     (tmp_path / "long.toml").write_text(
         'mu = 0.002\ndata.file = "cancer.csv"\nnetwork = { graph = "ring", agents = 10 }'
     )
-    impatient = "from adaptnet import cli, progress; progress.PATIENCE_SECONDS = 0.02; cli.main()"
+    impatient = "from adaptnet.io import progress; progress.PATIENCE_SECONDS = 0.02; "
+    impatient += "from adaptnet.cli.main import main; main()"
     cold = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     with launched(
         sys.executable, "-c", impatient, "run", "long.toml", "--local", cwd=tmp_path, env=cold

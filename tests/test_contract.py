@@ -5,9 +5,9 @@ import pytest
 from cases import ALL_IMPAIRMENTS, run_local, small
 
 import adaptnet as an
+from adaptnet.experiment.settings.strategies import BUILT_IN
 from adaptnet.orchestrator import rounds
-from adaptnet.orchestrator.pacing import Pacer
-from adaptnet.settings.strategies import BUILT_IN
+from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 
 OPTIONS = {
     "general": [dict(A1="A", A2="A")],
@@ -56,7 +56,7 @@ def test_it_gives_the_same_bits_after_resuming(first, then, links, tmp_path, mon
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Pacer, "is_due", True)
+        patch.setattr(SnapshotTimer, "is_due", True)
         patch.setattr(rounds.Simulation, "_take_snapshot", take_and_stop)
         an.run(experiment(EVERY, links), first, out=tmp_path)
     assert not (tmp_path / "results.nc").exists()

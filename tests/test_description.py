@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import adaptnet as an
-from adaptnet.cli import main
+from adaptnet.cli.main import main
 
 
 def test_a_ring_has_its_closed_forms():

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import adaptnet as an
-from adaptnet.cli import main
+from adaptnet.cli.main import main
 
-STARTER = files("adaptnet").joinpath("starter.toml").read_text()
+STARTER = files("adaptnet.cli").joinpath("starter.toml").read_text()
 OPTIONS = re.findall(r"^# (\S+ = .*)$", STARTER, re.MULTILINE)
 
 

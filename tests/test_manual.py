@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 
 import adaptnet as an
-from adaptnet.cli import app
+from adaptnet.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("lessons/*.md")])

@@ -13,8 +13,8 @@ import pytest
 from cases import strategy_of
 
 import adaptnet as an
-from adaptnet.cli import main
-from adaptnet.problem import resolve
+from adaptnet.cli.main import main
+from adaptnet.experiment.problem import resolve
 
 FILES = Path(__file__).parent / "files"
 RING = dict(graph="ring", agents=4)

@@ -1,16 +1,15 @@
 """Finds the habits that would make the results of a strategy or a cost depend on where it runs."""
 
 import copy
-import pickle
 from collections.abc import Callable
 
 import numpy as np
 
+from adaptnet.agents.compiler.schedule import TracingAgent, schedule_of
 from adaptnet.agents.costs.custom import Cost
-from adaptnet.agents.dice import Dice
-from adaptnet.agents.draws import DATA, STRATEGY
-from adaptnet.agents.itinerary import Rehearsal, itinerary
-from adaptnet.agents.strategy import State, Strategy
+from adaptnet.agents.kernels.draws import DATA, STRATEGY
+from adaptnet.agents.kernels.keyed_random import KeyedRandom
+from adaptnet.agents.strategies.protocol import State, Strategy, changed_attributes
 from adaptnet.errors import InputError
 
 AGENTS, TRIALS, ROUNDS = 3, 4, 3
@@ -21,31 +20,23 @@ def check_strategy(strategy: Strategy | type[Strategy], dim: int = 5, complex: b
     strategy = strategy() if isinstance(strategy, type) else strategy
     dtype = np.dtype(np.complex128 if complex else float)
     used = copy.deepcopy(strategy)
-    _rehearse(used, Rehearsal(range(AGENTS), range(TRIALS)), dim, dtype)
+    _after_a_few_rounds(used, TracingAgent(range(AGENTS), range(TRIALS)), dim, dtype)
     if changed := changed_attributes(strategy, used):
         raise InputError(f"{strategy.name} keeps state on self, in {', '.join(changed)}. {KEEP_IN_STATE}")
     require_pure(strategy, dim, dtype)
-    itinerary(strategy, dim, dtype)
+    schedule_of(strategy, dim, dtype)
 
 
 KEEP_IN_STATE = "Return it from init and step instead."
-
-
-def changed_attributes(original: Strategy, used: Strategy) -> list[str]:
-    def differs(name: str) -> bool:
-        before, after = getattr(original, name, None), getattr(used, name)
-        if before is after:
-            return False
-        return pickle.dumps(copy.deepcopy(before)) != pickle.dumps(copy.deepcopy(after))
-
-    return [name for name in vars(used) if differs(name)]
 
 
 def require_pure(strategy: Strategy, dim: int, dtype: np.dtype) -> None:
     """Refuse only what changes the step's results."""
 
     def result(agents: range, trials: range, afresh: bool) -> np.ndarray:
-        return _rehearse(copy.deepcopy(strategy), Rehearsal(agents, trials), dim, dtype, afresh)["w"]
+        return _after_a_few_rounds(copy.deepcopy(strategy), TracingAgent(agents, trials), dim, dtype, afresh)[
+            "w"
+        ]
 
     if fault := _fault(result, KEEP_IN_STATE, "Learn of others only by agent.combine or agent.neighbours."):
         raise InputError(f"{strategy.name} {fault}")
@@ -56,7 +47,9 @@ def require_pure_cost(cost: Cost, agents: int) -> None:
     name = f"{type(cost).__name__}.gradient"
 
     def result(some: range, trials: range, afresh: bool) -> np.ndarray:
-        agent, used, gradients = Dice(0, np.array(some) % agents, trials), copy.deepcopy(cost), []
+        agent = KeyedRandom(0, np.array(some) % agents, trials)
+        used = copy.deepcopy(cost)
+        gradients = []
         for round in range(ROUNDS):
             agent.seek(round, STRATEGY)
             w = agent.normal(cost.dim)
@@ -98,7 +91,9 @@ def _fault(result: Callable[[range, range, bool], np.ndarray], for_state: str, f
     return None
 
 
-def _rehearse(strategy: Strategy, agent: Rehearsal, dim: int, dtype: np.dtype, afresh: bool = False) -> State:
+def _after_a_few_rounds(
+    strategy: Strategy, agent: TracingAgent, dim: int, dtype: np.dtype, afresh: bool = False
+) -> State:
     """The state after a few rounds. `afresh` gives each round a new copy of the strategy, as a restart would."""
     unused = copy.deepcopy(strategy)
     state = strategy.init(agent, np.zeros((len(agent.agents), dim, len(agent.trials)), dtype))

@@ -2,21 +2,22 @@
 
 import copy
 import time
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from adaptnet.agents import memory, tape, trace
 from adaptnet.agents.block import Block
-from adaptnet.agents.draws import DATA
-from adaptnet.agents.exchange import Exchange
-from adaptnet.agents.impaired import ImpairedMixing, impair
-from adaptnet.agents.itinerary import Channels
-from adaptnet.agents.meter import Meter
-from adaptnet.agents.mixing import Mixing, as_rows
-from adaptnet.agents.player import Player
-from adaptnet.agents.seat import Seat
-from adaptnet.agents.strategy import State
+from adaptnet.agents.compiler import tape
+from adaptnet.agents.compiler.executor import Executor
+from adaptnet.agents.environment import Environment
+from adaptnet.agents.error_recorder import recorder_for
+from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.numeric_agent import NumericAgent
+from adaptnet.agents.observer import Observations, Observer
+from adaptnet.agents.state import Axis, HostState, Variable
+from adaptnet.agents.strategies.protocol import Array, State
+from adaptnet.agents.transport.exchange import Exchange
 
 
 class Report(NamedTuple):
@@ -27,141 +28,178 @@ class Report(NamedTuple):
     stretches: np.ndarray  # (agent, stretch, curve, trial): the errors summed over each stretch that ended
 
 
+class Workload(TypedDict):
+    """What the machine really did. Unlike the results, this depends on the placement."""
+
+    compute_seconds: float
+    wait_seconds: float
+    wire_bytes: int
+
+
 class Host:
     """Holds the state of its agents as arrays (agent, dim, trial), and advances it."""
 
     def __init__(
-        self,
-        block: Block,
-        exchange: Exchange | None = None,
-        round: int = 0,
-        saved: memory.Memory | None = None,
+        self, block: Block, exchange: Exchange | None = None, round: int = 0, saved: HostState | None = None
     ) -> None:
         """Start at round 0, or carry on after `round` rounds from what was saved then."""
-        self.block, self.exchange, self.strategies = block, exchange, copy.deepcopy(block.strategies)
-        agents, dim, trials = self.shape = (len(block.agents), block.cost.dim, len(block.trials))
-        self.dtype, self.mu = block.cost.dtype, block.mu[:, None, None]
-        self.data = block.cost.stream(block.seed, block.agents, block.trials)
-        self.links: Mixing | ImpairedMixing = block.mixing
-        if block.impairments:
-            self.links = impair(block.mixing, block.impairments, block.seed, block.trials, dim, self.dtype)
-        self.has_absences = bool(block.impairments and block.impairments.has_absences)
-        summed = np.zeros((len(block.targets), agents, trials))
-        offset = self.data.drift.offset if hasattr(self.data, "drift") else np.empty((0, trials), self.dtype)
-        self.meter = Meter(block.targets, len(block.strategies), offset, summed, np.empty(trials))
-        self.seats = [Seat(self, Channels(planned)) for planned in block.channels]
-        self.matrices: list[list[int]] = block.mixing.matrices.tolist()
-        self.round, self.drawn, self.is_starting = 0, (-1, 0), True
-        self.states: list[State] = [
-            strategy.init(seat, np.zeros(self.shape, self.dtype))
-            for strategy, seat in zip(self.strategies, self.seats)
+        self.block = block
+        self.environment = environment = Environment(block, exchange)
+        self.strategies = [copy.deepcopy(program.strategy) for program in block.programs]
+        self.agents = [NumericAgent(environment, program.channels) for program in block.programs]
+        offset = block.cost.model_offset(environment.data)
+        self.recorder = recorder_for(
+            block.targets, len(block.programs), len(block.agents), len(block.trials), offset
+        )
+        self.states = [
+            strategy.init(agent, np.zeros(environment.shape, environment.dtype))
+            for strategy, agent in zip(self.strategies, self.agents)
         ]
-        self.round, self.seconds, self.is_starting = round, 0.0, False
+        environment.is_starting = False
+        environment.round = round
+        self.seconds = 0.0
         if saved:
-            memory.restore(self, saved)
-        recording = None
-        if (
-            isinstance(self.data, tuple) and not block.mu_decay[1]
-        ):  # the data are compiled, and mu is constant
-            recording = tape.record(self.strategies, block.channels, self.states, self.mu, self.has_absences)
-        self.player = recording and Player(recording, self.states, self.data, self.links, self.meter)
+            self._restore(saved)
+        self.executor = self._compiled()
+
+    @property
+    def round(self) -> int:
+        return self.environment.round
 
     def advance(self, rounds: int) -> np.ndarray:
         """Run these rounds. Returns the squared error, summed over agents, as (round, curve, trial)."""
-        errors = np.zeros((rounds, len(self.meter.targets), self.shape[2]))
-        if self.player:  # the loop below, compiled
-            self.player.play(self.round, errors, self.swap if self.exchange else None)
-            self.states, self.round = self.player.states, self.round + rounds
-            self.drawn = (-1, 0)
+        environment = self.environment
+        errors = self._no_errors(rounds)
+        if self.executor:
+            self.executor.run(self.round, errors, environment.exchange_rows if environment.exchange else None)
+            self.states = self.executor.states
+            environment.skip(rounds)
         else:
-            self.advance_as_written(errors)
+            self._advance_as_written(self.agents, errors)
         return errors
 
-    def advance_as_written(self, errors: np.ndarray) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
-            for totals in errors:
-                for i, (strategy, seat, old) in enumerate(zip(self.strategies, self.seats, self.states)):
-                    new = strategy.step(seat, **old)
-                    seat.channels.end_round()
-                    self.states[i] = self.hold_absent(i, old, new) if self.has_absences else new
-                    self.meter.record(i, self.conform(self.states[i]["w"]), totals)
-                self.round += 1
-
-    def advance_traced(self, rounds: int, agents: np.ndarray, trial: int) -> trace.Trace:
-        found = trace.advance_traced(self, rounds, agents, trial)
-        if self.player:
-            self.states = self.player.take_over(self.states)
-        return found
-
-    def look(self, what: str, strategy: int, trial: int) -> np.ndarray | None:
-        """The "iterates" or the "errors" (agent, dim) in a trial, if this host runs it."""
-        if trial not in self.block.trials:
-            return None
-        t, meter = trial - self.block.trials.start, self.meter
-        w = self.states[strategy]["w"][..., t]
-        return (
-            w.copy()
-            if what == "iterates"
-            else w - meter.targets[strategy] - (meter.offset[:, t] if len(meter.offset) else 0)
-        )
-
-    def draw(self, sample: int) -> None:
-        """Have this sample of the round's data at hand. Strategies share it."""
-        if self.drawn != (self.round, sample):
-            self.data.draw(self.round, DATA + sample)
-            self.drawn = (self.round, sample)
-
-    def swap(self, channel: int, round: int, own: np.ndarray) -> np.ndarray:
-        """The rows that other hosts send in exchange for these."""
-        if not self.exchange:
-            return own[:0]
-        phases = self.matrices[channel]
-        return self.exchange.swap(self.block.routes[phases[round % len(phases)]], round, own)
-
-    def hold_absent(self, strategy: int, old: State, new: State) -> State:
-        held = dict(new)
-        for name, value in new.items():
-            if np.shape(value)[:1] == self.shape[:1]:
-                before, after = (self.conform(x, whole=False).copy() for x in (old[name], value))
-                self.links.hold(strategy, self.round, as_rows(before), as_rows(after))
-                held[name] = after.real if np.isrealobj(value) else after
-        return held
-
-    def advance_watching(self, rounds: int, every: int, strategies: list[int], ends: list[int]) -> Report:
+    def advance_measuring(self, rounds: int, every: int, strategies: list[int], ends: list[int]) -> Report:
         """Advance, and sample these strategies' iterates after every `every`-th round of the run.
 
         A stretch ends after each of the rounds in `ends`.
         """
-        began, stop, summed = time.perf_counter(), self.round + rounds, self.meter.summed
+        began = time.perf_counter()
+        stop = self.round + rounds
         sampled = range(self.round + every - self.round % every, stop + 1, every) if strategies else []
-        offset = self.meter.offset if len(self.meter.offset) else 0  # as if the model had stood still
-        errors, iterates, stretches = [], [], np.empty((len(ends), *summed.shape))
+        summed = self.recorder.summed
+        errors, iterates = [], []
+        stretches = np.empty((len(ends), *summed.shape))
         for pause in sorted({*sampled, *ends, stop}):
             errors.append(self.advance(pause - self.round))
             if pause in sampled:
-                iterates += [self.states[i]["w"] - offset for i in strategies]
+                iterates += [self._without_drift(i) for i in strategies]
             if pause in ends:
                 stretches[ends.index(pause)] = summed
                 summed[:] = 0
         self.seconds += time.perf_counter() - began
-        samples = np.array(iterates, self.dtype).reshape(-1, *self.shape)
+        samples = np.array(iterates, self.environment.dtype).reshape(-1, *self.environment.shape)
         return Report(np.concatenate(errors), samples.swapaxes(0, 1), np.moveaxis(stretches, 2, 0))
 
-    def conform(self, x: np.ndarray, whole: bool = True) -> np.ndarray:
-        """Kernels check no bounds, so what a step hands them must have the host's own layout.
+    def advance_observing(self, rounds: int, agents: np.ndarray, trial: int) -> Observations:
+        """Advance, and take notes on these agents in one trial. The steps run as written, with the same bits."""
+        observer = Observer(self.environment, agents, trial)
+        for _ in range(rounds):
+            observer.begin_round(self.states)
+            self._advance_as_written(observer.agents, self._no_errors(1))
+            observer.end_round(self.states)
+        if self.executor:
+            self.states = self.executor.take_over(self.states)
+        return observer.observations
 
-        A message need not be `whole`: it may have fewer entries than dim.
-        """
-        if x.shape != self.shape and (
-            whole or x.shape[::2] != self.shape[::2] or not 0 < x.shape[1] <= self.shape[1]
-        ):
-            raise ValueError(f"expected an array (agent, dim, trial) of shape {self.shape}, not {x.shape}")
-        return np.ascontiguousarray(x, self.dtype)
+    def iterates(self, strategy: int, trial: int) -> np.ndarray | None:
+        """(agent, dim), if this host runs that trial."""
+        if trial not in self.block.trials:
+            return None
+        return self.states[strategy]["w"][..., trial - self.block.trials.start].copy()
 
-    def save(self) -> memory.Memory:
-        return memory.save(self)
+    def errors(self, strategy: int, trial: int) -> np.ndarray | None:
+        """The same, less their targets."""
+        if (w := self.iterates(strategy, trial)) is None:
+            return None
+        errors = w - self.block.targets[strategy]
+        offset = self.recorder.offset
+        return errors - offset[:, trial - self.block.trials.start] if len(offset) else errors
 
-    def workload(self) -> dict[str, float]:
-        """What the machine really did. Unlike the results, this depends on the placement."""
-        waited, sent = (self.exchange.seconds, self.exchange.bytes) if self.exchange else (0.0, 0)
-        return {"compute_seconds": self.seconds - waited, "wait_seconds": waited, "wire_bytes": sent}
+    def workload(self) -> Workload:
+        exchange = self.environment.exchange
+        waited = exchange.seconds if exchange else 0.0
+        sent = exchange.bytes if exchange else 0
+        return Workload(compute_seconds=self.seconds - waited, wait_seconds=waited, wire_bytes=sent)
+
+    def save(self) -> HostState:
+        variables = [{name: self._variable(i, name) for name in state} for i, state in enumerate(self.states)]
+        impaired = self.environment.impaired
+        links = impaired.saved(self.environment.shape, self.environment.dtype) if impaired else None
+        return HostState(variables, self.recorder.summed.swapaxes(0, 1), links)
+
+    def _restore(self, saved: HostState) -> None:
+        self.recorder.summed[:] = saved.summed_errors.swapaxes(0, 1)
+        for state, agent, variables in zip(self.states, self.agents, saved.variables):
+            for name, (axis, values) in variables.items():
+                own = values[agent.entries] if axis is Axis.ENTRY else values
+                state[name] = np.array(own, order="C")[()]  # a lone number becomes a scalar again
+        if saved.links and self.environment.impaired:
+            self.environment.impaired.restore(saved.links, self.block.heard)
+
+    def _axis(self, strategy: int, name: str, value: Array) -> Axis:
+        if np.ndim(value) == 0:
+            return Axis.NONE
+        return Axis.ENTRY if name in self.block.programs[strategy].link_variables else Axis.AGENT
+
+    def _variable(self, strategy: int, name: str) -> Variable:
+        value = np.asarray(self.states[strategy][name])
+        axis = self._axis(strategy, name, value)
+        if axis is not Axis.ENTRY:
+            return Variable(axis, value)
+        by_entry = np.zeros((len(self.block.entries), *value.shape[1:]), value.dtype)
+        by_entry[self.agents[strategy].entries] = value
+        return Variable(axis, by_entry)
+
+    def _compiled(self) -> Executor | None:
+        """None if anything must run as written."""
+        block, environment = self.block, self.environment
+        _, decay_power = block.mu_decay
+        if decay_power or not block.cost.is_compiled:
+            return None
+        channels = [program.channels for program in block.programs]
+        recorded = tape.record(self.strategies, channels, self.states, environment.mu, block.has_absences)
+        if not recorded:
+            return None
+        return Executor(recorded, self.states, environment.data, environment.links, self.recorder)
+
+    def _advance_as_written(self, agents: Sequence[NumericAgent], errors: np.ndarray) -> None:
+        environment = self.environment
+        has_absences = self.block.has_absences
+        with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
+            for totals in errors:
+                for i, (strategy, agent, old) in enumerate(zip(self.strategies, agents, self.states)):
+                    new = strategy.step(agent, **old)
+                    agent.end_round()
+                    self.states[i] = self._with_absent_held(i, old, new) if has_absences else new
+                    self.recorder.record(i, environment.conform(self.states[i]["w"]), totals)
+                environment.round += 1
+
+    def _with_absent_held(self, strategy: int, old: State, new: State) -> State:
+        """An agent that takes no part in a round keeps its old state."""
+        environment = self.environment
+        held = dict(new)
+        for name, value in new.items():
+            if self._axis(strategy, name, value) is Axis.AGENT:
+                before = environment.conform(np.broadcast_to(old[name], value.shape), whole=False).copy()
+                after = environment.conform(value, whole=False).copy()
+                environment.links.hold(strategy, self.round, as_rows(before), as_rows(after))
+                held[name] = after.real if np.isrealobj(value) else after
+        return held
+
+    def _without_drift(self, strategy: int) -> np.ndarray:
+        """A copy of the iterates, as if the model had stood still."""
+        w = self.states[strategy]["w"]
+        return w - self.recorder.offset if len(self.recorder.offset) else w.copy()
+
+    def _no_errors(self, rounds: int) -> np.ndarray:
+        return np.zeros((rounds, len(self.block.targets), len(self.block.trials)))

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptnet.problem import Problem
-from adaptnet.settings.clock import Speeds
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.settings.clock import Speeds
 
 if TYPE_CHECKING:  # the kernel is loaded only if there is a clock
-    from adaptnet.analysis.clock_kernel import Timetable
+    from adaptnet.analysis.clock_kernel import MessageTimes
 
 TRIALS_PER_REPETITION = 32  # which keeps the clock a small share of the simulation
 MOST_REPETITIONS = 8
@@ -26,7 +26,7 @@ def simulated_seconds(problem: Problem, label: str, rounds: np.ndarray, simulate
         return np.full(len(rounds), np.nan)
     from adaptnet.analysis.clock_kernel import finish_times
 
-    table = timetable(problem, problem.speeds, label)
+    table = message_times(problem, problem.speeds, label)
     is_random = table.pairs or table.straggler_chance.any()
     repetitions = min(-(-problem.trials // TRIALS_PER_REPETITION), MOST_REPETITIONS) if is_random else 1
     period = len(problem.weights[label])
@@ -40,10 +40,12 @@ def simulated_seconds(problem: Problem, label: str, rounds: np.ndarray, simulate
     return np.interp(timed, marks, times) + pace * (rounds - timed)
 
 
-def timetable(problem: Problem, speeds: Speeds, label: str) -> "Timetable":
-    from adaptnet.analysis.clock_kernel import Timetable
+def message_times(problem: Problem, speeds: Speeds, label: str) -> "MessageTimes":
+    from adaptnet.analysis.clock_kernel import MessageTimes
 
-    links, calls, none = problem.links_of(label), problem.calls[label], np.empty(0, int)
+    links = problem.links_of(label)
+    calls = problem.schedules[label].calls
+    none = np.empty(0, int)
     batches = [(none, none, np.empty(0))]
     for weights in problem.weights[label]:
         for call in calls:
@@ -52,7 +54,7 @@ def timetable(problem: Problem, speeds: Speeds, label: str) -> "Timetable":
             batches.append((l, k, links.size(l, k, call.numbers, call.bytes)))
     l, k, size = map(np.concatenate, zip(*batches))
     events = links.events
-    return Timetable(
+    return MessageTimes(
         is_gradient=np.array([not call.weights for call in calls], bool),
         starts=np.cumsum([len(batch[0]) for batch in batches]),
         # Unsigned, so that the kernel need not check for negative indices.

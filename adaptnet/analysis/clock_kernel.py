@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.draws import GOSSIP, STRAGGLERS, philox
-from adaptnet.agents.jit import inlined, kernel
+from adaptnet.agents.kernels.draws import STRAGGLERS, gossip_pair, words_for
+from adaptnet.agents.kernels.jit import inlined, kernel
 
 
-class Timetable(NamedTuple):
+class MessageTimes(NamedTuple):
     """A strategy's messages, sorted by phase and then by call, and what its agents take to compute."""
 
     is_gradient: np.ndarray  # (call,)
@@ -38,7 +38,7 @@ class Clocks(NamedTuple):
     arrivals: np.ndarray  # (recent round, message): for delayed links
 
 
-def finish_times(table: Timetable, trial: int, rounds: np.ndarray) -> np.ndarray:
+def finish_times(table: MessageTimes, trial: int, rounds: np.ndarray) -> np.ndarray:
     """When the last agent finishes each of these rounds, which ascend and are counted from 1."""
     now, heard = np.zeros((2, len(table.compute)))
     arrivals = np.zeros((table.delay.max(initial=0) + 1, len(table.link)))
@@ -48,8 +48,10 @@ def finish_times(table: Timetable, trial: int, rounds: np.ndarray) -> np.ndarray
 
 
 @kernel
-def _advance(table: Timetable, clocks: Clocks, trial: int, rounds: np.ndarray, times: np.ndarray) -> None:
-    calls, done, latest = len(table.is_gradient), 0, 0.0
+def _advance(table: MessageTimes, clocks: Clocks, trial: int, rounds: np.ndarray, times: np.ndarray) -> None:
+    calls = len(table.is_gradient)
+    done = 0
+    latest = 0.0
     for mark in range(len(rounds)):
         for round in range(done, rounds[mark]):
             for call in range(calls):
@@ -59,32 +61,33 @@ def _advance(table: Timetable, clocks: Clocks, trial: int, rounds: np.ndarray, t
                     _exchange(table, clocks, trial, round, (round * calls + call) % (len(table.starts) - 1))
             for k in range(len(clocks.now)):
                 latest = max(latest, clocks.now[k])
-            for k in range(len(clocks.now) if len(table.events) else 0):
-                if is_marked(table.events, table.absent, k, round):
-                    clocks.now[k] = latest  # so that it does not rejoin in the past
-        done, times[mark] = rounds[mark], latest
+            if len(table.events):
+                for k in range(len(clocks.now)):
+                    if is_marked(table.events, table.absent, k, round):
+                        clocks.now[k] = latest  # so that it does not rejoin in the past
+        done = rounds[mark]
+        times[mark] = latest
 
 
 @inlined
-def _word(table: Timetable, owner: int, trial: int, round: int, stream: int) -> uint64:
-    key = uint64(table.seed)
-    return uint64(philox(uint64(owner), uint64(trial), uint64(round), uint64(stream << 20), key)[0])
-
-
-@inlined
-def _compute(table: Timetable, clocks: Clocks, trial: int, round: int) -> None:
+def _compute(table: MessageTimes, clocks: Clocks, trial: int, round: int) -> None:
     for k in range(len(clocks.now)):
         chance = table.straggler_chance[k]
-        straggles = chance > 0 and _word(table, k, trial, round, STRAGGLERS) < chance * 2**32
+        straggles = (
+            chance > 0 and words_for(table.seed, k, 0, trial, round, STRAGGLERS, 0)[0] < chance * 2**32
+        )
         if not is_marked(table.events, table.absent, k, round):
             clocks.now[k] += table.compute[k] * (table.straggler_factor[k] if straggles else 1.0)
 
 
 @inlined
-def _exchange(table: Timetable, clocks: Clocks, trial: int, round: int, slot: int) -> None:
-    now, heard, depth = clocks.now, clocks.heard, len(clocks.arrivals)
-    open_pair = (_word(table, 0, trial, round, GOSSIP) * uint64(table.pairs)) >> uint64(32)
-    row, has_gaps = round % depth, table.pairs > 0 or len(table.events) > 0
+def _exchange(table: MessageTimes, clocks: Clocks, trial: int, round: int, slot: int) -> None:
+    now = clocks.now
+    heard = clocks.heard
+    depth = len(clocks.arrivals)
+    open_pair = gossip_pair(table.seed, trial, round, table.pairs)
+    row = round % depth
+    has_gaps = table.pairs > 0 or len(table.events) > 0
     for m in range(uint64(table.starts[slot]), uint64(table.starts[slot + 1])):
         if has_gaps and (
             (table.pairs > 0 and table.pair[m] != open_pair) or is_marked(table.events, table.cut, m, round)
@@ -93,7 +96,8 @@ def _exchange(table: Timetable, clocks: Clocks, trial: int, round: int, slot: in
             continue
         link, k = table.link[m], table.receiver[m]
         sent = max(clocks.free[link], now[table.sender[m]]) + table.transfer[m]
-        clocks.free[link], arrival = sent, sent + table.latency[m]
+        clocks.free[link] = sent
+        arrival = sent + table.latency[m]
         if depth > 1:
             clocks.arrivals[row, m] = arrival
             # A negative row counts from the end, and holds zero until the first message is due.

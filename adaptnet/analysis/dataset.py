@@ -1,26 +1,34 @@
 """The arrays of a run, as the xarray.Dataset that `results.nc` stores."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.clock import simulated_seconds
+from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
-from adaptnet.analysis.summary import THEORIES, predicted
-from adaptnet.analysis.traffic import Traffic, bytes_sent, traffic
-from adaptnet.analysis.verdict import Outcome
-from adaptnet.measurement import Measurement
-from adaptnet.problem import Problem
+from adaptnet.analysis.summary import predicted
+from adaptnet.analysis.traffic import Traffic, bytes_sent
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.summary import METRICS, THEORIES
 from adaptnet.topology.graph import Graph
 
 FORMAT_VERSION = 2
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
+
+
+def installed_versions() -> dict[str, str]:
+    versions = {}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):  # some platforms do without Ray
+            versions[package] = version(package)
+    return versions
 
 
 def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.ndarray]:
@@ -30,9 +38,13 @@ def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.nda
 
 
 def predicted_dataset(forecast: Forecast) -> xr.Dataset:
-    problem, predictions, references = forecast.problem, forecast.predictions, forecast.references
+    problem = forecast.problem
+    predictions = forecast.predictions
+    references = forecast.references
     variables: dict[str, Any] = {"mu": ("agent", problem.mu), "perron": ("agent", problem.perron)}
-    for metric in ("msd", "er") if references.own is None else ("msd", "msd_own", "er"):
+    for metric in METRICS:
+        if metric == "msd_own" and references.own is None:
+            continue
         for theory in THEORIES:
             rows = [predicted(metric, one, theory) for one in predictions]
             variables[f"agent_{metric}_{theory}"] = by_agent(problem, rows)
@@ -53,19 +65,22 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
         "directed": int(problem.graph.directed),
         "format_version": FORMAT_VERSION,
         "experiment": json.dumps(problem.experiment.as_dict()),
-        "versions": json.dumps({package: version(package) for package in PACKAGES}),
+        "versions": json.dumps(installed_versions()),
     }
     return xr.Dataset(
         variables, {"strategy": list(problem.strategies), "agent": problem.graph.labels}, attributes
     )
 
 
-def measured_dataset(
-    forecast: Forecast, measurement: Measurement, outcomes: list[Outcome], risks: list[Risk | float]
-) -> xr.Dataset:
-    problem, curves, recording = forecast.problem, measurement.curves, measurement.curves.recording
-    count, rounds = len(outcomes), recording.recorded
-    msd, stderr = curves.msd.copy(), curves.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
+def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
+    measurement, risks, outcomes, _ = findings
+    problem = forecast.problem
+    curves = measurement.curves
+    recording = measurement.curves.recording
+    count = len(outcomes)
+    rounds = recording.recorded
+    msd = curves.msd.copy()
+    stderr = curves.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
     for i, reference in enumerate(forecast.references.strategies.values()):
         if reference.point is None:
             msd[i] = stderr[i] = np.nan
@@ -81,7 +96,7 @@ def measured_dataset(
         return by_agent(problem, [level.per_agent if level else None for level in levels])
 
     data = predicted_dataset(forecast).assign(
-        **traffic_variables(problem, recording.rounds, measurement),
+        **traffic_variables(problem, findings.traffic),
         round=rounds,
         er_round=recording.risk_rounds,
         simulated_seconds=(("strategy", "round"), np.array(seconds)),
@@ -105,9 +120,8 @@ def measured_dataset(
     )
 
 
-def traffic_variables(problem: Problem, rounds: int, measurement: Measurement) -> dict[str, Any]:
+def traffic_variables(problem: Problem, found: list[Traffic]) -> dict[str, Any]:
     """For every link that carried a message. The references and `general` may use links that A lacks."""
-    found = [traffic(problem, label, rounds, measurement) for label in problem.strategies]
     used = sum((one.messages for one in found), 0 * problem.A).tocoo()
     variables: dict[str, Any] = {
         "traffic_sender": ("traffic", used.row),

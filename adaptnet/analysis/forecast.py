@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from adaptnet.analysis.prediction import Prediction
 from adaptnet.analysis.reference import References
-from adaptnet.analysis.theory import budget
 from adaptnet.analysis.theory.cooperation import cooperation_gains
 from adaptnet.analysis.theory.neglected import neglected_share
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.routes import predict_strategy
 from adaptnet.analysis.theory.stability import with_limits
-from adaptnet.measurement import Recording
-from adaptnet.problem import Problem
+from adaptnet.budget import Budget, budget_for, within
+from adaptnet.errors import NoTheory
+from adaptnet.experiment.plan import Recording
+from adaptnet.experiment.problem import Problem
 
-THOROUGH = 10  # times the operations; and all the memory that there is
 TURNED_OFF = Prediction(
     "The theory is turned off.", "For a prediction, remove theory = false or --no-theory."
 )
@@ -34,16 +34,16 @@ class Forecast:
 
     problem: Problem
     references: References
-    allowance: budget.Budget
+    budget: Budget
     predictions: list[Prediction] = field(default_factory=list)  # by strategy
     seconds: float = 0.0
 
     def attempt(self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
         """`otherwise` gets a note on what went wrong, and advice."""
         try:
-            with budget.within(self.allowance):
+            with within(self.budget):
                 return work()
-        except budget.NoTheory as reason:
+        except NoTheory as reason:
             return otherwise(reason.note, reason.advice)
         except Exception as error:
             note = f"The theory failed ({type(error).__name__}: {error})."
@@ -71,7 +71,8 @@ class Forecast:
 
     def exact_curves(self, strategy: int, recording: Recording) -> np.ndarray:
         """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
-        moments, count = self.predictions[strategy].moments, len(recording.recorded)
+        moments = self.predictions[strategy].moments
+        count = len(recording.recorded)
         curves = self.attempt(lambda: moments.curves(recording.stride, count), _nothing) if moments else None
         return np.full((2, count), np.nan) if curves is None else curves
 
@@ -110,8 +111,7 @@ def forecast_for(
 ) -> Forecast:
     """The theory may take about as many `seconds` and bytes of `memory` as given, if that is more than usual."""
     began = time.perf_counter()
-    operations = budget.PER_SECOND * max(seconds, budget.SECONDS) * (THOROUGH if thorough else 1)
-    forecast = Forecast(problem, references, budget.Budget(operations, max(memory, budget.BYTES)))
+    forecast = Forecast(problem, references, budget_for(seconds, memory, thorough))
     if not problem.experiment.theory:
         points = [reference.point for reference in references.strategies.values()]
         forecast.predictions = [NO_MINIMISER if point is None else TURNED_OFF for point in points]

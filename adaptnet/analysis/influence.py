@@ -15,8 +15,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from adaptnet.agents.strategy import Strategy
-from adaptnet.problem import Problem
+from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.experiment.problem import Problem
 from adaptnet.topology.spectrum import perron
 
 AGENTS = 4
@@ -41,13 +41,15 @@ class Influence(NamedTuple):
 
 
 def influence(problem: Problem, label: str) -> Influence:
-    strategy, links, mu = problem.strategies[label], problem.links_of(label), problem.mu
+    strategy = problem.strategies[label]
+    links = problem.links_of(label)
+    mu = problem.mu
     if links.participation is not None:
         mu = mu * links.participation
     if states_influence(strategy):
         p = cyclic_perron([links.mean(A) for A in problem.phases]).mean(0)
         return Influence(p, np.asarray(strategy.influence(mu, p), float))
-    names = [call.weights for call in problem.calls[label]]
+    names = [call.weights for call in problem.schedules[label].calls]
     phases = [{name: links.mean(A) for name, A in phase.items()} for phase in problem.weights[label]]
     if not (found := perron_vectors(phases, names, problem.agents)):
         return Influence(problem.perron, None)
@@ -86,7 +88,8 @@ def perron_vectors(
     products = [reduce(sparse.csc_array.__matmul__, matrices) for matrices in stages]
     if connected_components(sum(products) > 0, connection="strong")[0] > 1:
         return None
-    cycle, later = cyclic_perron(products), [name for name in names[names.index("") :] if name]
+    cycle = cyclic_perron(products)
+    later = [name for name in names[names.index("") :] if name]
     after = [reduce(lambda p, name: phase[name] @ p, reversed(later), p) for phase, p in zip(phases, cycle)]
     return cycle.mean(0), np.mean(after, axis=0)
 
@@ -131,7 +134,8 @@ def derived_formula(
         return None
     found = perron_vectors([{name: sparse.csc_array(A) for name, A in weights.items()}], names, AGENTS)
     assert found
-    p, reach = found[1], np.ones((AGENTS, AGENTS)) if weights else np.eye(AGENTS)
+    p = found[1]
+    reach = np.ones((AGENTS, AGENTS)) if weights else np.eye(AGENTS)
     for formula in FORMULAS:
         expected = -(reach * formula(steps, p)) @ GRADIENTS
         speeds = motion[0, :, :1].real / expected[0, 0]  # coordinates may each have their own
@@ -150,13 +154,17 @@ def reversible_weights(rng: np.random.Generator) -> np.ndarray:
 
 def steady_motion(strategy: Strategy, agent: ConstantGradients, dim: int, dtype: np.dtype) -> np.ndarray:
     """How far the iterates (agent, dim, trial) move in a round, once that has stopped changing."""
-    strategy, w = copy.deepcopy(strategy), np.zeros((AGENTS, dim, agent.gradients.shape[2]), dtype)
-    state, motion = strategy.init(agent, w), w
+    strategy = copy.deepcopy(strategy)
+    w = np.zeros((AGENTS, dim, agent.gradients.shape[2]), dtype)
+    state = strategy.init(agent, w)
+    motion = w
     with np.errstate(all="ignore"):
         for agent.round in range(min(MOST_ROUNDS, MOST_NUMBERS // w.size + 200)):
-            before, state = state["w"], strategy.step(agent, **state)
+            before = state["w"]
+            state = strategy.step(agent, **state)
             if agent.round % 8 == 0:
-                last, motion = motion, state["w"] - before
+                last = motion
+                motion = state["w"] - before
                 if motion.any() and (abs(motion - last) <= 1e-9 * abs(motion)).all():
                     break
     return motion

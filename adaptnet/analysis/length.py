@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-from adaptnet.analysis.prediction import Prediction
 from adaptnet.analysis.steady import HALF
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.verdict import Reading
 from adaptnet.errors import InputError
-from adaptnet.measurement import Recording
-from adaptnet.problem import Problem
-from adaptnet.settings.experiment import MOST_ROUNDS
+from adaptnet.experiment.plan import Recording
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.settings.experiment import MOST_ROUNDS
 
 FIRST_ROUNDS = 1000  # where nothing proposes a length
 STEPS = 10  # this many times 1/mu rounds are enough to settle if the cost curves like |w|^2
@@ -50,7 +50,8 @@ def require_an_end(problem: Problem, predictions: list[Prediction]) -> None:
 
 
 def first_recording(problem: Problem, predictions: list[Prediction], has_risks: bool) -> Recording:
-    rounds, spacing = proposed_rounds(problem, predictions), problem.cost.risk_spacing if has_risks else None
+    rounds = proposed_rounds(problem, predictions)
+    spacing = problem.cost.risk_spacing if has_risks else None
     recording = Recording.of(rounds, problem.last_change, spacing)
     if problem.experiment.rounds != "auto" or problem.experiment.mu_decay:
         return recording

@@ -1,21 +1,23 @@
 """The points from which errors are measured. They follow from the cost and the step, and need no theory."""
 
 import math
+import time
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.influence import influence
-from adaptnet.problem import Problem
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.summary import ReferenceKind
 
 
 @dataclass(frozen=True)
 class Reference:
     """The strategy's own limit, each agent's own minimiser or, if the limit is unknown, the pooled one."""
 
-    kind: Literal["limit", "own", "pooled"]
+    kind: ReferenceKind
     weights: np.ndarray | None  # of the agents' costs in the one that is minimised; None for "own"
     point: np.ndarray | None  # (agent or 1, dim); None if that cost has no minimiser
     p: np.ndarray  # as in Influence
@@ -25,10 +27,13 @@ class Reference:
 class References(NamedTuple):
     strategies: dict[str, Reference]
     own: np.ndarray | None  # (agent, dim): each agent's own minimiser, if they differ and all have one
+    seconds: float  # that it took to find them
 
 
 def references_for(problem: Problem) -> References:
-    cost, plain_sum = problem.cost, np.full(problem.agents, problem.mu.mean() / problem.agents)
+    began = time.perf_counter()
+    cost = problem.cost
+    plain_sum = np.full(problem.agents, problem.mu.mean() / problem.agents)
     own = None if cost.shares_minimiser else cost.minimiser(None)
     points: dict[bytes, np.ndarray | None] = {}
 
@@ -49,7 +54,8 @@ def references_for(problem: Problem) -> References:
             return Reference("pooled", plain_sum, minimiser(plain_sum), p, q)
         return Reference("limit", q, minimiser(q), p, q)
 
-    return References({label: reference(label) for label in problem.strategies}, own)
+    strategies = {label: reference(label) for label in problem.strategies}
+    return References(strategies, own, time.perf_counter() - began)
 
 
 def targets_of(problem: Problem, references: References) -> np.ndarray:

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from adaptnet.measurement import PARTS, PER_PART, STRETCHES, Sums
+from adaptnet.experiment.measurement import Sums
+from adaptnet.experiment.plan import PARTS, PER_PART, STRETCHES
 
 CONFIDENCE = 0.999  # of every interval, and of every change that is called real
 ENOUGH_TRIALS = 8  # with fewer, the noise is judged along the rounds
@@ -58,7 +59,8 @@ def trend_of(sums: Sums, floor: float, is_suspect: bool = False) -> Trend:
         return Trend("too short")
     cells = sums.by_trial / sums.counts[:, None] + floor
     logs = np.log(cells)
-    earlier, later = change(logs, QUARTERS[1], QUARTERS[2]), change(logs, QUARTERS[2], QUARTERS[3])
+    earlier = change(logs, QUARTERS[1], QUARTERS[2])
+    later = change(logs, QUARTERS[2], QUARTERS[3])
     decibels = 10 / math.log(10) * (earlier.size + later.size)
     # However small, a change that does not slow down has no end in sight.
     creeps = earlier.exceeds(1e-9) and later.exceeds(1e-9) and later.size / earlier.size > 0.5
@@ -106,7 +108,8 @@ def is_flat_from(logs: np.ndarray, part: int) -> bool:
 
 def change(logs: np.ndarray, early: slice, late: slice) -> Change:
     """From values (stretch, trial)."""
-    each, trials = logs[late].mean(0) - logs[early].mean(0), logs.shape[1]
+    each = logs[late].mean(0) - logs[early].mean(0)
+    trials = logs.shape[1]
     if trials >= ENOUGH_TRIALS:
         return Change(each.mean(), quantile(trials - 1) * each.std(ddof=1) / math.sqrt(trials))
     # Steps between neighbouring pairs of stretches show the noise. Their mean is the trend, and is left out.
@@ -119,11 +122,13 @@ def change(logs: np.ndarray, early: slice, late: slice) -> Change:
 
 def level_of(sums: Sums, first_part: int, floor: float = 0.0) -> Level | None:
     """The mean from this part on. None if nothing was measured in it."""
-    by_trial, counts = sums.by_trial[first_part * PER_PART :], sums.counts[first_part * PER_PART :]
+    by_trial = sums.by_trial[first_part * PER_PART :]
+    counts = sums.counts[first_part * PER_PART :]
     if np.count_nonzero(counts) < 2:
         return None
     per_agent = sums.by_agent[first_part:].sum(0) / counts.sum()
-    mean, trials = float(per_agent.mean()), by_trial.shape[1]
+    mean = float(per_agent.mean())
+    trials = by_trial.shape[1]
     unit = mean + floor or 1.0
     cells = by_trial[counts > 0] / counts[counts > 0, None] / unit
     samples = independent_samples(cells)

@@ -1,112 +1,131 @@
-"""The summary of a run: plain numbers, linear, with None for whatever does not apply."""
+"""Fills in the records of experiment/summary.py."""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from adaptnet.analysis.clock import simulated_seconds
+from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
-from adaptnet.analysis.prediction import Prediction
 from adaptnet.analysis.steady import Level
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
-from adaptnet.datasets.dataset import Dataset
-from adaptnet.measurement import Measurement
-from adaptnet.problem import Problem
+from adaptnet.experiment.datasets.dataset import Dataset
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.summary import (
+    Durations,
+    Fit,
+    GroupLevels,
+    Judgement,
+    Levels,
+    MeasuredLevel,
+    Metric,
+    Rates,
+    RunSummary,
+    Seconds,
+    StrategySummary,
+    Summary,
+    Theory,
+)
 from adaptnet.topology.graph import Graph
-
-THEORIES = ("first_order", "lyapunov", "exact")
 
 
 def number(value: Any) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def predicted_summary(
-    forecast: Forecast,
-    rounds: int,
-    measurement: Measurement | None = None,
-    outcomes: list[Outcome] | None = None,
-) -> dict[str, Any]:
-    problem, references = forecast.problem, forecast.references
-    strategies = {}
-    for i, (label, reference) in enumerate(references.strategies.items()):
-        prediction, outcome = forecast.predictions[i], outcomes[i] if outcomes else None
-        has_diverged = outcome is not None and outcome.verdict == "diverged"
-        if has_diverged:  # then no formula for a steady state means anything
-            prediction = replace(prediction, first_order=None, lyapunov=None, exact=None, rate=None)
-        msd, own = levels("msd", prediction, outcome), levels("msd_own", prediction, outcome)
-        if measurement:
-            finals = measurement.curves.msd[i :: len(problem.strategies), -1]
-            msd["final"], own["final"] = (
-                None if reference.point is None else number(finals[0]),
-                number(finals[-1]),
-            )
-        strategies[label] = {
-            "stable": prediction.stable,
-            "stable_in_mean": prediction.stable_in_mean,
-            **({"verdict": outcome.verdict, "reason": outcome.reason} if outcome else {}),
-            "reference": reference.kind,
-            "msd": msd,
-            "msd_own": None if references.own is None else own,
-            "er": levels("er", prediction, outcome),
-            "rate": {
-                **({"measured": number(outcome.rate)} if outcome else {}),
-                "first_order": number(prediction.rate),
-                "spectral_radius": number(prediction.radius),
-            },
-            "largest_stable_mu": prediction.limits,
-            **durations(problem, label, prediction, rounds, is_run=measurement is not None),
-            **totals(traffic(problem, label, rounds, measurement)),
-            "groups": by_group(problem.graph, prediction, outcome, has_own=references.own is not None),
-            **fit(problem.dataset, reference.point, measurement.w[i] if measurement else None),
-            "broken_invariant": problem.broken_assumption(label, has_diverged),
-            "route": prediction.route,
-            "note": prediction.note,
-        }
+def predicted_summary(forecast: Forecast, rounds: int) -> Summary:
+    return _summary(forecast, rounds, None)
+
+
+def measured_summary(forecast: Forecast, findings: Findings, startup: float) -> RunSummary:
+    measurement = findings.measurement
+    summary = _summary(forecast, measurement.curves.recording.rounds, findings)
+    summary["seconds"] = Seconds(startup=startup, simulation=measurement.seconds, theory=forecast.seconds)
     return {
-        "agents": problem.agents,
-        "trials": problem.trials,
-        "rounds": rounds,
-        "perfect_links": not problem.links,
-        "seconds": {"theory": forecast.seconds},
-        "files": problem.files,
-        "data": problem.dataset and problem.dataset.summary(),
-        "strategies": strategies,
+        "agents": summary["agents"],  # so that it comes first
+        "actors": measurement.actors,
+        "restarts": measurement.restarts,
+        **summary,
+        "hosts": measurement.workloads,
     }
 
 
-def measured_summary(
-    forecast: Forecast, measurement: Measurement, outcomes: list[Outcome], startup: float
-) -> dict[str, Any]:
-    summary = predicted_summary(forecast, measurement.curves.recording.rounds, measurement, outcomes)
-    summary["seconds"] = {"startup": startup, "simulation": measurement.seconds} | summary["seconds"]
-    return (
-        {"agents": summary["agents"], "actors": measurement.actors, "restarts": measurement.restarts}
-        | summary
-        | {"hosts": measurement.workloads}
+def _summary(forecast: Forecast, rounds: int, findings: Findings | None) -> Summary:
+    problem = forecast.problem
+    return Summary(
+        agents=problem.agents,
+        trials=problem.trials,
+        rounds=rounds,
+        perfect_links=not problem.links,
+        seconds=Seconds(theory=forecast.seconds),
+        files=problem.files,
+        data=problem.dataset.summary() if problem.dataset else None,
+        strategies={
+            label: _strategy(forecast, i, rounds, findings) for i, label in enumerate(problem.strategies)
+        },
     )
 
 
-def durations(
-    problem: Problem, label: str, prediction: Prediction, rounds: int, is_run: bool
-) -> dict[str, Any]:
-    """What it takes to settle, and the simulated time of all the rounds."""
-    settling = prediction.rounds_to_settle if prediction.stable_in_mean else None
-    marks = np.array([settling or 0, rounds], float)
-    seconds = simulated_seconds(problem, label, marks, simulated=rounds * is_run)
+def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None) -> StrategySummary:
+    problem = forecast.problem
+    label, reference = list(forecast.references.strategies.items())[i]
+    prediction = forecast.predictions[i]
+    outcome = findings.outcomes[i] if findings else None
+    has_own = forecast.references.own is not None
+    has_diverged = outcome is not None and outcome.verdict == "diverged"
+    if has_diverged:  # then no formula for a steady state means anything
+        prediction = replace(prediction, first_order=None, lyapunov=None, exact=None, rate=None)
+    msd = levels("msd", prediction, outcome)
+    msd_own = levels("msd_own", prediction, outcome)
+    if findings:
+        finals = findings.measurement.curves.msd[i :: len(problem.strategies), -1]
+        msd["final"] = None if reference.point is None else number(finals[0])
+        msd_own["final"] = number(finals[-1])
+    judgement = Judgement(verdict=outcome.verdict, reason=outcome.reason) if outcome else Judgement()
     return {
-        "rounds_to_settle": settling,
-        "seconds_to_settle": settling and number(seconds[0]),
-        "bytes_to_settle": settling and round(bytes_sent(problem, label, marks)[0]),
-        "simulated_seconds": number(seconds[1]),
+        "stable": prediction.stable,
+        "stable_in_mean": prediction.stable_in_mean,
+        **judgement,
+        "reference": reference.kind,
+        "msd": msd,
+        "msd_own": msd_own if has_own else None,
+        "er": levels("er", prediction, outcome),
+        "rate": rates(prediction, outcome),
+        "largest_stable_mu": prediction.limits,
+        **durations(problem, label, prediction, rounds, is_run=findings is not None),
+        **totals(findings.traffic[i] if findings else traffic(problem, label, rounds)),
+        "groups": by_group(problem.graph, prediction, outcome, has_own),
+        **fit(problem.dataset, reference.point, findings.measurement.w[i] if findings else None),
+        "broken_invariant": problem.broken_assumption(label, has_diverged),
+        "route": prediction.route,
+        "note": prediction.note,
     }
 
 
-def predicted(metric: str, prediction: Prediction, theory: str) -> np.ndarray | None:
-    """Each agent's steady "msd", "msd_own" or "er"."""
+def rates(prediction: Prediction, outcome: Outcome | None) -> Rates:
+    predicted = Rates(first_order=number(prediction.rate), spectral_radius=number(prediction.radius))
+    return {"measured": number(outcome.rate), **predicted} if outcome else predicted
+
+
+def durations(problem: Problem, label: str, prediction: Prediction, rounds: int, is_run: bool) -> Durations:
+    """What it takes to settle, and the simulated time of all the rounds."""
+    settling = prediction.rounds_to_settle if prediction.stable_in_mean else None
+    marks = np.array([settling or 0, rounds], float)
+    seconds = simulated_seconds(problem, label, marks, simulated=rounds if is_run else 0)
+    return Durations(
+        rounds_to_settle=settling,
+        seconds_to_settle=number(seconds[0]) if settling else None,
+        bytes_to_settle=round(bytes_sent(problem, label, marks)[0]) if settling else None,
+        simulated_seconds=number(seconds[1]),
+    )
+
+
+def predicted(metric: Metric, prediction: Prediction, theory: Theory | Literal["best"]) -> np.ndarray | None:
+    """Each agent's steady state."""
     if not (estimate := getattr(prediction, theory)):
         return None
     if metric == "msd_own":
@@ -114,36 +133,46 @@ def predicted(metric: str, prediction: Prediction, theory: str) -> np.ndarray | 
     return getattr(estimate, metric)
 
 
-def levels(metric: str, prediction: Prediction, outcome: Outcome | None) -> dict[str, float | None]:
-    """The network's, measured and by each theory."""
-    values = measured(getattr(outcome, metric)) if outcome else {}
-    for theory in THEORIES:
+def levels(metric: Metric, prediction: Prediction, outcome: Outcome | None) -> Levels:
+    def network(theory: Theory) -> float | None:
         per_agent = predicted(metric, prediction, theory)
-        values[theory] = None if per_agent is None else number(per_agent.mean())
-    sampled = prediction.lyapunov and prediction.lyapunov.error
-    return values | {"lyapunov_stderr": sampled * (values["lyapunov"] or 0) if sampled else None}
+        return None if per_agent is None else number(per_agent.mean())
+
+    measurement = measured(getattr(outcome, metric)) if outcome else MeasuredLevel()
+    lyapunov = network("lyapunov")
+    sampling_error = prediction.lyapunov.error if prediction.lyapunov else 0
+    return {
+        **measurement,
+        "first_order": network("first_order"),
+        "lyapunov": lyapunov,
+        "exact": network("exact"),
+        "lyapunov_stderr": sampling_error * (lyapunov or 0) if sampling_error else None,
+    }
 
 
-def measured(level: Level | None) -> dict[str, float | None]:
+def measured(level: Level | None) -> MeasuredLevel:
     if not level:
-        return dict.fromkeys(["measured", "stderr", "low", "high"])
+        return MeasuredLevel(measured=None, stderr=None, low=None, high=None)
     low, high = (level.mean * math.exp(min(reach, 300)) for reach in (-level.below, level.above))
-    values = dict(measured=level.mean, stderr=level.stderr, low=low, high=high)
-    return {key: number(value) for key, value in values.items()}
+    return MeasuredLevel(
+        measured=number(level.mean), stderr=number(level.stderr), low=number(low), high=number(high)
+    )
 
 
 def by_group(
     graph: Graph, prediction: Prediction, outcome: Outcome | None, has_own: bool
-) -> dict[str, Any] | None:
+) -> GroupLevels | None:
     """The mean MSD of each group's agents."""
     if graph.groups is None:
         return None
     per_agent = {}
-    for suffix in ("", "_own") if has_own else ("",):
+    metrics: list[Metric] = ["msd", "msd_own"] if has_own else ["msd"]
+    for metric in metrics:
+        suffix = metric.removeprefix("msd")
         if outcome:
-            level = getattr(outcome, f"msd{suffix}")
+            level = getattr(outcome, metric)
             per_agent[f"measured{suffix}"] = level.per_agent if level else None
-        per_agent[f"predicted{suffix}"] = predicted(f"msd{suffix}", prediction, "best")
+        per_agent[f"predicted{suffix}"] = predicted(metric, prediction, "best")
     sizes = np.bincount(graph.groups)
     means = {
         kind: None if msd is None else np.bincount(graph.groups, msd) / sizes
@@ -155,7 +184,7 @@ def by_group(
     }
 
 
-def fit(dataset: Dataset | None, w_star: np.ndarray | None, w: np.ndarray | None) -> dict[str, Any]:
+def fit(dataset: Dataset | None, w_star: np.ndarray | None, w: np.ndarray | None) -> Fit:
     """On users' data: the weights in the original units, and how well they do. `w` is (agent, dim, trial)."""
     if not dataset:
         return {}
@@ -170,4 +199,6 @@ def fit(dataset: Dataset | None, w_star: np.ndarray | None, w: np.ndarray | None
             part: {kind: number(dataset.score(one, part == "held_out")) for kind, one in models.items()}
             for part in ("training", "held_out")
         }
-    return {"weights": weights, "accuracy" if dataset.examples.classes else "rmse": scores}
+    if dataset.examples.classes:
+        return Fit(weights=weights, accuracy=scores)
+    return Fit(weights=weights, rmse=scores)

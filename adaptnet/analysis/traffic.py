@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from adaptnet.measurement import Measurement
-from adaptnet.problem import Problem
-from adaptnet.settings.links import NEVER
+from adaptnet.experiment.measurement import Measurement
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.settings.links import NEVER
+from adaptnet.experiment.summary import TrafficTotals
 from adaptnet.topology.links import LinkModel
 
 
@@ -23,7 +24,8 @@ class Traffic(NamedTuple):
 
 def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement | None = None) -> Traffic:
     """Over imperfect links, as counted in the run if there was one, and otherwise as expected."""
-    links, phases = problem.links_of(label), problem.weights[label]
+    links = problem.links_of(label)
+    phases = problem.weights[label]
     counts = measurement.counts.get(label) if measurement else None
     totals = [sparse.csc_array(problem.A.shape)] * 3
     for slot, call in enumerate(problem.exchanges(label)):
@@ -46,7 +48,9 @@ def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement 
 
 def bytes_sent(problem: Problem, label: str, rounds: np.ndarray) -> np.ndarray:
     """What one trial is expected to have sent by the end of each of these rounds, counted from 1."""
-    links, phases, total = problem.links_of(label), problem.weights[label], np.zeros(len(rounds))
+    links = problem.links_of(label)
+    phases = problem.weights[label]
+    total = np.zeros(len(rounds))
     for call in problem.exchanges(label):
         for phase, weights in enumerate(phases):
             l, k = weights[call.weights].tocoo().coords
@@ -74,5 +78,6 @@ def _turns(rounds: Any, stretch: range, phase: int, period: int) -> Any:
     return (phase - stretch.start) // period - (phase - stop) // period
 
 
-def totals(found: Traffic) -> dict[str, int]:
-    return {name: round(float(np.sum(matrix.data))) for name, matrix in found._asdict().items()}
+def totals(found: Traffic) -> TrafficTotals:
+    messages, size, delivered = (round(float(np.sum(matrix.data))) for matrix in found)
+    return TrafficTotals(messages=messages, bytes=size, delivered=delivered)

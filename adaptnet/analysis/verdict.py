@@ -8,10 +8,12 @@ import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
-from adaptnet.analysis.prediction import SETTLED, Prediction
 from adaptnet.analysis.steady import Level, Trend, including, level_of, trend_of
-from adaptnet.measurement import PER_PART, Curves, Measurement
-from adaptnet.problem import Problem
+from adaptnet.analysis.theory.prediction import SETTLED, Prediction
+from adaptnet.experiment.measurement import Curves, Measurement
+from adaptnet.experiment.plan import PER_PART
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.summary import Verdict
 
 ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
 BLOWN_UP = 1e6  # times the initial MSD
@@ -37,7 +39,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: str
+    verdict: Verdict
     reason: str | None = None  # unless it agrees
     msd: Level | None = None  # None unless the run reached a steady state
     msd_own: Level | None = None
@@ -51,9 +53,11 @@ def floor_of(initial: float) -> float:
 
 
 def read(problem: Problem, curves: Curves, index: int) -> Reading:
-    curve, sums, recording = curves.msd[index], curves.msd_sums[index], curves.recording
+    curve = curves.msd[index]
+    sums = curves.msd_sums[index]
+    recording = curves.recording
     initial = float(curve[: 1 + problem.links.longest_delay].max())
-    if motion := problem.motion:
+    if motion := problem.cost.motion:
         initial += float(
             np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
         )
@@ -71,9 +75,12 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
 
 
 def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Risk | float) -> Outcome:
-    problem, prediction, curves = forecast.problem, forecast.predictions[strategy], measurement.curves
+    problem = forecast.problem
+    prediction = forecast.predictions[strategy]
+    curves = measurement.curves
     label, curve = list(problem.strategies)[strategy], curves.msd[strategy]
-    reading, point = read(problem, curves, strategy), forecast.references.strategies[label].point
+    reading = read(problem, curves, strategy)
+    point = forecast.references.strategies[label].point
     ended = ended_at(curve)
     cause = problem.broken_assumption(label, reading.has_diverged) or (
         prediction.stable is False and prediction.note
@@ -110,7 +117,8 @@ def compared(
     steady: Outcome, reading: Reading, forecast: Forecast, measurement: Measurement, strategy: int
 ) -> Outcome:
     """The verdict on a steady state for which there is a prediction."""
-    prediction, curves = forecast.predictions[strategy], measurement.curves
+    prediction = forecast.predictions[strategy]
+    curves = measurement.curves
     assert prediction.best and reading.level and reading.steady_from
     curve = curves.msd[strategy]
     settled = settled_at(reading.level, curve)
@@ -150,7 +158,9 @@ def steady_state(
     problem: Problem, curves: Curves, strategy: int, reading: Reading, risk: Risk | float
 ) -> Outcome:
     """All that was measured. It is "unsettled" until it is judged."""
-    curve, level, own = curves.msd[strategy], reading.level, strategy + len(problem.strategies)
+    curve = curves.msd[strategy]
+    level = reading.level
+    own = strategy + len(problem.strategies)
     msd_own = read(problem, curves, own).level if level and own < len(curves.msd) else None
     if level and msd_own:
         msd_own = including(msd_own, level)
@@ -167,20 +177,23 @@ def steady_state(
 
 def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> float:
     """The logarithm of measured over predicted, less what chance explains."""
-    level, best = reading.level, prediction.best
+    level = reading.level
+    best = prediction.best
     assert level and best and reading.steady_from
     low = high = best.msd.mean()
     if level.scatter > HEAVY and prediction.lyapunov:
         # What the error's feedback adds comes in bursts, and a run may have seen none of the largest.
         low = min(low, prediction.lyapunov.msd.mean())
     transient = np.clip(prediction.leftover(reading.steady_from, rounds), SETTLED, 10 * SETTLED)
-    slack, measured = 3.3 * best.error + transient, level.mean + reading.floor
+    slack = 3.3 * best.error + transient
+    measured = level.mean + reading.floor
     over, under = (math.log(measured / (bound + reading.floor)) for bound in (high, low))
     return max(over - level.below - slack, 0) + min(under + level.above + slack, 0)
 
 
 def more_rounds(prediction: Prediction, curves: Curves, reading: Reading) -> str:
-    recording, settling = curves.recording, prediction.rounds_to_settle
+    recording = curves.recording
+    settling = prediction.rounds_to_settle
     if prediction.best and settling and recording.quiet_from + 2 * settling > recording.rounds:
         return f"The theory expects it to need {recording.quiet_from + 2 * settling:,} rounds. Give those, or raise mu."
     longer = (

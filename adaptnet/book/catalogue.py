@@ -7,13 +7,13 @@ from rich import box
 from rich.table import Table
 
 from adaptnet.book import comparison, deviation, risk
-from adaptnet.book.bench import Bench
+from adaptnet.book.runner import ExampleRunner
 from adaptnet.errors import InputError
 
 
 class Example(NamedTuple):
     title: str
-    perform: Callable[[Bench], None]
+    perform: Callable[[ExampleRunner], None]
     makes: tuple[str, ...] = ()  # the book's figures and tables
 
 

@@ -38,7 +38,8 @@ def two_agent_msd(a: np.ndarray, b: np.ndarray, step: float, noise: np.ndarray) 
             )
         return np.where(np.maximum(abs(decay), np.abs(pole)) < 1, terms / (a + b) ** 2, np.inf)
 
-    decay, lam = 1 - 2 * step, 1 - a - b
+    decay = 1 - 2 * step
+    lam = 1 - a - b
     return np.array([total(lam * decay, lam), total(lam * decay), total(lam - 2 * step), total(decay)])
 
 

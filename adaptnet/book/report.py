@@ -1,6 +1,5 @@
 """What an example finds: the book's claims with their checks, tables and figures."""
 
-import json
 import math
 import shutil
 from dataclasses import dataclass, field
@@ -12,16 +11,17 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from adaptnet.analysis.display.saving import save_figures
 from adaptnet.analysis.summary import number
-from adaptnet.folders import written_whole
-from adaptnet.result import Result
-from adaptnet.spreadsheet import write_csv
+from adaptnet.api.result import Result
+from adaptnet.display.figures.saving import save_figures
+from adaptnet.display.text import plain_text
+from adaptnet.io.folders import write_json, written_whole
+from adaptnet.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EXPERIMENTS = Path(__file__).with_name("experiments")
+EXPERIMENTS = {path.name: path for path in Path(__file__).with_name("experiments").glob("*/*.toml")}
 STAND_INS = "The graph, the variance profiles and the data are stand-ins: the book does not give its own."
 VERDICTS = {True: ("borne out", "green"), False: ("not borne out", "red"), None: ("undecided", "yellow")}
 
@@ -73,12 +73,11 @@ class Reproduction:
     def write(self, folder: Path) -> None:
         for name in self.files:
             with written_whole(folder / name) as path:
-                shutil.copyfile(EXPERIMENTS / name, path)
+                shutil.copyfile(EXPERIMENTS[name], path)
         save_figures(self.figures.items(), folder, "png")
         for name, rows in self.tables.items():
             write_csv(folder / f"{name}.csv", as_text(rows))
-        with written_whole(folder / "summary.json") as path:
-            path.write_text(json.dumps(self.summary, indent=2, allow_nan=False, default=str) + "\n")
+        write_json(folder / "summary.json", self.summary, default=str)  # an override may be a path
 
     def __rich__(self) -> Group:
         parts: list[Any] = [Text(f"{self.name}: {self.title}", "bold"), Text(STAND_INS)]
@@ -96,7 +95,8 @@ class Reproduction:
             parts.append(table)
         return Group(*parts, *self.claims)
 
-    __repr__ = Result.__repr__  # type: ignore[assignment]
+    def __repr__(self) -> str:
+        return plain_text(self)
 
 
 def as_text(rows: dict[str, dict[str, float]]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""The front door to the book's examples."""
+"""Reruns one of the book's examples."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from adaptnet.book.report import Reproduction
 from adaptnet.errors import InputError
-from adaptnet.folders import claim_folder
+from adaptnet.io.folders import claim_folder
 from adaptnet.orchestrator.placement import Local, Placement
 
 
@@ -23,15 +23,18 @@ def reproduce(
     It runs in this process unless `on` says otherwise. `overrides` replace settings by dotted path, in each
     of the example's experiments. `out` is a new or empty folder for the figures, tables and experiment files.
     """
-    from adaptnet.book.bench import Bench  # these bring in matplotlib
     from adaptnet.book.catalogue import EXAMPLES, example_named
+    from adaptnet.book.runner import ExampleRunner  # these bring in matplotlib
 
-    name, overrides = example_named(name), dict(overrides or {})
-    for key in overrides.keys() & {"strategies", "cost", "cost.kind"}:
-        raise InputError(f"The claims of {name} rest on its {key}. Copy its file and use `adaptnet run`.")
+    name = example_named(name)
+    overrides = dict(overrides or {})
+    if fixed := sorted(overrides.keys() & {"strategies", "cost", "cost.kind"}):
+        raise InputError(
+            f"The claims of {name} rest on its {fixed[0]}. Copy its file and use `adaptnet run`."
+        )
     folder = None if out is None else claim_folder(out)
     report = Reproduction(name, EXAMPLES[name].title, overrides)
-    EXAMPLES[name].perform(Bench(report, on or Local(), progress))
+    EXAMPLES[name].perform(ExampleRunner(report, on or Local(), progress))
     if folder:
         report.write(folder)
     return report

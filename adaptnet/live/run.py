@@ -1,6 +1,5 @@
 """Steps a run one round at a time, on any placement."""
 
-import json
 from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -10,19 +9,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from adaptnet.agents.trace import Span
+from adaptnet.agents.observer import Span
 from adaptnet.analysis.reference import references_for, targets_of
-from adaptnet.api import checked_placement
 from adaptnet.errors import InputError, RunError, require, suggest
-from adaptnet.folders import written_whole
+from adaptnet.experiment.plan import Plan, Recording
+from adaptnet.experiment.problem import resolve
+from adaptnet.experiment.settings.experiment import MOST_ROUNDS, Experiment
+from adaptnet.experiment.settings.per_link import positions
+from adaptnet.io.folders import write_json
+from adaptnet.io.spreadsheet import write_csv
 from adaptnet.live.views import AgentView, Label, view_of
-from adaptnet.measurement import Plan, Recording
-from adaptnet.orchestrator.placement import Placement, Ray, count_actors
-from adaptnet.orchestrator.rounds import hire
-from adaptnet.problem import resolve
-from adaptnet.settings.experiment import MOST_ROUNDS, Experiment
-from adaptnet.settings.per_link import positions
-from adaptnet.spreadsheet import write_csv
+from adaptnet.orchestrator.hosts import Restarts, host_group
+from adaptnet.orchestrator.placement import Placement, Ray, count_actors, usable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +49,8 @@ class Live:
         require(
             trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
         )
-        self.trial, self.round = trial, 0
+        self.trial = trial
+        self.round = 0
         self.agents: list[Label] = problem.graph.labels.tolist()
         self.strategies = list(problem.strategies)
         self._watched = positions(
@@ -60,41 +59,35 @@ class Live:
         self._views: dict[tuple[str, str], AgentView] = {}
         self._messages: deque[tuple[Any, ...]] = deque(maxlen=MOST_MESSAGES)
         self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
-        on, self._stack = checked_placement(on or Ray()), ExitStack()
-        self.actors, self._window = count_actors(problem, on), on.window
+        on = usable(on or Ray())
+        self.actors = count_actors(problem, on)
+        self._window = on.window
         plan = Plan(Recording.of(MOST_ROUNDS), targets_of(problem, references_for(problem)))
-        self._crew = self._stack.enter_context(hire(problem, plan, self.actors, on, 0, None))
+        with ExitStack() as starting:
+            self._hosts = starting.enter_context(host_group(problem, plan, self.actors, on))
+            Restarts().until_done(lambda: self._hosts.start(0, None))
+            self._stack = starting.pop_all()
         self._is_open = True
 
     def step(self, rounds: int = 1) -> Self:
         """Advance, and add these rounds' messages to the trace."""
         longest = min(self._window or 2000, max(1, 2000 // max(1, len(self._watched))))
         for count in self._windows(rounds, longest):
-            traces = self._call("advance_traced", count, self._watched, self.trial)
-            self._spans.extend((host, span) for host, trace in enumerate(traces) for span in trace.spans)
-            notes = sorted(
-                (one for trace in traces for one in trace.notes),
-                key=lambda one: (one.round, one.strategy, one.agent),
-            )
-            for view in (view_of(self.problem, one) for one in notes):
-                self._views[view.strategy, str(view.agent)] = view
-                self._messages.extend(
-                    (view.round, view.strategy, slot, sender, view.agent, size, value is not None, value)
-                    for slot, exchange in enumerate(view.exchanges)
-                    for (sender, size), value in zip(
-                        exchange.bytes.items(), map(exchange.inbox.get, exchange.bytes)
-                    )
-                )
+            by_host = self._call("advance_observing", count, self._watched, self.trial)
+            self._spans.extend((host, span) for host, seen in enumerate(by_host) for span in seen.spans)
+            notes = [one for seen in by_host for one in seen.notes]
+            for one in sorted(notes, key=lambda one: (one.round, one.strategy, one.agent)):
+                self._keep(view_of(self.problem, one))
         return self
 
     def skip(self, rounds: int) -> Self:
         """Advance at full speed, tracing only the last round."""
         for count in self._windows(rounds, longest=self._window or 1000, spare=1):
-            self._call("advance_watching", count, 1, [], [])
+            self._call("advance_measuring", count, 1, [], [])
         return self.step(min(rounds, 1))
 
     def agent(self, agent: Label, strategy: str | None = None) -> AgentView:
-        """The last round, from one agent's seat. Print it."""
+        """The last round, as one agent saw it. Print it."""
         (position,) = positions([agent], self.problem.graph, "agent")
         key = self._strategy(strategy), str(self.agents[position])
         if key not in self._views:
@@ -121,7 +114,7 @@ class Live:
     @property
     def coverage(self) -> str:
         """What the trace holds, in words, since it is bounded."""
-        latest = "the latest " * (len(self._messages) == MOST_MESSAGES)
+        latest = "the latest " if len(self._messages) == MOST_MESSAGES else ""
         return (
             f"The trace holds {latest}{len(self._messages):,} messages of trial {self.trial}, "
             f"to {len(self._watched):,} of the {len(self.agents):,} agents."
@@ -135,8 +128,9 @@ class Live:
 
     def save_timeline(self, path: str | Path) -> Path:
         """What each host really did in the traced rounds, in the Chrome trace format that Perfetto opens."""
-        origin, events = min((span.start for _, span in self._spans), default=0), []
-        for host, block in enumerate(self._crew.blocks):
+        origin = min((span.start for _, span in self._spans), default=0)
+        events = []
+        for host, block in enumerate(self._hosts.blocks):
             first, *others = (self.agents[k] for k in block.agents)
             more = f" and {len(others):,} more" if others else ""
             name = f"{'actor' if self.actors else 'thread'} {host}: agent {first}{more}"
@@ -144,8 +138,7 @@ class Live:
         for host, (activity, start, stop, round) in self._spans:
             times = dict(ts=1e6 * (start - origin), dur=1e6 * (stop - start))
             events.append(dict(name=activity, ph="X", pid=host, tid=0, args={"round": round + 1}, **times))
-        with written_whole(Path(path)) as partial:
-            partial.write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ms"}))
+        write_json(Path(path), {"traceEvents": events, "displayTimeUnit": "ms"}, indent=None)
         return Path(path)
 
     def close(self) -> None:
@@ -164,28 +157,37 @@ class Live:
         state = "" if self._is_open else ", closed"
         return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{state}>"
 
+    def _keep(self, view: AgentView) -> None:
+        self._views[view.strategy, str(view.agent)] = view
+        for slot, exchange in enumerate(view.exchanges):
+            for sender, size in exchange.bytes.items():
+                value = exchange.inbox.get(sender)
+                row = (view.round, view.strategy, slot, sender, view.agent, size, value is not None, value)
+                self._messages.append(row)
+
     def _windows(self, rounds: int, longest: int, spare: int = 0) -> Iterable[int]:
         require(
             isinstance(rounds, int | np.integer) and rounds >= 0, "rounds", rounds, "Give a whole number."
         )
         stop = self.round + int(rounds) - spare
         while self.round < stop:
-            yield (count := min(longest, stop - self.round))
+            count = min(longest, stop - self.round)
+            yield count
             self.round += count
 
     def _call(self, method: str, *arguments: Any) -> list[Any]:
         if not self._is_open:
             raise RunError("This live run is closed. Open another.")
         try:
-            return self._crew.call(method, *arguments)
+            return self._hosts.call(method, *arguments)
         except BaseException as error:  # the hosts are now at different rounds
             self.__exit__(type(error), error, error.__traceback__)
             raise
 
-    def _gather(self, what: str, strategy: str | None) -> np.ndarray:
-        parts = self._call("look", what, self.strategies.index(self._strategy(strategy)), self.trial)
+    def _gather(self, method: str, strategy: str | None) -> np.ndarray:
+        parts = self._call(method, self.strategies.index(self._strategy(strategy)), self.trial)
         whole = np.empty((len(self.agents), self.problem.cost.dim), self.problem.cost.dtype)
-        for block, part in zip(self._crew.blocks, parts):
+        for block, part in zip(self._hosts.blocks, parts):
             if part is not None:
                 whole[block.agents] = part
         return whole

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.agents.trace import Heard, Notes
-from adaptnet.problem import Problem
+from adaptnet.agents.observer import Heard, Notes
+from adaptnet.experiment.problem import Problem
 
 Label = int | str
 
@@ -16,9 +16,7 @@ class ExchangeView:
     """`combined` is the sum over `weights` of weight * value, with `sent` as the agent's own value."""
 
     sent: np.ndarray
-    inbox: dict[
-        Label, np.ndarray | None
-    ]  # by sender, as it arrived; None if it was lost or is still on its way
+    inbox: dict[Label, np.ndarray | None]  # by sender, as it arrived; None if lost or still on its way
     weights: dict[Label, float]  # as used: a missing message's weight has gone to the agent itself
     bytes: dict[Label, int]  # of each message that was sent to it
     combined: np.ndarray | None  # None if the strategy weighs the messages itself
@@ -57,7 +55,8 @@ class AgentView:
             for sender, value in values.items():
                 origin = "own, as sent" if sender == self.agent else f"from {sender}"
                 rows.append((f"{exchange.weights.get(sender, 0):.3f} x {origin}", value))
-            rows += [("combined", exchange.combined)] * (exchange.combined is not None)
+            if exchange.combined is not None:
+                rows.append(("combined", exchange.combined))
         rows.append(("w", self.w))
         width = max(len(name) for name, _ in rows)
         with np.printoptions(
@@ -80,13 +79,17 @@ def view_of(problem: Problem, notes: Notes) -> AgentView:
 
 
 def _exchange(problem: Problem, strategy: str, notes: Notes, slot: int, heard: Heard) -> ExchangeView:
-    call, phases, k = problem.exchanges(strategy)[slot], problem.weights[strategy], notes.agent
+    call = problem.exchanges(strategy)[slot]
+    phases = problem.weights[strategy]
+    k = notes.agent
     A = phases[notes.round % len(phases)][call.weights]
     column = slice(A.indptr[k], A.indptr[k + 1])
     senders, a = A.indices[column], A.data[column]
-    names, others = problem.graph.labels[senders].tolist(), senders != k
+    names = problem.graph.labels[senders].tolist()
+    others = senders != k
     sizes = problem.links_of(strategy).size(senders, np.full(len(senders), k), call.numbers, call.bytes)
-    sent, arrived = np.flatnonzero(others & heard.was_sent), others & heard.arrived
+    sent = np.flatnonzero(others & heard.was_sent)
+    arrived = others & heard.arrived
     own = {problem.graph.labels[k].item(): float(a[~arrived].sum())}
     return ExchangeView(
         sent=heard.sent,

@@ -1,5 +1,6 @@
 """Holds Ctrl-C back for a moment, so that a run can reach the end of its window and be saved."""
 
+import _thread
 import signal
 import threading
 from collections.abc import Iterator
@@ -14,8 +15,8 @@ class CtrlC:
     def __init__(self) -> None:
         self.is_pressed = False
         self.grace = threading.Timer(
-            GRACE_SECONDS, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)
-        )
+            GRACE_SECONDS, _thread.interrupt_main
+        )  # every wait for hosts is in short steps
 
     def press(self, *_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -9,24 +9,24 @@ from queue import SimpleQueue
 from typing import Any
 
 from adaptnet.agents.block import Block
-from adaptnet.agents.exchange import Exchange
-from adaptnet.agents.frames import ABORT, pack
 from adaptnet.agents.host import Host
-from adaptnet.agents.memory import Memory
-from adaptnet.agents.vectors import WIDE
-from adaptnet.errors import RunError
-from adaptnet.measurement import Plan
-from adaptnet.orchestrator.blocks import split
-from adaptnet.orchestrator.memory import deal
-from adaptnet.orchestrator.room import cores
-from adaptnet.problem import Problem
+from adaptnet.agents.kernels.vectors import WIDE
+from adaptnet.agents.state import HostState
+from adaptnet.agents.transport.exchange import Exchange
+from adaptnet.agents.transport.frames import ABORT, pack
+from adaptnet.experiment.plan import Plan
+from adaptnet.experiment.problem import Problem
+from adaptnet.orchestrator.machine import cores
+from adaptnet.orchestrator.partition.blocks import split
+from adaptnet.orchestrator.snapshots import scatter
 
 TILE_TRIALS = 64  # wide enough for the processor's vectors, narrow enough for its cache
+TICK_SECONDS = 0.25  # on Windows, Ctrl-C cannot end a wait
 THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the GIL
 
 
 @dataclass
-class QueuePost:
+class QueueTransport:
     inboxes: list[SimpleQueue[bytearray]]
     host: int
 
@@ -38,55 +38,65 @@ class QueuePost:
         return memoryview(self.inboxes[self.host].get())
 
 
-@dataclass
-class Threads:
-    blocks: list[Block]
-    hosts: list[Host]
-    pool: ThreadPoolExecutor
-    restarts_at_start: int = 0
+class ThreadGroup:
+    def __init__(self, problem: Problem, plan: Plan, pool: ThreadPoolExecutor) -> None:
+        self.pool = pool
+        self.hosts: list[Host] = []
+        self.inboxes: list[SimpleQueue[bytearray]] = []  # if the hosts share the agents
+        if (parts := agent_shares(problem)) > 1:
+            self.blocks = split(problem, plan, parts)
+            self.inboxes = [SimpleQueue() for _ in self.blocks]
+        else:
+            self.blocks = trial_shares(*split(problem, plan, 1))
+
+    def start(self, round: int, state: HostState | None) -> None:
+        def host(number: int, block: Block) -> Host:
+            exchange = Exchange(number, QueueTransport(self.inboxes, number)) if self.inboxes else None
+            return Host(block, exchange, round, scatter(state, block))
+
+        self.hosts = list(self.pool.map(host, range(len(self.blocks)), self.blocks))
+        self.hosts[0].advance(0)  # loads the kernels
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
         calls = [self.pool.submit(getattr(host, method), *arguments) for host in self.hosts]
-        for call in wait(calls, return_when=FIRST_EXCEPTION).done:
-            call.result()  # raises now: the others may be waiting for the host that failed
+        pending = set(calls)
+        while pending:
+            done, pending = wait(pending, TICK_SECONDS, FIRST_EXCEPTION)
+            for call in done:
+                call.result()  # raises now: the others may be waiting for the host that failed
         return [call.result() for call in calls]
 
-    def recover(self, round: int, memory: Memory | None) -> None:
-        raise RunError("A thread cannot be replaced.")  # nor can it be lost without the whole process
+    def abort(self) -> None:
+        for inbox in self.inboxes:
+            inbox.put(pack((0, 0, 0), ABORT))
 
 
 @contextmanager
-def threads(problem: Problem, plan: Plan, round: int = 0, memory: Memory | None = None) -> Iterator[Threads]:
+def thread_group(problem: Problem, plan: Plan) -> Iterator[ThreadGroup]:
+    with ThreadPoolExecutor(cores()) as pool:
+        hosts = ThreadGroup(problem, plan, pool)
+        try:
+            yield hosts
+        finally:
+            hosts.abort()
+            pool.shutdown(cancel_futures=True)
+
+
+def agent_shares(problem: Problem) -> int:
+    """How many threads should share the agents. Sharing the trials is better, if there are enough."""
+    if problem.trials >= 8 * cores():
+        return 1
     numbers = problem.agents * problem.cost.dim * problem.trials
     work = numbers * (10 + problem.A.nnz // problem.agents) // 16  # a dense graph is worth sharing sooner
-    parts = min(cores(), problem.agents, work // THREAD_NUMBERS) if problem.trials < 8 * cores() else 1
-    inboxes: list[SimpleQueue[bytearray]] = []
-    exchanges: list[Exchange | None]
-    if parts > 1:
-        blocks = split(problem, plan, parts)
-        inboxes = [SimpleQueue() for _ in blocks]
-        exchanges = [Exchange(i, QueuePost(inboxes, i)) for i in range(parts)]
-    else:
-        (whole,) = split(problem, plan, 1)
-        # A step that runs as written holds the GIL between its operations, so its arrays must be large.
-        is_compiled = (
-            bool(Host(replace(whole, trials=range(1))).player) if numbers < 2 * THREAD_NUMBERS else True
-        )
-        blocks = [replace(whole, trials=one) for one in tiles(problem.trials)] if is_compiled else [whole]
-        exchanges = [None] * len(blocks)
+    return min(cores(), problem.agents, work // THREAD_NUMBERS)
 
-    def host(block: Block, exchange: Exchange | None) -> Host:
-        return Host(block, exchange, round, memory and deal(block, memory))
 
-    with ThreadPoolExecutor(cores()) as pool:
-        try:
-            hosts = list(pool.map(host, blocks, exchanges))
-            hosts[0].advance(0)  # loads the kernels
-            yield Threads(blocks, hosts, pool)
-        finally:
-            for inbox in inboxes:
-                inbox.put(pack((0, 0, 0), ABORT))
-            pool.shutdown(cancel_futures=True)
+def trial_shares(whole: Block) -> list[Block]:
+    """A step that runs as written holds the GIL between its operations, so only large arrays are shared."""
+    is_large = len(whole.agents) * whole.cost.dim * len(whole.trials) >= 2 * THREAD_NUMBERS
+    if len(whole.trials) > 1 and (is_large or Host(replace(whole, trials=range(1))).executor):
+        return [replace(whole, trials=trials) for trials in tiles(len(whole.trials))]
+    return [whole]
 
 
 def tiles(trials: int) -> list[range]:

@@ -1,12 +1,16 @@
 """Where the agents live. A placement decides speed and memory, and never a result."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal
 
 from adaptnet.errors import InputError
-from adaptnet.orchestrator.room import SMALLER, cores, free_memory, needed_memory, require_memory
-from adaptnet.problem import Problem
+from adaptnet.experiment.problem import Problem
+from adaptnet.io.progress import tell
+from adaptnet.orchestrator.machine import cores, free_memory
+from adaptnet.orchestrator.resources import SMALLER, needed_memory, out_of_memory
 
 MOST_AGENTS_ON_THEIR_OWN = 32  # by default; beyond this, agents share one actor per core
 
@@ -26,9 +30,9 @@ class Ray:
     """On Ray actors: "per-agent", or a number of actors that share the agents.
 
     By default each agent has its own actor if there are at most 32 and memory allows, and otherwise there
-    is one actor per core. `window` is how many rounds are granted at a time: 1 is a barrier at every round.
-    `address` is the HOST:PORT of a cluster's head node, or "auto". Without it, a Ray that is already
-    initialised is used, or else one is started for the run.
+    is one actor per core, or as many as fit. `window` is how many rounds are granted at a time: 1 is a
+    barrier at every round. `address` is the HOST:PORT of a cluster's head node, or "auto". Without it, a Ray
+    that is already initialised is used, or else one is started for the run.
     """
 
     actors: int | Literal["per-agent"] | None = None
@@ -51,30 +55,60 @@ def _require_count(name: str, value: object, alternative: str = "") -> None:
         raise InputError(f"{name} = {value!r}: give a whole number of 1 or more{alternative}.")
 
 
+def usable(on: Placement) -> Placement:
+    """Where actors cannot run, the default becomes this process. A stated number of them is refused."""
+    if not isinstance(on, Placement):
+        raise InputError(f"on = {on!r}: give adaptnet.Local() or adaptnet.Ray().")
+    if isinstance(on, Local) or not (obstacle := obstacle_to_actors()):
+        return on
+    if on.actors or on.address:
+        raise InputError(f"{obstacle}. Use --local or adaptnet.Local(), which gives the same results.")
+    tell(f"{obstacle}, so the agents run in this process, with the same results.", shown=True)
+    return Local(on.window)
+
+
+def obstacle_to_actors() -> str | None:
+    if sys.platform == "win32":
+        return "Actors do not run on Windows"
+    return None if find_spec("ray") else "Actors need Ray, which is not installed"
+
+
 def count_actors(problem: Problem, on: Placement) -> int:
     """How many actors the run will have, 0 if it is local. Refuses a run that memory cannot hold."""
-    (free, processors), agents = room(on), problem.agents
+    cluster = cluster_capacity(on)
+    free, processors = cluster or (free_memory(), cores())
+    # The choices, from the best. A cluster's memory is of no use to this process.
+    shared = range(min(problem.agents, processors), 0 if cluster else -1, -1)
     if isinstance(on, Local):
-        actors = 0
-    elif on.actors is None:
-        fits = agents <= MOST_AGENTS_ON_THEIR_OWN and needed_memory(problem, agents) <= free
-        actors = agents if fits else min(agents, processors)
+        choices = [0]
+    elif on.actors == "per-agent":
+        choices = [problem.agents]
+    elif on.actors:
+        choices = [min(problem.agents, on.actors)]
+    elif problem.agents <= MOST_AGENTS_ON_THEIR_OWN:
+        choices = [problem.agents, *shared]
     else:
-        actors = agents if on.actors == "per-agent" else min(agents, on.actors)
-    fewer = f"Use fewer actors than {actors:,}, such as --actors {processors}, or --local."
-    require_memory(
-        needed_memory(problem, actors), free, fewer if needed_memory(problem, 0) <= free else SMALLER
-    )
-    return actors
+        choices = list(shared)
+
+    def first_that_fits(counts: Iterable[int]) -> int | None:
+        return next((count for count in counts if needed_memory(problem, count) <= free), None)
+
+    if (actors := first_that_fits(choices)) is not None:
+        return actors
+    if fewer := first_that_fits(shared):
+        mend = f"Use fewer actors than {choices[-1]:,}, such as --actors {fewer}, or --local."
+    else:
+        mend = SMALLER if fewer is None else "Use --local."
+    raise out_of_memory(needed_memory(problem, choices[-1]), free, mend)
 
 
-def room(on: Placement) -> tuple[int, int]:
-    """The bytes of memory and the cores that a run can use: a cluster's, or else this machine's."""
-    if isinstance(on, Ray) and (on.address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())):
-        from adaptnet.orchestrator.cluster import capacity, ray_for
-        from adaptnet.orchestrator.embedded import private_folder
+def cluster_capacity(on: Placement) -> tuple[int, int] | None:
+    """The bytes of memory and the cores of the cluster that the run would use, if any."""
+    is_initialised = (ray := sys.modules.get("ray")) and ray.is_initialized()
+    if isinstance(on, Local) or not (on.address or is_initialised):
+        return None
+    from adaptnet.orchestrator.ray.cluster import capacity, ray_for
+    from adaptnet.orchestrator.ray.embedded import private_folder
 
-        with ray_for(on.address, workers=0):
-            if not private_folder():
-                return capacity()
-    return free_memory(), cores()
+    with ray_for(on.address, workers=0):
+        return None if private_folder() else capacity()

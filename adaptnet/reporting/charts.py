@@ -10,9 +10,10 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from adaptnet.analysis.display.figures import agent_histogram
-from adaptnet.analysis.display.table import has_clock
-from adaptnet.result import Result
+from adaptnet.api.result import Result
+from adaptnet.display.figures.curves import agent_histogram
+from adaptnet.display.figures.style import new_figure
+from adaptnet.experiment.summary import has_clock
 
 MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only
 CAPTIONS = {
@@ -40,7 +41,8 @@ def curves(result: Result) -> Iterator[Chart]:
 
 
 def agents(result: Result) -> Iterator[Chart]:
-    data, labels = result.data, list(result.summary["strategies"])
+    data = result.data
+    labels = list(result.summary["strategies"])
     is_large = data.sizes["link"] > MOST_AS_VECTORS
     for label in labels[:1] if is_large else labels:
         yield _drawn(f"The network under {label}", partial(result.plot_network, strategy=label), is_large)
@@ -58,8 +60,9 @@ def traffic(result: Result) -> Iterator[Chart]:
 
 def _drawn(caption: str, draw: Callable[[Axes], object], as_pixels: bool = False) -> Chart:
     with rc_context({"legend.fontsize": 8}):
-        figure = Figure(figsize=(5, 3.7), layout="constrained")  # small enough to read on a phone
-        draw(ax := figure.subplots())
+        figure = new_figure(5, 3.7, dpi=100)  # small enough to read on a phone
+        ax = figure.subplots()
+        draw(ax)
     for collection in ax.collections:
         collection.set_rasterized(as_pixels)
     return chart(caption, figure)

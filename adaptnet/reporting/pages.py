@@ -8,17 +8,19 @@ from typing import Any
 import tomlkit
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adaptnet.analysis.display import table
-from adaptnet.analysis.display.data_table import data_tables
-from adaptnet.analysis.display.markup import as_html
-from adaptnet.progress import tell
+from adaptnet.api.result import Result
+from adaptnet.display.tables import run as tables
+from adaptnet.display.tables.data import data_tables
+from adaptnet.display.tables.html import as_html
+from adaptnet.display.tables.sweep import render
+from adaptnet.display.text import counted
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.experiment.summary import is_measured
+from adaptnet.io.progress import tell
 from adaptnet.reporting import charts, words
 from adaptnet.reporting.replay import NoReplay, record, stored_experiment
 from adaptnet.reporting.sweep import sweep_figures
-from adaptnet.result import Result
-from adaptnet.settings.experiment import Experiment
-from adaptnet.sweeps.study import Study
-from adaptnet.sweeps.table import render
+from adaptnet.sweeps.result import SweepResult
 
 MOST_SETTINGS = 500_000  # characters; a large graph or matrix that came from memory takes more
 
@@ -31,53 +33,55 @@ def run_page(
     trust: bool,
     progress: bool,
 ) -> str:
-    summary, attributes = result.summary, result.data.attrs
-    strategies, is_measured = summary["strategies"], "actors" in summary
+    summary = result.summary
+    attributes = result.data.attrs
+    strategies = summary["strategies"]
     replay, excuse = None, "It was left out on request."
-    if is_measured and with_replay:
+    if is_measured(summary) and with_replay:
         try:
             replay = record(result, experiment or stored_experiment(result, folder or Path(), trust))
         except NoReplay as reason:
             excuse = str(reason)
             tell(f"The page has no replay. {excuse}", progress)
-    has_groups = any(one["groups"] for one in strategies.values())
     return _filled(
         "run.html",
         name=folder.resolve().name if folder else "",
         summary=summary,
-        is_measured=is_measured,
+        is_measured=is_measured(summary),
         headline=words.headline(list(strategies.values()), "strategy", "strategies"),
         curves=list(charts.curves(result)),
         agents=list(charts.agents(result)),
         traffic=list(charts.traffic(result)),
         levels=as_html(
-            *table.level_tables(summary),
-            table.rate_table(strategies, is_measured),
-            *table.readings([summary]),
+            *tables.level_tables(summary),
+            tables.rate_table(summary),
+            *tables.readings([summary]),
         ),
-        groups=as_html(*table.group_tables(strategies)) if has_groups else "",
-        totals=as_html(table.traffic_table(summary)),
-        fit=as_html(*data_tables(summary)) if summary["data"] else "",
+        groups=as_html(*tables.group_tables(summary)),
+        totals=as_html(tables.traffic_table(summary)),
+        fit=as_html(*data_tables(summary)),
         replay=replay,
         excuse=excuse,
-        command="run" if is_measured else "theory",
+        command="run" if is_measured(summary) else "theory",
         settings=_toml(json.loads(attributes["experiment"])),
         versions=json.loads(attributes["versions"]),
     )
 
 
-def sweep_page(study: Study, settings: dict[str, Any], name: str) -> str:
-    summary = study.summary
+def sweep_page(result: SweepResult, settings: dict[str, Any], name: str) -> str:
+    summary = result.summary
     cases = [(label, one) for point in summary["points"] for label, one in point["strategies"].items()]
-    notes = [(label, remark) for label, one in cases for remark in table.remarks(one)]
+    notes = [(label, remark) for label, one in cases for remark in tables.remarks(one)]
     return _filled(
         "sweep.html",
         name=name,
         summary=summary,
         headline=words.headline([one for _, one in cases], "case", "cases"),
         notes=list(dict.fromkeys(notes)),
-        charts=[charts.chart(f"MSD {stem[4:].replace('-', ' ')}", one) for stem, one in sweep_figures(study)],
-        points=as_html(*render(summary).renderables, *table.readings(summary["points"])),
+        charts=[
+            charts.chart(f"MSD {stem[4:].replace('-', ' ')}", one) for stem, one in sweep_figures(result)
+        ],
+        points=as_html(*render(summary).renderables, *tables.readings(summary["points"])),
         command="sweep --theory" if summary["theory_only"] else "sweep",
         settings=_toml(settings),
         versions={},
@@ -93,5 +97,5 @@ def _filled(template: str, **values: Any) -> str:
         loader=PackageLoader("adaptnet.reporting", "page"), autoescape=True, undefined=StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    helpers = dict(words=words, remarks=table.remarks, counted=table.counted, version=version("adaptnet"))
+    helpers = dict(words=words, remarks=tables.remarks, counted=counted, version=version("adaptnet"))
     return environment.get_template(template).render(helpers | values)

@@ -13,16 +13,15 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import pdist
 
 from adaptnet.analysis.dataset import graph_of
-from adaptnet.analysis.display.figures import decibels
-from adaptnet.analysis.display.layout import layout
-from adaptnet.checkpoints.fingerprint import differences
-from adaptnet.checkpoints.settings import restored
+from adaptnet.api.result import RESULTS, Result
+from adaptnet.display.figures.layout import layout
+from adaptnet.display.figures.style import decibels
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.experiment.settings.user_code import Untrusted, trusting
+from adaptnet.experiment.stored import restored
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local
-from adaptnet.reporting.seats import ENTRIES, numbers, seat
-from adaptnet.result import RESULTS, Result
-from adaptnet.settings.experiment import Experiment
-from adaptnet.settings.user_code import Untrusted, trusting
+from adaptnet.reporting.agent_rounds import ENTRIES, agent_round, numbers
 from adaptnet.topology.graph import Graph
 
 MOST_SHOWN = 40  # agents
@@ -59,12 +58,15 @@ def record(result: Result, experiment: Experiment) -> dict[str, Any]:
         frames, errors = [], []
 
         def keep_frame() -> None:
-            frames.append([[seat(live, agent, label, index) for agent in index] for label in live.strategies])
+            frames.append(
+                [[agent_round(live, agent, label, index) for agent in index] for label in live.strategies]
+            )
             errors.append([live.errors(label) for label in live.strategies])
 
         live.step()
         keep_frame()
-        rounds, count = [1], int(np.clip(MOST_BYTES // len(json.dumps(frames)), 3, MOST_FRAMES))
+        rounds = [1]
+        count = int(np.clip(MOST_BYTES // len(json.dumps(frames)), 3, MOST_FRAMES))
         for round in _advancing(live, frame_rounds(result.summary["rounds"], count)):
             rounds.append(round)
             keep_frame()
@@ -79,7 +81,7 @@ def record(result: Result, experiment: Experiment) -> dict[str, Any]:
         "entries": entries[:ENTRIES],
         "has_more_entries": len(entries) > ENTRIES,
         "rounds": rounds,
-        "seats": frames,
+        "agent_rounds": frames,
         **_drawing(graph, shown),
         **_colouring(np.array(errors), shown),
     }
@@ -112,7 +114,7 @@ def _reopened(result: Result, experiment: Experiment, watch: list[Any]) -> Live:
     except Exception as error:  # a user's file may by now raise anything
         raise NoReplay(f"The experiment cannot be rebuilt: {error}") from None
     stored = json.loads(result.data.attrs["fingerprint"])
-    if changed := differences(replace(live.problem, experiment=experiment), stored):
+    if changed := replace(live.problem, experiment=experiment).differences(stored):
         live.close()
         raise NoReplay(
             f"The experiment is no longer the one that was run. It differs in {', '.join(changed[:6])}."
@@ -155,7 +157,8 @@ def _drawing(graph: Graph, shown: np.ndarray) -> dict[str, Any]:
 def _colouring(errors: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
     """From squared errors (frame, strategy, agent). The scale ignores whatever blows up."""
     levels = decibels(errors)
-    start, finite = levels[0][np.isfinite(levels[0])], levels[np.isfinite(levels)]
+    start = levels[0][np.isfinite(levels[0])]
+    finite = levels[np.isfinite(levels)]
     high = np.ceil(start.max()) if start.size else 0
     low = min(np.floor(np.percentile(finite, 1)) if finite.size else 0, high - 10)
     clipped = np.nan_to_num(levels, nan=high).clip(low, high)

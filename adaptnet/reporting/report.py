@@ -1,12 +1,12 @@
-"""The front door of reports. What draws and fills the page is slow to import, so it waits for a call."""
+"""Writes a report. What draws and fills the page is slow to import, so it waits for a call."""
 
 from pathlib import Path
 
-from adaptnet.analysis.display.saving import Formats, checked_formats, save_figures
+from adaptnet.api.result import Result, load_result
+from adaptnet.display.figures.saving import Formats, checked_formats, save_figures
 from adaptnet.errors import InputError, require
-from adaptnet.folders import new_folder, written_whole
-from adaptnet.result import Result, load_result
-from adaptnet.settings.experiment import Experiment
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.io.folders import new_folder, written_whole
 from adaptnet.sweeps.store import PLAN
 
 REPORT = "report.html"
@@ -46,9 +46,9 @@ def report(
     path = Path(out or Path(new_folder("report") if isinstance(source, Result) else source, REPORT))
 
     if not isinstance(source, Result) and Path(source, PLAN).exists():
-        study, settings = read_sweep(Path(source))
-        page = sweep_page(study, settings, Path(source).resolve().name)
-        save_figures(sweep_figures(study), path.parent, formats)
+        sweep, settings = read_sweep(Path(source))
+        page = sweep_page(sweep, settings, Path(source).resolve().name)
+        save_figures(sweep_figures(sweep), path.parent, formats)
     else:
         result = source if isinstance(source, Result) else load_result(source)
         folder = None if isinstance(source, Result) else Path(source)

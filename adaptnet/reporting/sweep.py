@@ -10,25 +10,28 @@ from matplotlib.ticker import AutoLocator
 
 from adaptnet.errors import InputError
 from adaptnet.sweeps.figures import figures
+from adaptnet.sweeps.result import SweepResult
 from adaptnet.sweeps.store import PLAN, finished_points
-from adaptnet.sweeps.study import Study
 
 
-def read_sweep(folder: Path) -> tuple[Study, dict[str, Any]]:
+def read_sweep(folder: Path) -> tuple[SweepResult, dict[str, Any]]:
     """The finished points, and the settings that repeat the sweep."""
     try:
         plan = json.loads((folder / PLAN).read_bytes())
-        count, theory_only, settings = len(plan["points"]), plan["theory_only"], _settings(plan)
+        count = len(plan["points"])
+        theory_only = plan["theory_only"]
+        settings = _settings(plan)
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{folder / PLAN} is damaged, or cannot be read. Run the sweep again.") from None
     if not (records := finished_points(folder, count)):
         raise InputError(f"The sweep in {folder} has no finished point. Resume it first.")
-    return Study.of(records, count, theory_only), settings
+    return SweepResult.of(records, count, theory_only), settings
 
 
-def sweep_figures(study: Study) -> Iterator[tuple[str, Figure]]:
-    for name, figure in figures(study.frame):
-        if isinstance(ticks := figure.axes[0].xaxis.get_major_locator(), AutoLocator):
+def sweep_figures(result: SweepResult) -> Iterator[tuple[str, Figure]]:
+    for name, figure in figures(result.frame):
+        ticks = figure.axes[0].xaxis.get_major_locator()
+        if isinstance(ticks, AutoLocator):
             ticks.set_params(nbins=4)  # long numbers would run into each other
         yield name, figure
 

@@ -1,9 +1,9 @@
 """The verdicts, in plain words."""
 
 from collections import Counter
-from typing import Any
 
-from adaptnet.analysis.display.table import counted, decibels
+from adaptnet.display.text import counted, db_text
+from adaptnet.experiment.summary import PointSummary, StrategySummary
 
 MEANINGS = {
     "agrees": "agree{s} with the theory",
@@ -18,16 +18,18 @@ MEANINGS = {
 }
 
 
-def verdict_of(strategy: dict[str, Any]) -> str:
+def verdict_of(strategy: StrategySummary) -> str:
     """A prediction has no verdict but its stability."""
     unchecked = "stable-in-mean" if strategy.get("stable_in_mean") else "unknown"
     return strategy.get("verdict") or {True: "stable", False: "unstable", None: unchecked}[strategy["stable"]]
 
 
-def headline(strategies: list[dict[str, Any]], one: str, many: str) -> str:
+def headline(strategies: list[StrategySummary], one: str, many: str) -> str:
     """Such as "Of 3 strategies, 2 agree with the theory and 1 diverged."."""
     counts = Counter(map(verdict_of, strategies)).most_common()
-    clauses = [f"{count:,} {MEANINGS[verdict].format(s='s' * (count == 1))}" for verdict, count in counts]
+    clauses = [
+        f"{count:,} {MEANINGS[verdict].format(s='s' if count == 1 else '')}" for verdict, count in counts
+    ]
     if len(strategies) == 1:
         return f"The {one} {clauses[0].removeprefix('1 ')}."
     if len(clauses) == 1:
@@ -39,20 +41,22 @@ def headline(strategies: list[dict[str, Any]], one: str, many: str) -> str:
     return f"Of {len(strategies):,} {many}, {', '.join(clauses[:-1])} and {clauses[-1]}."
 
 
-def sentence(strategy: dict[str, Any]) -> str:
+def sentence(strategy: StrategySummary) -> str:
     msd, settling = strategy["msd"], strategy["rounds_to_settle"]
-    measured, predicted = decibels(msd.get("measured")), decibels(_predicted(strategy))
-    outcome = f"settled at {measured}" if msd.get("measured") else f"ended at {decibels(msd.get('final'))}"
+    measured = db_text(msd.get("measured"))
+    predicted = db_text(_predicted(strategy))
+    outcome = f"settled at {measured}" if msd.get("measured") else f"ended at {db_text(msd.get('final'))}"
     needs = f" It needs about {counted(settling, 'round')} to settle." if settling else ""
     level = f" Its error should settle at {predicted} dB." if _predicted(strategy) else ""
+    as_predicted = ", as the theory predicts" if strategy["stable"] is False else ""
+    ending = "" if msd.get("final") is None else f"Its error {outcome} dB. "
     return {
         "agrees": f"Its error settled at {measured} dB, and the theory predicts {predicted} dB.",
         "disagrees": f"Its error settled at {measured} dB, but the theory predicts {predicted} dB. "
         "That is further apart than chance explains.",
         "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
-        "diverged": "Its error blew up" + ", as the theory predicts" * (strategy["stable"] is False) + ".",
-        "no-theory": f"Its error {outcome} dB. " * (msd.get("final") is not None)
-        + "No prediction covers this case.",
+        "diverged": f"Its error blew up{as_predicted}.",
+        "no-theory": f"{ending}No prediction covers this case.",
         "stable": f"It is stable.{level}{needs}",
         "stable-in-mean": f"It is stable in the mean. The mean square was not checked.{level}{needs}",
         "unstable": "Its error will not settle near the minimiser.",
@@ -60,7 +64,7 @@ def sentence(strategy: dict[str, Any]) -> str:
     }[verdict_of(strategy)]
 
 
-def best_point(points: list[dict[str, Any]], theory_only: bool) -> str:
+def best_point(points: list[PointSummary], theory_only: bool) -> str:
     levels = [
         (level, label, point["settings"])
         for point in points
@@ -73,8 +77,8 @@ def best_point(points: list[dict[str, Any]], theory_only: bool) -> str:
     level, label, settings = min(levels, key=lambda entry: entry[0])
     where = ", ".join(f"{key} = {value}" for key, value in settings.items())
     kind = "predicted" if theory_only else "measured"
-    return f"The lowest {kind} error is {decibels(level)} dB, for {label} with {where}."
+    return f"The lowest {kind} error is {db_text(level)} dB, for {label} with {where}."
 
 
-def _predicted(strategy: dict[str, Any]) -> float | None:
+def _predicted(strategy: StrategySummary) -> float | None:
     return strategy["msd"]["exact"] or strategy["msd"]["lyapunov"]

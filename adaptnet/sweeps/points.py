@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.agents.strategy import Strategy
+from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.errors import InputError, RunError
-from adaptnet.settings.base import Settings
-from adaptnet.settings.experiment import Experiment
-from adaptnet.settings.sweep import assign, checked_sweep, given
-from adaptnet.settings.user_code import GIVEN_OPTIONS
+from adaptnet.experiment.settings.base import Settings
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.experiment.settings.sweep import assign, checked_sweep, given
+from adaptnet.experiment.settings.user_code import GIVEN_OPTIONS
+from adaptnet.experiment.summary import Setting
 
-Label = bool | int | float | str
 LONGEST_LABEL = 80
 
 
 @dataclass(frozen=True)
 class Point:
-    settings: dict[str, Label]  # the swept values, as tables and figures show them
+    settings: dict[str, Setting]  # the swept values, as tables and figures show them
     experiment: Experiment
 
 
@@ -50,7 +50,7 @@ def points_of(experiment: Experiment, over: Mapping[str, Any] | None) -> list[Po
 
 
 @contextmanager
-def naming(settings: dict[str, Label]) -> Iterator[None]:
+def naming(settings: dict[str, Setting]) -> Iterator[None]:
     """Say at which point an error arose."""
     try:
         yield
@@ -59,10 +59,10 @@ def naming(settings: dict[str, Label]) -> Iterator[None]:
         raise type(error)(f"At the sweep's point {point}: {error}") from None
 
 
-def labels(values: list[Any]) -> list[Label]:
+def labels(values: list[Any]) -> list[Setting]:
     """Numbers stay as they are. The rest become short texts, numbered where two would read the same."""
     seen: Counter[str] = Counter()
-    result: list[Label] = []
+    result: list[Setting] = []
     for value in values:
         if isinstance(value, int | float):
             result.append(value)
@@ -88,7 +88,9 @@ def as_text(value: Any) -> str:
             return value.name
         case dict():
             names = ("graph", "file", "name", "kind")  # their values speak for themselves
-            return " ".join(f"{key}=" * (key not in names) + as_text(inner) for key, inner in value.items())
+            return " ".join(
+                as_text(inner) if key in names else f"{key}={as_text(inner)}" for key, inner in value.items()
+            )
         case list() | tuple() | np.ndarray():
             return f"[{', '.join(map(as_text, value[:LONGEST_LABEL]))}]"
         case str() | int() | float() | np.generic() | None:

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from adaptnet.checkpoints.fingerprint import Fingerprint
-from adaptnet.checkpoints.settings import portable, restored
 from adaptnet.errors import InputError
-from adaptnet.folders import write_json
-from adaptnet.settings.experiment import Experiment
+from adaptnet.experiment.fingerprint import Fingerprint
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.experiment.stored import portable, restored
+from adaptnet.experiment.summary import PointSummary
+from adaptnet.io.folders import write_json
 from adaptnet.sweeps.points import Point, points_of
 
 FORMAT_VERSION = 2
@@ -19,7 +20,8 @@ PLAN = "sweep.json"
 
 def save_plan(folder: Path, points: list[Point], fingerprints: list[Fingerprint], theory_only: bool) -> None:
     """The first point's experiment is stored whole, and of each point the sections that differ from it."""
-    base, entries = portable(points[0].experiment), []
+    base = portable(points[0].experiment)
+    entries = []
     for point, fingerprint in zip(points, fingerprints):
         sections = portable(point.experiment)
         changes = {key: sections.get(key) for key in base | sections if sections.get(key) != base.get(key)}
@@ -58,11 +60,14 @@ def load_plan(folder: Path, experiment: Experiment | None) -> tuple[list[Point],
         return points, [entry.get("fingerprint", {}) for entry in entries]
 
 
-def save_point(folder: Path, number: int, record: dict[str, Any]) -> None:
-    write_json(_point_file(folder, number), record)
+def save_point(folder: Path, number: int, record: PointSummary) -> None:
+    path = _point_file(folder, number)
+    with suppress(OSError):  # then writing says why
+        path.parent.mkdir(exist_ok=True)
+    write_json(path, record)
 
 
-def finished_points(folder: Path, count: int) -> dict[int, dict[str, Any]]:
+def finished_points(folder: Path, count: int) -> dict[int, PointSummary]:
     records = {}
     for number in range(count):
         if (path := _point_file(folder, number)).exists():

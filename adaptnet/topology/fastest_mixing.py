@@ -41,7 +41,9 @@ def _best_matrix(agents: int, l: tuple[int, ...], k: tuple[int, ...]) -> np.ndar
     _, part = Graph.from_indices(agents, np.array(l), np.array(k)).components()
     average = (part[:, None] == part) / np.bincount(part)[part]
 
-    weights, slem, I = cp.Variable(len(l), nonneg=True), cp.Variable(), np.eye(agents)
+    weights = cp.Variable(len(l), nonneg=True)
+    slem = cp.Variable()
+    I = np.eye(agents)
     A = I - incidence @ cp.diag(weights) @ incidence.T
     limits = [abs(incidence) @ weights <= 1, A - average << slem * I, A >> -slem * I]
     program = cp.Problem(cp.Minimize(slem), limits)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
+from adaptnet.topology.coordinates import coordinates
 from adaptnet.topology.records import LinkRecords, as_columns
 
 if TYPE_CHECKING:
@@ -35,13 +36,11 @@ class Graph:
     links: csr_array  # [l, k] = 1 if l sends to k; no diagonal; symmetric unless directed
     labels: np.ndarray  # the agents' ids: all integers or all text
     directed: bool
-    positions: np.ndarray | None = None  # (agent, 2)
+    positions: np.ndarray | None = None  # (agent, 2), NaN for an agent that has none
     attributes: dict[str, np.ndarray] = field(default_factory=dict)  # per agent, None where it has none
     groups: np.ndarray | None = None  # per agent, an index into group_names
     group_names: tuple[str, ...] = ()
-    phases: tuple[
-        csr_array, ...
-    ] = ()  # if it varies in time: the links of each round, whose union is `links`
+    phases: tuple[csr_array, ...] = ()  # if it varies: the links of each round, whose union is `links`
     records: LinkRecords | None = None  # if its source says more of the links than their ends
     reading: Reading | None = None  # if it came from a file
 
@@ -86,19 +85,20 @@ class Graph:
         labels, agent = _number(np.array([str(node) for node in nodes]))
         if len(labels) < len(nodes):
             raise ValueError("two nodes have ids that read the same, like 1 and '1'. Rename one")
-        number, edges = dict(zip(nodes, agent.tolist())), list(edges)
+        number = dict(zip(nodes, agent.tolist()))
+        edges = list(edges)
         if strangers := [end for edge in edges for end in edge[:2] if end not in number]:
             raise ValueError(
                 f"an edge ends at {strangers[0]!r}, which is not one of its nodes. Add that node"
             )
         l, k = np.array([(number[l], number[k]) for l, k, _ in edges], dtype=int).reshape(-1, 2).T
-        data = [nodes[node] for node in sorted(nodes, key=number.__getitem__)]
-        columns = as_columns([attributes for *_, attributes in edges])
+        attributes = as_columns([nodes[node] for node in sorted(nodes, key=number.__getitem__)])
+        columns = as_columns([values for *_, values in edges])
         return replace(
             cls.from_indices(len(labels), l, k, directed),
             labels=labels,
-            attributes=as_columns(data),
-            positions=_positions(data),
+            attributes=attributes,
+            positions=coordinates(attributes),
             records=LinkRecords(l, k, columns) if columns else None,
         )
 
@@ -193,15 +193,6 @@ class Graph:
 
     def _with_links(self, change: Callable[[csr_array], csr_array]) -> Graph:
         return replace(self, links=change(self.links), phases=tuple(map(change, self.phases)))
-
-
-def _positions(nodes: list[dict[Any, Any]]) -> np.ndarray | None:
-    """The points that networkx keeps as `pos`, or as `x` and `y`, if every node has one."""
-    try:
-        points = np.array([node.get("pos", (node.get("x"), node.get("y"))) for node in nodes], dtype=float)
-    except (TypeError, ValueError):
-        return None
-    return points if points.shape == (len(nodes), 2) and np.isfinite(points).all() else None
 
 
 def _number(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

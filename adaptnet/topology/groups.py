@@ -56,12 +56,14 @@ def bottleneck(graph: Graph, A: csc_array) -> list[Bottleneck]:
     """
     if graph.groups is None:
         return []
-    group, count = graph.groups, len(graph.group_names)
+    group = graph.groups
+    count = len(graph.group_names)
     l, k = graph.links.nonzero()
     leaving = np.bincount(group[l], group[l] != group[k], count).astype(int)
     conductance = [None] * count
     if count > 1 and graph.components()[0] == 1:
-        p, entries = perron(A), A.tocoo()
+        p = perron(A)
+        entries = A.tocoo()
         l, k = entries.coords
         flow = np.bincount(group[k], p[k] * entries.data * (group[l] != group[k]), count)
         mass = np.bincount(group, p)

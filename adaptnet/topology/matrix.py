@@ -17,7 +17,9 @@ def combination_matrix(values: Any, setting: str) -> csc_array:
     A = square(values, setting)
     entries = A.tocoo()
     if (bad := np.flatnonzero(~np.isfinite(entries.data) | (entries.data < 0))).size:
-        l, k, weight = entries.row[bad[0]], entries.col[bad[0]], entries.data[bad[0]]
+        l = entries.row[bad[0]]
+        k = entries.col[bad[0]]
+        weight = entries.data[bad[0]]
         raise InputError(f"{setting}[{l}][{k}] = {weight:g}: a weight must be finite and at least 0.")
 
     sums = np.bincount(entries.col, entries.data, minlength=A.shape[0])
@@ -40,7 +42,8 @@ def unrounded(A: csc_array) -> tuple[csc_array, float]:
     if error <= TOLERANCE or not sums_to_one(A) or (A.data < 0).any():
         return A, 0.0
     if (A != A.T).nnz == 0:  # scaling both sides keeps it symmetric, which several strategies need
-        scale, (l, k) = np.ones(A.shape[0]), A.tocoo().coords
+        scale = np.ones(A.shape[0])
+        l, k = A.tocoo().coords
         for _ in range(200):
             scale = np.sqrt(scale / (A @ scale))
         A = csc_array((A.data * (scale[l] * scale[k]), A.indices, A.indptr), A.shape)
@@ -101,7 +104,8 @@ def _from_entries(senders: list[int], receivers: list[int], weights: list[float]
 
 def _mend(A: csc_array, sums: np.ndarray) -> str:
     """The likeliest reason why the columns do not sum to one."""
-    column_error, row_error = abs(sums - 1).max(), abs(A.sum(axis=1) - 1).max()
+    column_error = abs(sums - 1).max()
+    row_error = abs(A.sum(axis=1) - 1).max()
     if row_error <= TOLERANCE or row_error <= ROUNDING < column_error:
         return "Its rows sum to one instead. Transpose it, as network.transpose does: column k is what agent k gives."
     if column_error <= ROUNDING:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from adaptnet.errors import suggest
-from adaptnet.tables import MISSING, numbers_in
+from adaptnet.io.tables import MISSING, numbers_in
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -55,10 +55,12 @@ class LinkRecords(NamedTuple):
         known = np.flatnonzero(~np.isnan(values))
         keys = link_keys(self.senders[known], self.receivers[known])
         order = np.lexsort([values[known], keys])
-        keys, values = keys[order], np.append(values[known][order], np.nan)
+        keys = keys[order]
+        values = np.append(values[known][order], np.nan)
 
         def looked_up(wanted: np.ndarray) -> np.ndarray:
-            first, stop = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, "right")
+            first = np.searchsorted(keys, wanted)
+            stop = np.searchsorted(keys, wanted, "right")
             return np.where(stop > first, [values[first], values[stop - 1]], np.nan)
 
         found = looked_up(link_keys(l, k))

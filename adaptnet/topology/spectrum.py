@@ -3,16 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse import csc_array, csgraph, csr_array, diags_array, eye_array
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs, splu
+
+from adaptnet.topology.lanczos import Operator, lanczos
 
 MOST_DENSE_AGENTS = 500
 MOST_DENSE_AS_LAST_RESORT = 2500
 MOST_WORK = 1e10  # matrix entries that an iteration may visit: some tens of seconds
 SHIFT = 1 + 1e-12  # just outside the spectrum
-
-Operator = Callable[[np.ndarray], np.ndarray]
 
 
 def perron(A: csc_array) -> np.ndarray:
@@ -81,7 +80,8 @@ def _iterate(W: csr_array) -> tuple[np.ndarray, bool]:
         for _ in range(50):
             p = 0.2 * p + 0.8 * (W @ p) / given  # keeping a share damps oscillation
         p /= [p[:, 0].sum(), p[:, 1].sum()]
-        previous, gap = gap, abs(p[:, 0] - p[:, 1]).sum()
+        previous = gap
+        gap = abs(p[:, 0] - p[:, 1]).sum()
         if gap < 1e-14 or gap > 0.8 * previous:
             return p[:, 0], gap < 1e-13
 
@@ -131,10 +131,11 @@ def _symmetric_slem(S: csr_array, first: np.ndarray) -> float | None:
         return float(abs(np.linalg.eigvalsh(S.toarray())[:-1]).max())
     steps = int(min(MOST_WORK / (S.nnz + 5 * len(first)), 20_000))
     if not _is_thin(S):
-        return _lanczos(S.dot, first, steps, float)
+        return _second_radius(S.dot, first, steps, float)
     identity = SHIFT * eye_array(len(first))
-    below, above = splu(csc_array(identity - S)), splu(csc_array(identity + S))
-    return _lanczos(
+    below = splu(csc_array(identity - S))
+    above = splu(csc_array(identity + S))
+    return _second_radius(
         lambda x: (below.solve(x) + above.solve(x)) / (2 * SHIFT),
         first,
         steps // 10,
@@ -150,31 +151,26 @@ def _is_thin(A: csr_array | csc_array) -> bool:
     return 10 * band < len(rank) and len(rank) * band**2 < MOST_WORK
 
 
-def _lanczos(
+def _second_radius(
     apply: Operator, first: np.ndarray, steps: int, as_slem: Callable[[float], float]
 ) -> float | None:
     """`as_slem` of a symmetric operator's spectral radius, leaving out its eigenvector `first`."""
 
     def deflated(x: np.ndarray) -> np.ndarray:
-        return x - (first * x).sum() * first
+        return x - (first @ x) * first
 
-    q = deflated(np.random.default_rng(0).standard_normal(len(first)))
-    q, before = q / np.linalg.norm(q), np.zeros_like(q)
-    alpha, beta = [], [0.0]
-    value, change, next_look = 0.0, 1.0, 20
-    for step in range(1, steps + 1):
-        r = apply(q) - beta[-1] * before
-        alpha.append((q * r).sum())
-        r = deflated(r - alpha[-1] * q)
-        beta.append(np.sqrt((r * r).sum()))
-        is_exhausted = beta[-1] < 1e-13
-        if step == next_look or is_exhausted:
-            ends = [eigvalsh_tridiagonal(alpha, beta[1:-1], "i", (i, i)) for i in (0, step - 1)]
-            previous, value = value, float(as_slem(np.abs(ends).max()))
-            change, next_look = abs(value - previous), step + max(20, step // 4)
-            if is_exhausted or change < 1e-7 * (1 - value) + 1e-15:
+    start = deflated(np.random.default_rng(0).standard_normal(len(first)))
+    value = 0.0
+    change = 1.0
+    next_look = 20
+    for step, found in zip(range(1, steps + 1), lanczos(lambda x: deflated(apply(deflated(x))), start)):
+        if step == next_look or found.is_complete:
+            previous = value
+            value = float(as_slem(found.ends().radius))
+            change = abs(value - previous)
+            next_look = step + max(20, step // 4)
+            if found.is_complete or change < 1e-7 * (1 - value) + 1e-15:
                 return value
-        q, before = r / beta[-1], q
     return value if change < 1e-3 * (1 - value) else None
 
 

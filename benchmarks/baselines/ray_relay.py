@@ -5,7 +5,7 @@ import time
 import numpy as np
 import ray
 
-from adaptnet.orchestrator.embedded import embedded_ray
+from adaptnet.orchestrator.ray.embedded import embedded_ray
 
 DIM, MU = 10, 0.01
 

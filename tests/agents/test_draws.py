@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from adaptnet.agents import draws
+from adaptnet.agents.kernels import draws
 
 
 @numba.njit

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptnet.agents.frames import ABORT, Aborted, Expected, Mailbox, pack
+from adaptnet.agents.transport.frames import ABORT, Aborted, Expected, Mailbox, pack
 
 TAGS = [(0, round, exchange) for round in range(3) for exchange in range(2)]
 FRAMES = [pack(tag, sender, bytes([*tag, sender])) for tag in TAGS for sender in (4, 2)]

@@ -5,7 +5,7 @@ import pytest
 from cases import DIRECTED, run_local, small, strategy_of
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 CORRECTED = ["exact-diffusion", "extra", "gradient-tracking", "push-sum"]
 MODELS = np.random.default_rng(0).standard_normal((6, 3))

@@ -1,10 +1,22 @@
+import signal
+import sys
+import tempfile
+import threading
+import time
 from contextlib import ExitStack, closing
 
 import pytest
 import zmq
-from processes import wait_until
+from processes import launched, wait_until
 
-from adaptnet.agents.sockets import Keys, Severed, SocketPost, Sockets, address_of, is_connected
+from adaptnet.agents.transport.sockets import (
+    Disconnected,
+    Keys,
+    Sockets,
+    SocketTransport,
+    address_of,
+    is_connected,
+)
 
 
 @pytest.fixture
@@ -13,16 +25,16 @@ def run():
         yield sockets
 
 
-def post_to(sockets, inbox):
-    post = SocketPost(sockets, sockets.bind("127.0.0.1", 1024), sockets.bind("127.0.0.1", 1024))
-    post.connect({7: address_of(inbox)})
-    return post
+def transport_to(sockets, inbox):
+    transport = SocketTransport(sockets, sockets.bind("127.0.0.1", 1024), sockets.bind("127.0.0.1", 1024))
+    transport.connect({7: address_of(inbox)})
+    return transport
 
 
 @pytest.mark.parametrize("knows_the_public_key", [False, True])
 def test_a_client_without_the_key_is_refused(run, knows_the_public_key):
     inbox = run.bind("127.0.0.1", 1024)
-    post = post_to(run, inbox)
+    transport = transport_to(run, inbox)
     with ExitStack() as stack:
         stranger = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUSH))
         stranger.linger = 0
@@ -32,16 +44,45 @@ def test_a_client_without_the_key_is_refused(run, knows_the_public_key):
         stranger.connect(address_of(inbox))
         stranger.send(b"foreign")
         assert not inbox.poll(500)
-    post.send([7], b"ours")
+    transport.send([7], b"ours")
     assert inbox.poll(5000) and inbox.recv() == b"ours"
 
 
 def test_an_oversized_frame_is_not_delivered_and_its_sender_is_told(run):
     inbox = run.bind("127.0.0.1", 1024)
-    post = post_to(run, inbox)
-    post.send([7], bytes(5000))
-    wait_until(lambda: not is_connected(post.peers[7]), 5)
+    transport = transport_to(run, inbox)
+    transport.send([7], bytes(5000))
+    wait_until(lambda: not is_connected(transport.peers[7]), 5)
     assert not inbox.poll(100)
-    for attempt in (post.receive, post.check, lambda: post.send([7], b"")):
-        with pytest.raises(Severed, match="7"):
+    for attempt in (transport.receive, transport.check, lambda: transport.send([7], b"")):
+        with pytest.raises(Disconnected, match="7"):
             attempt()
+
+
+def test_a_heartbeat_is_not_taken_for_a_frame(run):
+    """With keys, the first heartbeat makes a socket look readable although it holds no frame."""
+    inbox, control = run.bind("127.0.0.1", 1024), run.bind("127.0.0.1", 1024)
+    transport = SocketTransport(run, inbox, control)
+    driver, peer = run.connect(address_of(control), heartbeat_ivl=10), run.connect(address_of(inbox))
+    assert is_connected(driver, 5000) and is_connected(peer, 5000)
+    late = threading.Timer(0.7, peer.send, [b"late"])
+    late.start()
+    assert transport.receive() == b"late"
+    late.join()
+
+
+def test_hundreds_of_peers_may_connect_while_a_host_is_busy():
+    """A suspended process accepts nothing, so every connection waits in its backlog."""
+    script = "from adaptnet.agents.transport.sockets import *; import sys; "
+    script += "inbox = Sockets(None).bind(sys.argv[1], 1024); print(address_of(inbox), flush=True); input()"
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        launched(sys.executable, "-c", script, folder) as host,
+        closing(Sockets(None)) as sockets,
+    ):
+        address = host.stdout.readline().strip()
+        host.send_signal(signal.SIGSTOP)
+        peers = [sockets.connect(address, reconnect_ivl=-1) for _ in range(120)]
+        time.sleep(0.5)
+        host.send_signal(signal.SIGCONT)
+        assert all(is_connected(peer, 5000) for peer in peers)

@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import adaptnet as an
-from adaptnet.agents import tape
+from adaptnet.agents.compiler import tape
 from adaptnet.agents.host import Host
-from adaptnet.measurement import Plan, Recording
-from adaptnet.orchestrator.blocks import split
-from adaptnet.problem import resolve
+from adaptnet.experiment.plan import Plan, Recording
+from adaptnet.experiment.problem import resolve
+from adaptnet.orchestrator.partition.blocks import split
 
 EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "A", "A")]
 
@@ -99,7 +99,7 @@ def test_a_recorded_step_gives_the_bits_of_the_step_as_written(links, is_complex
 
 
 def test_an_actor_imports_nothing_heavy():
-    modules = "adaptnet.orchestrator.actor, adaptnet.agents.host, adaptnet.agents.strategies.book"
+    modules = "adaptnet.orchestrator.ray.host_actor, adaptnet.agents.host, adaptnet.agents.strategies.book"
     heavy = "{'pandas', 'xarray', 'networkx', 'matplotlib', 'pydantic'}"
     code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
@@ -142,7 +142,7 @@ def test_any_program_gives_the_same_bits_from_its_tape(lines, results, has_absen
     problem = resolve(small(strategies=[Program(lines, results), "cta"], links=links))
     (block,) = split(problem, Plan(Recording.of(5), np.zeros((2, 1, 3))), 1)
     played, written = Host(block), Host(block)
-    assert played.player
-    written.player = None
+    assert played.executor
+    written.executor = None
     np.testing.assert_array_equal(played.advance(5), written.advance(5))
     np.testing.assert_equal(played.states, written.states)

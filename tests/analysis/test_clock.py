@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 import adaptnet as an
 from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.traffic import bytes_sent
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 RING = an.Network("ring", agents=6)
 STAR = an.Network(edges=[[0, 1], [0, 2], [0, 3]])

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from adaptnet.analysis.display.drawing import draw_network, layout
+from adaptnet.display.figures.layout import layout
+from adaptnet.display.figures.network import draw_network
 from adaptnet.topology.graph import Graph
 
 EDGES = [["a", "b"], ["b", r"$\c$"], [r"$\c$", "a"]]

@@ -12,11 +12,13 @@ from cases import run_local, small, strategy_of
 from faults.generated import Momentum
 
 import adaptnet as an
+import adaptnet.budget as budget
+from adaptnet.agents.costs import least_squares, modes, table
+from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.analysis import forecast, theory
-from adaptnet.analysis.theory import budget
 
 MODULES = [
-    importlib.import_module(f"{theory.__name__}.{one.name}") for one in pkgutil.iter_modules(theory.__path__)
+    importlib.import_module(one.name) for one in pkgutil.walk_packages(theory.__path__, f"{theory.__name__}.")
 ]
 ROWS = np.random.default_rng(0).normal(size=(120, 3))
 EXPERIMENTS = [
@@ -27,15 +29,19 @@ EXPERIMENTS = [
 
 
 def places():
-    """Every function and method of the theory, wherever it is known by name."""
-    for module in [forecast, *MODULES]:
+    """Every function and method of the theory, wherever it is known by name, and what costs do for it."""
+    for module in [forecast, modes, least_squares, table, *MODULES]:
         for name, value in vars(module).items():
-            if not getattr(value, "__module__", "").startswith(theory.__name__) or module is budget:
+            is_theory = getattr(value, "__module__", "").startswith((theory.__name__, modes.__name__))
+            if not is_theory or value is modes.pooled:  # the measurement's minimisers need that one too
                 continue
             if inspect.isfunction(value):
                 yield module, name
             elif inspect.isclass(value) and value.__module__ == module.__name__:
                 yield from ((value, key) for key, one in vars(value).items() if inspect.isfunction(one))
+    yield from ((cost, "modes") for cost in AgentCosts.__subclasses__())
+    for noise in (least_squares.GaussianNoise, table.RowNoise):
+        yield from ((noise, method) for method in ("at", "growth"))
 
 
 def measured(result):

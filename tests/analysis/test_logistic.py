@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import adaptnet as an
 from adaptnet.agents.costs import losses
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 
 def test_the_exponential_matches_the_library_function():

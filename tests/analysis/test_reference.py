@@ -118,7 +118,7 @@ def test_on_clusters_the_distance_from_each_agents_own_model_ranks_the_strategie
     assert atc["msd_own"].keys() == atc["msd"].keys()
     assert abs(atc["msd_own"]["measured"] - atc["msd_own"]["exact"]) < 4 * atc["msd_own"]["stderr"]
 
-    from adaptnet.problem import resolve
+    from adaptnet.experiment.problem import resolve
 
     squared = ((result.data.w.values - resolve(experiment).cost.model) ** 2).sum(-1)
     np.testing.assert_allclose(result.data.msd_own[:, -1], squared.mean(axis=(1, 2)), rtol=1e-12)

@@ -6,8 +6,8 @@ from cases import run_local, strategy_of
 from sklearn.datasets import load_digits
 
 import adaptnet as an
-from adaptnet.analysis.theory import routes
-from adaptnet.problem import resolve
+from adaptnet.analysis.theory.dense import route
+from adaptnet.experiment.problem import resolve
 
 RING = an.Network("ring", agents=10)
 
@@ -98,7 +98,7 @@ def test_a_sampled_route_never_contradicts_the_exact_test(graph, name, monkeypat
 
     steps = np.geomspace(1e-3, 0.1, 9)
     exact = list(map(stable, steps))
-    monkeypatch.setattr(routes, "MOST_DENSE_AGENTS", 0)
+    monkeypatch.setattr(route, "MOST_DENSE_AGENTS", 0)
     sampled = list(map(stable, steps))
     assert sampled[0] is True and exact[-1] is False
     assert all(one in (None, truth) for one, truth in zip(sampled, exact))

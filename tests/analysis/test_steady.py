@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import adaptnet as an
 from adaptnet.analysis.steady import Level, including, level_of, trend_of
-from adaptnet.measurement import PARTS, STRETCHES, Recording, Sums
+from adaptnet.experiment.measurement import Sums
+from adaptnet.experiment.plan import PARTS, STRETCHES, Recording
 
 RING = an.Network("ring", agents=10)
 
@@ -102,7 +103,7 @@ def test_auto_goes_on_until_a_slow_curve_has_settled():
 
 
 def test_a_lengthened_run_thins_its_curves_as_a_planned_one_does(monkeypatch):
-    monkeypatch.setattr("adaptnet.measurement.MOST_POINTS", 1000)
+    monkeypatch.setattr("adaptnet.experiment.plan.MOST_POINTS", 1000)
     settings = dict(cost=dict(regressor_covariance=[[0.1, 0], [0, 1]]), theory=False, trials=20)
     data = run_local(on_ring(**settings)).data
     monkeypatch.undo()

@@ -8,8 +8,8 @@ import pytest
 from cases import LECTURE, from_oracle, small, stages, strategy_of
 
 import adaptnet as an
-from adaptnet.api import forecast_of
-from adaptnet.problem import resolve
+from adaptnet.api.predict import forecast_of
+from adaptnet.experiment.problem import resolve
 
 
 def assert_matches_oracle(experiment, net, agents=slice(None)):

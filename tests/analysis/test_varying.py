@@ -7,7 +7,7 @@ import pytest
 from cases import LECTURE, run_local, small, strategy_of
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 SEQUENCE = [[[0, 1], [2, 3], [1, 2]], [[3, 4], [0, 4]], [[1, 3]]]
 

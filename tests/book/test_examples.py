@@ -7,7 +7,7 @@ import adaptnet as an
 from adaptnet.book.catalogue import EXAMPLES, example_named
 from adaptnet.book.regions import book_regions, true_regions, two_agent_msd
 from adaptnet.book.report import EXPERIMENTS
-from adaptnet.cli import main
+from adaptnet.cli.main import main
 
 
 def verdicts(name, **overrides):
@@ -23,7 +23,7 @@ def test_each_example_writes_its_figures_tables_and_files(name, tmp_path):
     assert report.claims and "stand-ins" in repr(report)
     assert json.loads((tmp_path / "summary.json").read_text())["overrides"]["rounds"] == 30
     for file in tmp_path.glob("*.toml"):
-        assert file.read_bytes() == (EXPERIMENTS / file.name).read_bytes()
+        assert file.read_bytes() == EXPERIMENTS[file.name].read_bytes()
 
 
 def test_a_claim_follows_the_run():

@@ -10,7 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 rng = np.random.default_rng(0)
 X = (rng.standard_normal((301, 3)) @ rng.random((3, 3)) + rng.standard_normal((301, 3))) * [1, 50, 0.1] + [

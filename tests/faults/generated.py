@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 LONGER = 6
 MOST_DISAGREEING = 0.005

@@ -17,11 +17,12 @@ from cases import ALL_IMPAIRMENTS, small
 from processes import launched, wait_until
 
 import adaptnet as an
-from adaptnet import api
-from adaptnet.checkpoints.file import read_checkpoint
-from adaptnet.cli import main
-from adaptnet.folders import locked
-from adaptnet.orchestrator import interrupts, pacing
+from adaptnet.api import run as api
+from adaptnet.cli.main import main
+from adaptnet.io.folders import locked
+from adaptnet.orchestrator import interrupts, snapshot_timer
+from adaptnet.orchestrator.checkpoints.file import read_checkpoint
+from adaptnet.orchestrator.checkpoints.state_arrays import arrays_of
 
 ON = an.Local(window=7)
 
@@ -105,7 +106,14 @@ def test_ctrl_c_then_resume_changes_no_bit(changes, tmp_path):
 def test_ctrl_c_does_not_wait_for_a_long_window(tmp_path, monkeypatch):
     monkeypatch.setattr(interrupts, "GRACE_SECONDS", 0.05)
     slept = []
-    with at_round(7, lambda: slept.append([ctrl_c(), time.sleep(20)])), pytest.raises(KeyboardInterrupt):
+
+    def wait_as_for_hosts():
+        ctrl_c()
+        for _ in range(80):
+            time.sleep(0.25)
+        slept.append(True)
+
+    with at_round(7, wait_as_for_hosts), pytest.raises(KeyboardInterrupt):
         an.run(small(), ON, out=tmp_path)
     assert not slept and not read_checkpoint(tmp_path).snapshot
     np.testing.assert_array_equal(an.resume(tmp_path).data.w, an.run(small(), ON).data.w)
@@ -133,6 +141,9 @@ def test_a_locked_folder_takes_no_new_run(tmp_path):
 
 
 def test_no_damage_passes_unnoticed(tmp_path):
+    def plain(snapshot):
+        return vars(snapshot) | dict(state=arrays_of(snapshot.state))
+
     path = interrupted(small(), tmp_path) / "checkpoint.npz"
     whole, original = path.read_bytes(), read_checkpoint(tmp_path)
     for place in range(0, len(whole), 7):
@@ -141,7 +152,7 @@ def test_no_damage_passes_unnoticed(tmp_path):
             read = read_checkpoint(tmp_path)
         except an.InputError:
             continue
-        np.testing.assert_equal(vars(read.snapshot), vars(original.snapshot))  # a byte such as a zip's date
+        np.testing.assert_equal(plain(read.snapshot), plain(original.snapshot))  # a byte such as a zip's date
         np.testing.assert_equal([read.targets, read.experiment], [original.targets, original.experiment])
     path.write_bytes(whole[: len(whole) // 2])
     assert_refused(tmp_path, "checkpoint.npz is damaged")
@@ -218,7 +229,7 @@ def test_an_edited_strategy_file_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize("round, file", [(14, "checkpoint.npz"), (40, "results.nc")])
 def test_a_full_disk_leaves_the_last_checkpoint(round, file, tmp_path, monkeypatch, capsys):
     expected, limits = an.run(small(), ON).data, resource.getrlimit(resource.RLIMIT_FSIZE)
-    monkeypatch.setattr(pacing.Pacer, "is_due", True)
+    monkeypatch.setattr(snapshot_timer.SnapshotTimer, "is_due", True)
     monkeypatch.setattr(an, "load_experiment", lambda *_: small(), raising=False)
 
     def fill_the_disk():

@@ -1,6 +1,5 @@
-"""The rollback loop, on a crew of threads that is lost on cue."""
+"""The rollback loop, on threads that are lost on cue."""
 
-from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,16 +8,16 @@ from cases import ALL_IMPAIRMENTS, small
 
 import adaptnet as an
 from adaptnet.errors import HostLost
-from adaptnet.orchestrator import pacing, rounds
-from adaptnet.orchestrator.local import threads
+from adaptnet.orchestrator import snapshot_timer
+from adaptnet.orchestrator.local import ThreadGroup
 
 ON = an.Local(window=7)
 
 
 @pytest.fixture
 def failing(monkeypatch):
-    """Makes the crew's operations with these numbers fail, once they have done their work."""
-    monkeypatch.setattr(pacing.Pacer, "is_due", True)
+    """Makes the hosts' operations with these numbers fail, once they have done their work."""
+    monkeypatch.setattr(snapshot_timer.SnapshotTimer, "is_due", True)
 
     def install(numbers, error=HostLost):
         operations = []
@@ -28,24 +27,16 @@ def failing(monkeypatch):
             if len(operations) in numbers:
                 raise error("Actor 1 died.")
 
-        @contextmanager
-        def hire(problem, plan, _count, _on, *state):
-            def recover(*state):
-                crew.real = stack.enter_context(threads(problem, plan, *state))
-                crew.blocks = crew.real.blocks
-                count("start")
-
-            def call(method, *arguments):
-                answers = crew.real.call(method, *arguments)
-                count(method)
+        def failing_afterwards(method, name=None):
+            def wrapped(hosts, *arguments):
+                answers = method(hosts, *arguments)
+                count(name or arguments[0])
                 return answers
 
-            with ExitStack() as stack:
-                crew = SimpleNamespace(recover=recover, call=call, restarts_at_start=0)
-                recover(*state)
-                yield crew
+            return wrapped
 
-        monkeypatch.setattr(rounds, "hire", hire)
+        monkeypatch.setattr(ThreadGroup, "start", failing_afterwards(ThreadGroup.start, "start"))
+        monkeypatch.setattr(ThreadGroup, "call", failing_afterwards(ThreadGroup.call))
         return operations
 
     return install
@@ -67,7 +58,7 @@ def test_losses_at_any_step_change_no_bit(changes, failing, tmp_path, capsys):
     operations = failing(losses)
     result = an.run(small(**changes), ON, out=tmp_path, progress=True)
     struck = [operations[number - 1] for number in losses if number <= len(operations)]
-    assert {"start", "advance_watching", "save"} <= set(struck)
+    assert {"start", "advance_measuring", "save"} <= set(struck)
     assert result.summary["restarts"] == len(struck) == capsys.readouterr().err.count("Actor 1 died.")
     for name in expected.data:
         np.testing.assert_array_equal(result.data[name], expected.data[name])
@@ -90,12 +81,12 @@ def test_an_error_is_not_retried_and_leaves_the_folder_free(failing, tmp_path):
 @pytest.mark.parametrize("cost", [0.001, 0.1, 5])
 def test_snapshots_take_under_a_twentieth_of_the_time_at_any_length(cost, monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(pacing, "time", SimpleNamespace(perf_counter=lambda: clock.now))
-    pacer, taken = pacing.Pacer(cost * pacing.BYTES_PER_SECOND), 0
+    monkeypatch.setattr(snapshot_timer, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    timer, taken = snapshot_timer.SnapshotTimer(cost * snapshot_timer.BYTES_PER_SECOND), 0
     while clock.now < 1000:
         clock.now += 0.5
-        if pacer.is_due:
-            with pacer.timing():
+        if timer.is_due:
+            with timer.timing():
                 clock.now, taken = clock.now + cost, taken + 1
         assert taken * cost < 0.05 * clock.now
     assert taken >= min(900, 20 / cost)

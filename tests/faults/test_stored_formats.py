@@ -10,7 +10,7 @@ import xarray as xr
 from stored_kinds import KINDS, experiment_of
 
 import adaptnet as an
-from adaptnet.checkpoints.file import read_checkpoint
+from adaptnet.orchestrator.checkpoints.file import read_checkpoint
 
 HERE = Path(__file__).parent
 

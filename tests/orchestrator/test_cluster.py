@@ -19,7 +19,7 @@ import adaptnet as an
 ISOLATED = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
 
 
-def test_two_nodes_give_the_local_bits_and_survive_the_loss_of_one():
+def on_two_nodes(fault):
     if not (shutil.which("unshare") and shutil.which("ip")):
         pytest.skip("needs unshare and ip, from util-linux and iproute2")
     trial = subprocess.run([*ISOLATED, "ip", "link", "add", "type", "veth"], capture_output=True, text=True)
@@ -35,17 +35,30 @@ def test_two_nodes_give_the_local_bits_and_survive_the_loss_of_one():
     )
     with (
         tempfile.TemporaryDirectory(dir="/tmp") as folder,
-        launched(*ISOLATED, sys.executable, here / "two_nodes.py", folder, env=env) as script,
+        launched(*ISOLATED, sys.executable, here / "two_nodes.py", folder, fault, env=env) as script,
     ):
         output, errors = script.communicate(timeout=180)
     assert script.returncode == 0, errors
-    seen = json.loads(output.splitlines()[-1])
+    return json.loads(output.splitlines()[-1]), errors
+
+
+@pytest.mark.parametrize("fault", ["is-killed", "is-cut-off", "loses-its-address"])
+def test_a_lost_head_node_ends_the_run_before_ray_ends_the_process(fault):
+    seen, errors = on_two_nodes(fault)
+    assert "head node at 10.77.0.1:6379 no longer answers" in seen["error"], errors
+    assert seen["seconds"] < 45 and not seen["left"]
+
+
+def test_two_nodes_give_the_local_bits_and_survive_the_loss_of_one():
+    seen, errors = on_two_nodes("second")
     assert seen["same bits"] == [True, True]
     assert seen["restarts"] == [0, 1], errors
     assert seen["stranger"] == "HANDSHAKE_FAILED_AUTH"
     assert seen["actors on the second"][:5] == [1] * 5
     assert (seen["actors on the second"][-1], seen["all actors"][-1]) == (0, 2)
-    assert "4.0 GiB is free" in seen["too large"]  # the two nodes together
+    both, one = seen["too large"]
+    assert "4.0 GiB is free" in both and "2.0 GiB is free" in one
+    assert seen["auto"] == 1
 
 
 def test_an_address_where_nothing_answers_fails_at_once():

@@ -15,12 +15,12 @@ import ray
 from processes import addresses, launched, processes_of, wait_until
 
 from adaptnet.errors import RunError
-from adaptnet.orchestrator.embedded import embedded_ray
+from adaptnet.orchestrator.ray.embedded import embedded_ray
 
 DRIVER = """
 import os, sys, time
 import ray
-from adaptnet.orchestrator.embedded import embedded_ray
+from adaptnet.orchestrator.ray.embedded import embedded_ray
 
 @ray.remote(num_cpus=0)
 class Actor:

@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 
 import psutil
 from cases import small
@@ -39,4 +40,17 @@ def test_kept_actors_serve_the_next_run_and_then_go():
         again = an.run(small(), an.Ray(2))
         assert len(pids) == 3 and actors() == pids
     assert (again.data.w == first.data.w).all()
+    assert not psutil.Process().children(recursive=True)
+
+
+def test_kept_actors_outlive_the_thread_that_started_them():
+    with an.keep_actors():
+        thread = threading.Thread(target=an.run, args=(small(), an.Ray(2)))
+        thread.start()
+        thread.join()
+        started = psutil.Process().children(recursive=True)
+        assert {"gcs_server", "raylet"} <= {one.name() for one in started}
+        time.sleep(1)  # the system would have killed them at once
+        assert psutil.STATUS_ZOMBIE not in [one.status() for one in started]
+        assert an.run(small(), an.Ray(2)).summary["restarts"] == 0
     assert not psutil.Process().children(recursive=True)

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import adaptnet as an
+from adaptnet.experiment.problem import resolve
 from adaptnet.orchestrator import local, placement
-from adaptnet.problem import resolve
 
 EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "I", "A")]
 
@@ -131,9 +131,22 @@ def test_what_cannot_fit_is_refused_with_the_estimate():
         an.predict(small(network=an.Network("ring", agents=10**6), cost=an.LeastSquares(dim=10_000)))
 
 
-@pytest.mark.parametrize(("agents", "gibibytes", "own"), [(32, 16, True), (33, 16, False), (32, 3, False)])
-def test_agents_get_their_own_actors_if_they_are_few_and_memory_allows(agents, gibibytes, own, monkeypatch):
+@pytest.mark.parametrize(
+    ("agents", "gibibytes", "actors"), [(32, 16, 32), (33, 16, 16), (32, 3, 16), (32, 1, 4), (32, 0.4, 0)]
+)
+def test_by_default_there_are_as_many_actors_as_memory_allows(agents, gibibytes, actors, monkeypatch):
+    """Ray takes 400 MiB, and each actor 130."""
     monkeypatch.setattr(placement, "free_memory", lambda: gibibytes * 2**30)
-    monkeypatch.setattr(placement, "cores", lambda: 4)
-    problem = resolve(small(network=an.Network("ring", agents=agents)))
-    assert placement.count_actors(problem, an.Ray()) == (agents if own else 4)
+    monkeypatch.setattr(placement, "cores", lambda: 16)
+    experiment = small(network=an.Network("ring", agents=agents))
+    assert placement.count_actors(resolve(experiment), an.Ray()) == actors
+    if not actors:
+        assert an.run(experiment).summary["actors"] == 0
+
+
+@pytest.mark.parametrize(("gibibytes", "mend"), [(1, "such as --actors 4, or --local"), (0.4, "Use --local")])
+def test_a_number_of_actors_that_cannot_fit_is_refused_with_one_that_can(gibibytes, mend, monkeypatch):
+    monkeypatch.setattr(placement, "free_memory", lambda: gibibytes * 2**30)
+    monkeypatch.setattr(placement, "cores", lambda: 16)
+    with pytest.raises(an.InputError, match=mend):
+        an.run(small(network=an.Network("ring", agents=32)), an.Ray(16))

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import adaptnet as an
-from adaptnet.cli import main
+from adaptnet.cli.main import main
 from adaptnet.reporting import replay
 
 SCRIPT = "<script>alert(1)</script>"
@@ -56,7 +56,7 @@ def visit():
 
 def shown(page, kind):
     """The factors and the vectors in the rows of one kind of the agent's table."""
-    rows = [row.split("\t") for row in page.locator(f"#seat tr.{kind}").all_inner_texts()]
+    rows = [row.split("\t") for row in page.locator(f"#view tr.{kind}").all_inner_texts()]
     return [row[1] for row in rows], np.array([row[2:] for row in rows], float)
 
 
@@ -115,7 +115,7 @@ def test_users_text_stays_text(tmp_path, visit):
     )
     result = run_local(experiment)
     page = visit(an.report(result, out=tmp_path / "page.html"))
-    for place in ("#seat-title", "#strategy", ".verdicts", "section:has(h2:text('fitted')) tbody"):
+    for place in ("#view-title", "#strategy", ".verdicts", "section:has(h2:text('fitted')) tbody"):
         assert SCRIPT in page.inner_text(place)
     assert page.locator("script").count() == 2
     assert SCRIPT not in result._repr_html_() and SCRIPT in unescape(result._repr_html_())
@@ -175,7 +175,7 @@ def test_a_large_network_is_summarised():
     data = replay.record(result, result.experiment)
     assert len(data["agents"]) == 40 and nx.is_connected(nx.Graph(map(tuple, data["links"])))
     assert sum(data["histograms"][-1][0]) == 300
-    terms = data["seats"][-1][0][0]["exchanges"][0]["terms"]
+    terms = data["agent_rounds"][-1][0][0]["exchanges"][0]["terms"]
     hub = sum(weight * np.array(value) for _, weight, value in terms)
     assert len(terms) < 50
     np.testing.assert_allclose(hub, result.data.w[0, 0, 0], atol=1e-6)

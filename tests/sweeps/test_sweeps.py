@@ -1,5 +1,6 @@
 import csv
 import json
+from collections import Counter
 from pathlib import Path
 
 import networkx as nx
@@ -10,11 +11,13 @@ from cases import run_local, small, strategy_of
 from matplotlib.figure import Figure
 
 import adaptnet as an
-from adaptnet.cli import main
+from adaptnet.api import predict
+from adaptnet.cli.main import main
+from adaptnet.experiment import problem
 from adaptnet.sweeps import running
 from adaptnet.sweeps.figures import msd_against
 from adaptnet.sweeps.points import points_of
-from adaptnet.sweeps.study import Study, flattened
+from adaptnet.sweeps.result import SweepResult, flattened
 
 RING = 'trials = 4\nrounds = 50\n[network]\ngraph = "ring"\nagents = 6\n'
 
@@ -30,7 +33,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(Study, "write_figures", lambda *_: None)
+    monkeypatch.setattr(SweepResult, "write_figures", lambda *_: None)
 
 
 def test_each_row_is_the_run_of_its_point():
@@ -132,7 +135,7 @@ def test_a_folder_that_cannot_be_resumed_says_why(plan, message, tmp_path):
 
 
 def test_one_ray_serves_the_whole_sweep(monkeypatch):
-    from adaptnet.orchestrator import embedded
+    from adaptnet.orchestrator.ray import embedded
 
     start, starts = embedded._start, []
     monkeypatch.setattr(embedded, "_start", lambda *arguments: starts.append(start(*arguments)))
@@ -161,3 +164,20 @@ def test_nested_entries_become_columns():
 def test_the_examples_are_valid(name, points):
     experiment = an.load_experiment(Path(__file__).parents[2] / "examples" / f"{name}.toml")
     assert len(running.Runner(points_of(experiment, None), {}, None, theory_only=True).waiting) == points
+
+
+def test_each_point_is_predicted_and_fingerprinted_once(tmp_path, monkeypatch):
+    """So small a step size has the check predict whether the run will end."""
+    calls = Counter()
+
+    def count(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda *given, **named: calls.update([name]) or function(*given, **named)
+        )
+
+    count(predict, "forecast_for")
+    count(problem, "digests_of")
+    experiment = small(rounds="auto", mu=1e-6, cost=dict(dim=3, regressor_power=1e4))
+    an.sweep(experiment, {"seed": [0, 1]}, out=tmp_path)
+    assert calls == {"forecast_for": 2, "digests_of": 2}

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from adaptnet.errors import InputError
-from adaptnet.tables import is_number
+from adaptnet.io.tables import is_number
 from adaptnet.topology.files import read_graph
 
 TOWNS = ["Ash", "Birch", "Cedar", "Elm", "Fir", "Larch", "Maple", "Oak", "Pine"]

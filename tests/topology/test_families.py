@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from adaptnet.errors import InputError
-from adaptnet.settings.network import Network
-from adaptnet.topology.families import ALIASES, FAMILIES, generate
-from adaptnet.topology.random_graphs import block_model, random_regular
+from adaptnet.experiment.settings.network.section import Network
+from adaptnet.topology.families.catalogue import ALIASES, FAMILIES, generate
+from adaptnet.topology.families.random_graphs import block_model, random_regular
 
 
 def degrees(graph):

@@ -6,7 +6,7 @@ import pytest
 from scipy import io, sparse
 
 from adaptnet.errors import InputError
-from adaptnet.tables import rows_of
+from adaptnet.io.tables import rows_of
 from adaptnet.topology.files import read_graph
 
 

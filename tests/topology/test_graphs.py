@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from adaptnet.topology.families import generate
+from adaptnet.topology.families.catalogue import generate
+from adaptnet.topology.families.random_graphs import erdos_renyi
 from adaptnet.topology.graph import Graph
-from adaptnet.topology.random_graphs import erdos_renyi
 from adaptnet.topology.rules import apply_rule
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)

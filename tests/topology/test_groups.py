@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from adaptnet.errors import InputError
-from adaptnet.settings.network import Network
+from adaptnet.experiment.settings.network.section import Network
 from adaptnet.topology.groups import bottleneck
 
 KARATE = nx.karate_club_graph()

@@ -10,7 +10,7 @@ import pytest
 from cases import run_local, stages, strategy_of
 
 import adaptnet as an
-from adaptnet.problem import resolve
+from adaptnet.experiment.problem import resolve
 
 WAN = Path(__file__).parents[1] / "files" / "wan.gml"
 SURVEY = """Testbed survey

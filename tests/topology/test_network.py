@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from adaptnet.errors import InputError
-from adaptnet.settings.network import Network
+from adaptnet.experiment.settings.network.section import Network
 
 TWO = [[0.7, 0.4], [0.3, 0.6]]
 ONE_WAY = [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]
@@ -106,7 +106,7 @@ def test_bad_networks(values, message):
 
 def test_a_family_needs_no_slow_import():
     script = (
-        "import sys; from adaptnet.settings.network import Network; Network('ring').build(0);"
+        "import sys; from adaptnet.experiment.settings.network.section import Network; Network('ring').build(0);"
         "assert not {'networkx', 'pandas', 'clevercsv'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from adaptnet.errors import InputError
-from adaptnet.settings.network import Network
-from adaptnet.topology.families import FAMILIES
+from adaptnet.experiment.settings.network.section import Network
+from adaptnet.topology.families.catalogue import FAMILIES
 from adaptnet.topology.rules import RULES
 
 KITE = nx.krackhardt_kite_graph()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from adaptnet.errors import InputError
-from adaptnet.settings.network import Network
+from adaptnet.experiment.settings.network.section import Network
 
 
 @pytest.mark.parametrize("rounds", [3, 4, 5])

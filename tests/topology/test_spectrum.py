@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import null_space
 from scipy.sparse import csc_array, diags_array
 
-from adaptnet.topology.families import generate
+from adaptnet.topology.families.catalogue import generate
 from adaptnet.topology.rules import apply_rule
 from adaptnet.topology.spectrum import perron
 

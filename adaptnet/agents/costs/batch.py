@@ -57,7 +57,8 @@ class Batch:
             return float(self.weights @ softplus(-self.y * (self.X @ w)) + self.ridge @ w**2 / 2)
 
         for _ in range(100):
-            H, gradient = self.hessian(w), self.gradient(w)
+            H = self.hessian(w)
+            gradient = self.gradient(w)
             try:
                 step = (
                     np.linalg.lstsq(H, gradient, SINGULAR)[0] if is_singular else np.linalg.solve(H, gradient)
@@ -83,9 +84,13 @@ class Batch:
         if (count := max(FEWEST_ROWS, LOSSES_AT_ONCE // (agents * trials))) < len(y):
             rng = np.random.default_rng(zlib.crc32(w[0].tobytes()))  # the same on every placement
             chosen = rng.choice(len(y), (trials, count), p=weights / weights.sum())
-            X, y, weights = X[chosen], y[chosen], np.full(count, weights.sum() / count)
-        X, error = X * y[..., None], (w - w_star[:, None]).T
-        best, change = (X @ w_star)[..., None], X @ error
+            X = X[chosen]
+            y = y[chosen]
+            weights = np.full(count, weights.sum() / count)
+        X = X * y[..., None]
+        error = (w - w_star[:, None]).T
+        best = (X @ w_star)[..., None]
+        change = X @ error
         losses = softplus(-best - change) - softplus(-best) + sigmoid(-best) * change
         return (weights @ losses + self.ridge @ error**2 / 2).T
 

@@ -8,16 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from adaptnet.agents.costs.descent import Bottom, Slope, descend
-from adaptnet.agents.costs.protocol import Risk, pooled, weighted_error
-from adaptnet.agents.dice import Dice
-from adaptnet.agents.draws import OFFLINE
+from adaptnet.agents.costs.descent import Minimum, Slope, descend
+from adaptnet.agents.costs.modes import Modes, basis_of, modes_from_moments, pooled, spend_on_blocks
+from adaptnet.agents.costs.protocol import AgentCosts, Risk, weighted_error
+from adaptnet.agents.kernels.draws import OFFLINE
+from adaptnet.agents.kernels.keyed_random import KeyedRandom
+from adaptnet.budget import PER_DRAW, spend
+from adaptnet.errors import NoTheory
 
 NUMBERS = 500_000  # in one batch of gradients, unless it would hold too few samples
 SAMPLES_PER_PARAMETER = 16
 MOST_NUMBERS = 10**9  # for one estimate: some ten seconds
 FEWEST_CALLS, MOST_CALLS = 60, 400  # of the gradient, in one descent
 FEWEST_BATCHES = 40  # for the minimiser, whose error must be far below the network's
+NOISE_BATCHES = 4
 GROUPS = (1 / 16, 1 / 16, 1 / 8, 1 / 4, 1 / 2)  # of those batches
 
 
@@ -31,7 +35,7 @@ class Cost:
     dim: int
     minimiser: Any = None
 
-    def gradient(self, agent: Dice, w: np.ndarray) -> np.ndarray:
+    def gradient(self, agent: KeyedRandom, w: np.ndarray) -> np.ndarray:
         """On fresh data, at w of shape (agent, dim, trial).
 
         Draw the data with `agent.normal(count)` and `agent.uniform(count)`, which give (agent, count, trial).
@@ -41,11 +45,11 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class CustomCosts:
+class CustomCosts(AgentCosts):
     cost: Cost
     agents: int
-    dtype = np.dtype(float)
-    risk_spacing = 0
+    is_compiled = False
+    is_solved_alone = False
 
     @property
     def dim(self) -> int:
@@ -55,10 +59,11 @@ class CustomCosts:
     def shares_minimiser(self) -> bool:
         """Whether sampling alone explains how the agents' gradients differ at the minimiser of their sum."""
         everyone = np.ones(self.agents)
-        if self.cost.minimiser is not None or not (bottom := self._descend(everyone)):
+        if self.cost.minimiser is not None or not (minimum := self._descend(everyone)):
             return True
-        samples = self.sampler(self.samples(everyone))(bottom.w, 0)
-        mean, variance = samples.mean(-1), samples.var(-1, ddof=1) / samples.shape[-1]
+        samples = self.sampler(self.samples(everyone))(minimum.w, 0)
+        mean = samples.mean(-1)
+        variance = samples.var(-1, ddof=1) / samples.shape[-1]
         excess = np.sum((mean - mean.mean(0)) ** 2 - variance)
         return bool(excess <= 8 * np.sqrt(2 * np.sum(variance**2)) + 1e-24)
 
@@ -66,19 +71,22 @@ class CustomCosts:
         """A descent on one batch comes close. Further ones correct that batch's gradient by fresh batches."""
         if self.cost.minimiser is not None:
             return np.array(self.cost.minimiser, float, ndmin=2)
-        if not (bottom := self._descend(q)):
+        if not (minimum := self._descend(q)):
             return None
-        samples, batches = self.samples(q), FEWEST_BATCHES
+        samples = self.samples(q)
+        batches = FEWEST_BATCHES
         if q is not None:  # for an error of about a hundredth of the network's own, by eq. 11.118
-            needed = 200 * q.sum() / (bottom.curvature * (q**2).sum()) / (self.agents * samples)
+            needed = 200 * q.sum() / (minimum.curvature * (q**2).sum()) / (self.agents * samples)
             batches = max(batches, int(min(needed, self._affordable_calls(q))))
-        gradients, w, used = self.sampler(samples), bottom.w, 0
+        gradients = self.sampler(samples)
+        w = minimum.w
+        used = 0
         # Each solution keeps part of the error of its starting point. So the first only gives the next a start.
         for group, share in enumerate(GROUPS):
             fresh = range(1 + group * batches, 1 + group * batches + round(share * batches))
             mean = np.mean([gradients(w, batch).mean(-1) for batch in fresh], axis=0)
-            if bottom := self._descend(q, w, pooled(mean - gradients(w, 0).mean(-1), q)):
-                w = w + len(fresh) / (used + len(fresh)) * (bottom.w - w)
+            if minimum := self._descend(q, w, pooled(mean - gradients(w, 0).mean(-1), q)):
+                w = w + len(fresh) / (used + len(fresh)) * (minimum.w - w)
                 used += len(fresh) if group else 0
         return w
 
@@ -87,6 +95,37 @@ class CustomCosts:
         if self.hessian_work > MOST_NUMBERS:
             return math.nan
         return partial(weighted_error, w_star, np.ones(1), pooled(self.hessians(w_star), q) / 2)
+
+    @property
+    def users_objects(self) -> list[object]:
+        return [self.cost]
+
+    def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+        spend_on_blocks(agents * self.dim**2)
+        if not self.has_hessians(w_star):
+            spend(PER_DRAW * self.hessian_work)
+        H = self.hessians(w_star)
+        self._require_quadratic(H, q, w_star)
+        gradients = self.sampler(self.samples(None))
+        samples = np.concatenate([gradients(w_star, batch) for batch in range(NOISE_BATCHES)], axis=-1)
+        mean = samples.mean(-1)
+        noise = samples - mean[..., None]
+        S = noise @ noise.swapaxes(1, 2) / (samples.shape[-1] - 1)
+        # A mean that sampling alone explains is no bias, and over the network it is zero by definition.
+        gradient = 0 * mean if self.shares_minimiser else mean - pooled(mean, q)
+        return modes_from_moments(basis_of(H), H, S, gradient, w_star, q)
+
+    def _require_quadratic(self, H: np.ndarray, q: np.ndarray | None, w_star: np.ndarray) -> None:
+        """Along its flattest direction, a wider difference must find about the same curvature."""
+        values, vectors = np.linalg.eigh(pooled(H, q))
+        flattest = values[:, 0].argmin()
+        direction = vectors[flattest, :, 0]
+        wider = pooled(self.curvature_along(3 * direction, w_star) / 3, q)[flattest] @ direction
+        if not 0.5 * values[flattest, 0] < wider < 2 * values[flattest, 0]:
+            raise NoTheory(
+                "The cost is not strongly convex, or not smooth, near its minimiser.",
+                "Add a small ridge term to it.",
+            )
 
     def samples(self, q: np.ndarray | None) -> int:
         """How many each agent draws in a batch."""
@@ -100,8 +139,9 @@ class CustomCosts:
 
         def gradients(w: np.ndarray, batch: int) -> np.ndarray:
             data.draw(batch, OFFLINE)
+            out = np.empty(shape)
             with np.errstate(all="ignore"):
-                data.gradient(np.broadcast_to(w[..., None], shape).copy(), out := np.empty(shape))
+                data.gradient(np.broadcast_to(w[..., None], shape).copy(), out)
             return out
 
         return gradients
@@ -136,7 +176,7 @@ class CustomCosts:
 
     def _descend(
         self, q: np.ndarray | None, start: np.ndarray | None = None, correction: np.ndarray | float = 0.0
-    ) -> Bottom | None:
+    ) -> Minimum | None:
         """On the first batch. None if that costs too much, or finds no point beyond which the cost rises."""
         if (calls := min(self._affordable_calls(q), MOST_CALLS)) < FEWEST_CALLS:
             return None
@@ -150,35 +190,35 @@ class CustomCosts:
 
         origin = np.zeros((self.agents if q is None else 1, self.dim))
         with np.errstate(all="ignore"):
-            bottom = descend(slope_at, origin if start is None else start, calls)
-            if not bottom or not (size := float(np.linalg.norm(bottom.w))):
-                return bottom
-            outwards = bottom.w / size
-            beyond = slope_at(bottom.w + 0.1 * max(1, size) * outwards)
-        return bottom if np.vdot(beyond.gradient, outwards) > 0 else None
+            minimum = descend(slope_at, origin if start is None else start, calls)
+            if not minimum or not (size := float(np.linalg.norm(minimum.w))):
+                return minimum
+            outwards = minimum.w / size
+            beyond = slope_at(minimum.w + 0.1 * max(1, size) * outwards)
+        return minimum if np.vdot(beyond.gradient, outwards) > 0 else None
 
     def take(self, agents: np.ndarray) -> Self:
         return replace(self)  # without its estimates
 
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "CustomStream":
-        return CustomStream(self.cost, Dice(seed, agents, trials))
+        return CustomStream(self.cost, KeyedRandom(seed, agents, trials))
 
 
 @dataclass
 class CustomStream:
     cost: Cost
-    dice: Dice
+    random: KeyedRandom
 
     @property
     def sample(self) -> Self:
         return self
 
     def draw(self, round: int, stream: int) -> None:
-        self.dice.seek(round, stream)
+        self.random.seek(round, stream)
 
     def gradient(self, w: np.ndarray, out: np.ndarray) -> None:
-        self.dice.calls = 0  # every strategy sees the same data
-        gradient = self.cost.gradient(self.dice, w)
+        self.random.calls = 0  # every strategy sees the same data
+        gradient = self.cost.gradient(self.random, w)
         if np.shape(gradient) != w.shape:
             raise ValueError(
                 f"{type(self.cost).__name__}.gradient gave shape {np.shape(gradient)} for w of {w.shape}"

@@ -13,12 +13,12 @@ class Slope(NamedTuple):
     noise: float  # the standard error of its length, since it is a mean over samples
 
 
-class Bottom(NamedTuple):
+class Minimum(NamedTuple):
     w: np.ndarray
     curvature: float  # along the last direction
 
 
-def descend(slope_at: Callable[[np.ndarray], Slope], w: np.ndarray, most_calls: int) -> Bottom | None:
+def descend(slope_at: Callable[[np.ndarray], Slope], w: np.ndarray, most_calls: int) -> Minimum | None:
     """Polak and Ribière's method, until the gradient is far below its noise. None if it never is."""
     calls = 0
 
@@ -29,7 +29,8 @@ def descend(slope_at: Callable[[np.ndarray], Slope], w: np.ndarray, most_calls: 
 
     g, noise = counted(w)
     floor = 1e-13 * float(np.linalg.norm(g))  # for a cost whose noise vanishes at the minimiser
-    direction, curvature = -g, 1.0
+    direction = -g
+    curvature = 1.0
     while np.linalg.norm(g) > max(0.01 * noise, floor) and calls < most_calls:
         guess = -np.vdot(g, direction) / (curvature * np.vdot(direction, direction))
         if not (found := line_search(counted, w, g, direction, guess)):
@@ -42,7 +43,7 @@ def descend(slope_at: Callable[[np.ndarray], Slope], w: np.ndarray, most_calls: 
         if np.vdot(direction, g) >= 0:
             direction = -g
     # At a kink the gradient jumps over zero, so within its noise must do.
-    return Bottom(w, float(curvature)) if np.linalg.norm(g) <= max(noise, 1e3 * floor) else None
+    return Minimum(w, float(curvature)) if np.linalg.norm(g) <= max(noise, 1e3 * floor) else None
 
 
 def line_search(
@@ -50,7 +51,10 @@ def line_search(
 ) -> tuple[float, Slope] | None:
     """The step at which the cost stops falling along the direction, by guarded secants."""
     start = np.vdot(g, direction)
-    low, at_low, high, at_high = 0.0, start, np.inf, np.inf
+    low = 0.0
+    at_low = start
+    high = np.inf
+    at_high = np.inf
     for _ in range(MOST_TRIES):
         slope = slope_at(w + step * direction)
         along = np.vdot(slope.gradient, direction)

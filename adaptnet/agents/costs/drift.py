@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.draws import DRIFT, Normals, normals_for
-from adaptnet.agents.jit import allow_method, kernel
+from adaptnet.agents.kernels.draws import DRIFT, Normals, normals_for
+from adaptnet.agents.kernels.jit import allow_method, kernel
 
 
 class Motion(NamedTuple):

@@ -2,19 +2,171 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
+from annotated_types import Ge, Lt
 
 from adaptnet.agents.costs.drift import Drift, Motion, drift_for
 from adaptnet.agents.costs.losses import Sample, empty_sample
-from adaptnet.agents.costs.protocol import Risk, pooled, weighted_error
-from adaptnet.agents.draws import Normals, normals_for
-from adaptnet.agents.jit import inlined, kernel
+from adaptnet.agents.costs.modes import (
+    Basis,
+    Modes,
+    adjoint,
+    basis_of,
+    outer,
+    pooled,
+    spend_on_blocks,
+    trace,
+    weighted_mean,
+)
+from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Risk, weighted_error
+from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.jit import inlined, kernel
+from adaptnet.errors import InputError, require
+from adaptnet.io.values import (
+    Checked,
+    Flag,
+    NonNegativePerAgent,
+    PositivePerAgent,
+    generator,
+    numbers,
+    per_agent,
+    plain,
+    unit_vector,
+)
+
+
+def _vectors(value: Any, allowed_axes: tuple[int, ...], mend: str) -> Any:
+    mend += ", all of the same length"
+    vectors = numbers(value, mend, complex)
+    if vectors.ndim not in allowed_axes:
+        raise ValueError(mend)
+    return plain(vectors)
+
+
+def _model(value: Any) -> Any:
+    return None if value is None else _vectors(value, (1, 2), "give one vector, or one per agent")
+
+
+def _group_models(value: Any) -> Any:
+    if value is None or (isinstance(value, str) and value == "random"):
+        return value
+    return _vectors(value, (2,), 'give "random", or one vector per group')
+
+
+def _covariance(value: Any) -> Any:
+    if value is None:
+        return None
+    mend = "give one square matrix, or a list with one per agent"
+    R = numbers(value, mend, complex)
+    if R.ndim not in (2, 3) or R.shape[-1] != R.shape[-2]:
+        raise ValueError(mend)
+    for k, matrix in enumerate(R.reshape(-1, *R.shape[-2:])):
+        which = "it" if R.ndim == 2 else f"matrix {k}"
+        if abs(matrix - adjoint(matrix)).max() > 1e-9 * abs(matrix).max():
+            raise ValueError(f"{which} is not symmetric (Hermitian, if complex). Make it so")
+        smallest, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
+        if smallest <= 1e-14 * abs(largest):
+            raise ValueError(
+                f"{which} is not positive definite: its smallest eigenvalue is {smallest:.3g}. Raise its diagonal"
+            )
+    return plain((R + adjoint(R)) / 2)
+
+
+class LeastSquaresOptions(CostOptions):
+    """Streaming least squares: in every round, agent k measures d = u w°_k + v.
+
+    The row u is Gaussian with covariance `regressor_covariance` (one matrix, or one per agent), or
+    `regressor_power` times the identity. `model` is w°: one vector, or one per agent; by default it is
+    random, of unit norm. `group_models` gives one to each of the network's groups instead.
+    `dim` follows from these if they are given, and is 10 otherwise.
+    """
+
+    on_table = "regression"
+
+    kind: Literal["least-squares"] = "least-squares"
+    dim: Dimension | None = None
+    complex: Flag = False
+    noise_variance: NonNegativePerAgent = 0.01
+    regressor_power: PositivePerAgent = 1.0
+    regressor_covariance: Annotated[Any, Checked(_covariance)] = None
+    model: Annotated[Any, Checked(_model)] = None
+    group_models: Annotated[Any, Checked(_group_models)] = None
+    drift: Annotated[float, Ge(0), Lt(1e50)] = (
+        0.0  # the variance of a random walk's step, per entry and round
+    )
+    jump: Any  # None, or a section of its own with a round and a size
+    rho: Annotated[float, Ge(0)] = 0.0  # with data: the cost holds (rho/2) |w|^2
+
+    def model_post_init(self, context: Any, /) -> None:
+        if self.regressor_covariance is not None and self.regressor_power != 1:
+            raise InputError("cost.regressor_power and cost.regressor_covariance are both given. Keep one.")
+        if self.model and self.group_models:
+            raise InputError("cost.model and cost.group_models are both given. Keep one.")
+        for key in ("model", "group_models", "regressor_covariance"):
+            if (value := getattr(self, key)) in (None, "random"):
+                continue
+            array = np.array(value, complex)
+            if array.shape[-1] != self.size:
+                raise InputError(
+                    f"cost.{key} has dimension {array.shape[-1]}, but cost.dim is {self.size}. Make them equal."
+                )
+            if array.imag.any() and not self.complex:
+                raise InputError(f"cost.{key} has complex entries. Set cost.complex = true, or make it real.")
+
+    @property
+    def size(self) -> int:
+        """M, the number of parameters."""
+        group_models = None if self.group_models == "random" else self.group_models
+        given = self.model or self.regressor_covariance or group_models
+        return self.dim or (np.shape(given)[-1] if given else 10)
+
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> "Regression":
+        require(
+            not self.rho, "cost.rho", self.rho, "Least squares takes a ridge only with [data]. Remove it."
+        )
+        noise_variance = per_agent(self.noise_variance, agents, seed, "cost.noise_variance")
+        power = per_agent(self.regressor_power, agents, seed, "cost.regressor_power")
+        if self.group_models:
+            model = self._by_group(groups, seed)
+        elif self.model is None:
+            model = unit_vector(self.size, self.complex, generator(seed, "cost.model"))
+        else:
+            model = self._stack("model", 1, agents)
+        shape = None if self.regressor_covariance is None else self._stack("regressor_covariance", 2, agents)
+        return Regression(
+            np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape, self._motion(seed)
+        )
+
+    def _motion(self, seed: int) -> Motion | None:
+        if self.jump:
+            direction = unit_vector(self.size, self.complex, generator(seed, "cost.jump"))
+            return Motion(self.drift, self.jump.round - 1, self.jump.size * direction)
+        return Motion(self.drift, -1, np.zeros(self.size)) if self.drift else None
+
+    def _by_group(self, groups: np.ndarray | None, seed: int) -> np.ndarray:
+        if groups is None:
+            raise InputError('cost.group_models needs groups. Set network.groups, such as to "communities".')
+        count = groups.max() + 1
+        rng = generator(seed, "cost.group_models")
+        if self.group_models == "random":
+            return np.array([unit_vector(self.size, self.complex, rng) for _ in range(count)])[groups]
+        return self._stack("group_models", 1, count, "groups")[groups]
+
+    def _stack(self, key: str, ndim: int, count: int, owners: str = "agents") -> np.ndarray:
+        """The setting with a first axis of one, if the agents share it, or of one per agent."""
+        array = np.array(getattr(self, key), complex, ndmin=ndim + 1)
+        if np.ndim(getattr(self, key)) > ndim and len(array) != count:
+            raise InputError(
+                f"cost.{key} lists {len(array)} values, but there are {count} {owners}. "
+                f"Give a list of {count}."
+            )
+        return array if self.complex else array.real.copy()
 
 
 @dataclass(frozen=True)
-class Regression:
+class Regression(AgentCosts):
     """The cost J_k(w) = E|d - u w|^2 of each agent, with E u^H u = power_k * shape_k."""
 
     model: np.ndarray  # (agent, dim), complex if the data are
@@ -22,7 +174,6 @@ class Regression:
     power: np.ndarray  # (agent,)
     shape: np.ndarray | None = None  # (agent, dim, dim), (1, dim, dim) if shared, None if white
     motion: Motion | None = None
-    risk_spacing = 0
 
     @property
     def dim(self) -> int:
@@ -79,6 +230,59 @@ class Regression:
             drift=drift_for(self.motion, seed, trials, self.dtype),
         )
 
+    def model_offset(self, stream: "RegressionStream") -> np.ndarray:
+        return stream.drift.offset
+
+    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
+        shape = 1 if self.shape is None else np.trace(self.shape, axis1=1, axis2=2).real
+        return self.noise_variance * self.power * shape, self.noise_variance
+
+    def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+        if self.shape is None:
+            basis = Basis(self.dim, None, white=True)
+            shape = np.ones((1, 1, 1, 1))
+        else:
+            basis = basis_of(self.shape)
+            shape = basis.matrices(self.shape)
+        spend_on_blocks(agents * max(shape[:, 0].size, self.dim) * self.h)
+        R = self.power[:, None, None] * shape
+        c = 2 // self.h
+        model = basis.into(self.minimiser(None))
+        target = basis.into(w_star)
+        noise = GaussianNoise(R, self.noise_variance, model, c, self.dim if basis.white else 1)
+        return Modes(
+            c * R,
+            noise.at(target),
+            -c * R @ model,
+            target,
+            weighted_mean(R, q),
+            (noise.copies,),
+            basis,
+            noise,
+        )
+
+
+@dataclass(frozen=True)
+class GaussianNoise:
+    """The gradient noise of least squares with Gaussian regressors (eq. 11.167).
+
+    g(K) = c^2 [(s + tr(R K)) R + (c - 1) R K R], where K is the second moment of w - w°_k.
+    """
+
+    R: np.ndarray
+    noise_variance: np.ndarray
+    model: np.ndarray
+    c: int  # 2/h
+    copies: int
+
+    def at(self, w: np.ndarray) -> np.ndarray:
+        floor = self.c**2 * self.copies * self.noise_variance[:, None, None] * self.R
+        return floor + self.growth(outer(w - self.model, w - self.model))
+
+    def growth(self, K: np.ndarray) -> np.ndarray:
+        RK = self.R @ K
+        return self.c**2 * (self.copies * trace(RK)[:, None, None] * self.R + (self.c - 1) * RK @ self.R)
+
 
 class RegressionStream(NamedTuple):
     """The current round's measurements for a block of agents and trials."""
@@ -99,8 +303,12 @@ class RegressionStream(NamedTuple):
             count = self.normals.fill(first, stream, round, 0)
             for k in range(first, first + count):
                 _measure(self, k, k - first)
-        u, d, offset = self.sample.u[0], self.sample.d[0], self.drift.offset
-        for k in range(agents if len(offset) else 0):
+        u = self.sample.u[0]
+        d = self.sample.d[0]
+        offset = self.drift.offset
+        if not len(offset):
+            return
+        for k in range(agents):
             for m in range(len(offset)):
                 for t in range(trials):
                     d[k, t] += u[k, m, t] * offset[m, t]
@@ -109,9 +317,14 @@ class RegressionStream(NamedTuple):
 @inlined
 def _measure(stream: RegressionStream, agent: int, owner: int) -> None:
     """This agent's u and d, from that owner's normals."""
-    k, i, z = np.uint64(agent), np.uint64(owner), stream.normals.z
-    u, d, scale = stream.sample.u[0, k], stream.sample.d[0, k], stream.scale[k]
-    model, (dim, trials) = stream.model[k if len(stream.model) > 1 else np.uint64(0)], u.shape
+    k = np.uint64(agent)
+    i = np.uint64(owner)
+    z = stream.normals.z
+    u = stream.sample.u[0, k]
+    d = stream.sample.d[0, k]
+    scale = stream.scale[k]
+    model = stream.model[k if len(stream.model) > 1 else np.uint64(0)]
+    dim, trials = u.shape
     if trials == 1 and not len(stream.root):  # the same as below, with the sum kept in a register
         total = stream.noise[k] * z[dim, i, 0]
         for m in range(dim):

@@ -2,18 +2,47 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
+from annotated_types import Ge, Gt
 
 from adaptnet.agents.costs.losses import Sample, empty_sample, sigmoid, softplus
-from adaptnet.agents.costs.protocol import Risk
-from adaptnet.agents.draws import Normals, normals_for
-from adaptnet.agents.jit import inlined, kernel
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Risk
+from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.jit import inlined, kernel
+from adaptnet.errors import InputError
+from adaptnet.io.values import generator, unit_vector
+
+
+class LogisticOptions(CostOptions):
+    """Regularised logistic regression (eq. 11.205) on two Gaussian classes, equally likely.
+
+    The class means are `separation` apart, in a random direction. Within a class each feature has variance
+    `feature_power`. The cost holds (rho/2) |w|^2.
+    """
+
+    on_table = "classification"
+
+    kind: Literal["logistic"] = "logistic"
+    dim: Dimension = 10
+    rho: Annotated[float, Ge(0)] = 0.1
+    separation: Annotated[float, Gt(0)] = 2.0
+    feature_power: Annotated[float, Gt(0)] = 1.0
+
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> "TwoClasses":
+        if self.separation > 20 * math.sqrt(self.feature_power):
+            raise InputError(
+                f"cost.separation = {self.separation:g} is over 20 standard deviations, so the classes never "
+                "overlap. Lower it, or raise cost.feature_power."
+            )
+        direction = unit_vector(self.dim, False, generator(seed, "cost.model"))
+        return TwoClasses(self.separation / 2 * direction, self.feature_power, self.rho)
 
 
 @dataclass(frozen=True)
-class TwoClasses:
+class TwoClasses(AgentCosts):
     """Every agent's cost is J(w) = (rho/2) |w|^2 + E ln(1 + exp(-label features'w)) (eq. 11.205).
 
     The margin label * features'w is Gaussian, so every expectation over the whole population is an integral in
@@ -23,7 +52,6 @@ class TwoClasses:
     centre: np.ndarray  # (dim,)
     power: float  # the variance of each feature within a class
     rho: float
-    dtype = np.dtype(float)
     shares_minimiser = True
 
     @property
@@ -36,7 +64,8 @@ class TwoClasses:
 
     def along_centre(self) -> tuple[np.ndarray, np.ndarray]:
         """Nodes and weights for label * features, in the direction of the centre."""
-        distance, sigma = float(np.linalg.norm(self.centre)), np.sqrt(self.power)
+        distance = float(np.linalg.norm(self.centre))
+        sigma = np.sqrt(self.power)
         z, weights = quadrature(2 * distance / sigma)  # w* is at most 2 centre / power
         return distance + sigma * z, weights
 
@@ -57,7 +86,8 @@ class TwoClasses:
 
         def risk(w: np.ndarray) -> np.ndarray:
             size = np.einsum("kmt,kmt->kt", w, w)
-            mean, spread = np.einsum("m,kmt->kt", self.centre, w), np.sqrt(self.power * size)
+            mean = np.einsum("m,kmt->kt", self.centre, w)
+            spread = np.sqrt(self.power * size)
             loss = sum(p * softplus(-mean - spread * node) for node, p in zip(z, weights))
             return self.rho / 2 * size + loss
 
@@ -71,6 +101,31 @@ class TwoClasses:
         sample = empty_sample((len(agents), self.dim, len(trials)), self.dtype, self.rho, is_logistic=True)
         return TwoClassStream(
             sample, normals_for(seed, agents, trials, self.dim + 1), self.centre, math.sqrt(self.power)
+        )
+
+    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones(agents), np.ones(agents)
+
+    def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+        """One along the class centre, and one across it."""
+        along, weights = self.along_centre()
+        size = float(np.linalg.norm(w_star))
+        miss = sigmoid(-size * along)
+        curvature = miss * (1 - miss)
+        H = [self.rho + weights @ (curvature * along**2), self.rho + self.power * weights @ curvature]
+        S = [weights @ (miss * along - self.rho * size) ** 2, (self.dim - 1) * self.power * weights @ miss**2]
+
+        def as_modes(values: list[float], length: int) -> np.ndarray:
+            return np.array(values[: self.dim])[:, None, None, None].repeat(length, axis=1)
+
+        target = as_modes([size, 0], 1)
+        return Modes(
+            H=as_modes(H, agents),
+            S=as_modes(S, agents),
+            intercept=-as_modes(H, agents) * target,
+            target=target,
+            risk=as_modes(H, 1) / 2,
+            copies=(1, self.dim - 1)[: self.dim],
         )
 
 
@@ -93,12 +148,18 @@ class TwoClassStream(NamedTuple):
         _, agents, trials = self.sample.d.shape
         for first in range(0, agents, self.normals.owners):
             count = self.normals.fill(first, stream, round, 0)
-            _observe(self, first, count, 1) if trials == 1 else _observe(self, first, count, trials)
+            if trials == 1:  # told so, the compiler drops the loops over the trials
+                _observe(self, first, count, 1)
+            else:
+                _observe(self, first, count, trials)
 
 
 @inlined
 def _observe(stream: TwoClassStream, first: int, count: int, trials: int) -> None:
-    z, features, labels, dim = stream.normals.z, stream.sample.u[0], stream.sample.d[0], len(stream.centre)
+    z = stream.normals.z
+    features = stream.sample.u[0]
+    labels = stream.sample.d[0]
+    dim = len(stream.centre)
     for i in range(count):
         k = np.uint64(first + i)
         for t in range(trials):

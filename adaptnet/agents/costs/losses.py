@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.draws import polynomial
-from adaptnet.agents.jit import flat, inlined, kernel
-from adaptnet.agents.vectors import aligned
+from adaptnet.agents.kernels.draws import polynomial
+from adaptnet.agents.kernels.jit import flat, inlined, kernel
+from adaptnet.agents.kernels.vectors import aligned
 
 EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
@@ -30,7 +30,9 @@ class Sample(NamedTuple):
         factor = (1 if self.is_logistic or w.itemsize == 16 else 2) / batch
         for row in range(batch):
             for k in range(len(w)):
-                u, d, share = self.u[row, k], self.d[row, k], factor * self.share[k]
+                u = self.u[row, k]
+                d = self.d[row, k]
+                share = factor * self.share[k]
                 if w.shape[2] == 1:
                     _add_for_one_trial(self, flat(u), d[0], share, flat(w[k]), row == 0, flat(out[k]))
                 else:
@@ -46,7 +48,8 @@ def empty_sample(
     share: float | np.ndarray = 1.0,
 ) -> Sample:
     agents, dim, trials = shape
-    u, d = aligned((batch, *shape), dtype), aligned((batch, agents, trials), dtype)
+    u = aligned((batch, *shape), dtype)
+    d = aligned((batch, agents, trials), dtype)
     return Sample(
         u,
         d,
@@ -92,22 +95,28 @@ def _add_for_one_trial(
 def _add_for_each_trial(
     sample: Sample, u: Any, d: Any, share: float, w: Any, is_first: bool, out: Any
 ) -> None:
-    slope, (dim, trials) = sample.slope, w.shape
+    slope = sample.slope
+    dim, trials = w.shape
     for t in range(trials):
         slope[t] = u[0, t] * w[0, t]
     for m in range(1, dim):
         for t in range(trials):
             slope[t] += u[m, t] * w[m, t]
-    for t in range(trials if sample.is_logistic else 0):
-        slope[t] = _slope(True, slope[t], d[t], share)
-    for t in range(0 if sample.is_logistic else trials):
-        slope[t] = _slope(False, slope[t], d[t], share)
+    # Each case has a loop of its own, with no branch in it, so that it vectorises.
+    if sample.is_logistic:
+        for t in range(trials):
+            slope[t] = _slope(True, slope[t], d[t], share)
+    else:
+        for t in range(trials):
+            slope[t] = _slope(False, slope[t], d[t], share)
     for m in range(dim):
         ridge = sample.ridge[m]
-        for t in range(trials if is_first and not ridge else 0):
-            out[m, t] = u[m, t].conjugate() * slope[t]
-        for t in range(0 if is_first and not ridge else trials):
-            out[m, t] = u[m, t].conjugate() * slope[t] + (ridge * w[m, t] if is_first else out[m, t])
+        if is_first and not ridge:
+            for t in range(trials):
+                out[m, t] = u[m, t].conjugate() * slope[t]
+        else:
+            for t in range(trials):
+                out[m, t] = u[m, t].conjugate() * slope[t] + (ridge * w[m, t] if is_first else out[m, t])
 
 
 @inlined

@@ -1,49 +1,117 @@
-"""What a run asks of a cost. None of it needs the theory."""
+"""All that the rest of the package asks of a cost. Each cost is one file: its options, its data and its theory."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from annotated_types import Ge, Le
+
+from adaptnet.agents.costs.drift import Motion
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.errors import InputError, NoTheory
+from adaptnet.io.values import Whole
 
 Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
 
 
-class AgentCosts(Protocol):
+MOST_PARAMETERS = 10_000
+Dimension = Annotated[Whole, Ge(1), Le(MOST_PARAMETERS)]
+
+
+class Overshoot(NamedTuple):
+    """A row on which one step lands further from a fit than it began."""
+
+    factor: float
+    row: int
+    feature: int  # its largest
+
+
+class AgentCosts(ABC):
     """The costs J_k of some agents, with the data behind them.
 
     Weights q pick out the cost J = sum_k q_k J_k / sum_k q_k. With None for q, each agent has its own J_k.
+    A subclass is a frozen dataclass. Checkpoints hold a digest of each of its fields, under the field's name.
     """
 
+    is_compiled: ClassVar[bool] = True  # whether its stream is a NamedTuple with kernels for methods
+    is_solved_alone: ClassVar[bool] = True  # whether each agent has a minimiser that is known exactly
+    batch = 1  # the samples in one gradient
+    motion: Motion | None = None  # of the minimisers
+
     @property
+    @abstractmethod
     def dim(self) -> int: ...
 
     @property
-    def dtype(self) -> np.dtype: ...
+    def dtype(self) -> np.dtype:
+        return np.dtype(float)
 
     @property
+    @abstractmethod
     def shares_minimiser(self) -> bool:
         """Whether one point minimises every J_k."""
+
+    @abstractmethod
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
+        """As (agent or 1, dim). Of several, the one that descent from zero finds. None if none is found."""
+
+    @abstractmethod
+    def take(self, agents: np.ndarray) -> Self:
+        """What these agents, and no others, know."""
+
+    @abstractmethod
+    def stream(self, seed: int, agents: np.ndarray, trials: range) -> Any:
+        """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them."""
+
+    def model_offset(self, stream: Any) -> np.ndarray | None:
+        """The array (dim, trial) in which that stream keeps how far the minimisers have moved."""
+        return None
+
+    @property
+    def users_objects(self) -> list[object]:
+        """Those that it holds, whose code must travel with it to an actor."""
+        return []
+
+    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
+        """J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant. NaN if it is out of reach."""
+        return math.nan
 
     @property
     def risk_spacing(self) -> int:
         """How many rounds apart to measure an excess risk that is unusually costly. Otherwise 0."""
+        return 0
 
-    def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
-        """As (agent or 1, dim). Of several, the one that descent from zero finds. None if none is found."""
+    def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
+        """tr(Rs_k) and tr(H_k^-1 Rs_k) at each agent's own minimiser, each up to a common factor."""
+        raise InputError(
+            "network.rule weighs the agents' noise, which this cost does not state. Choose another rule."
+        )
 
-    def excess_risk(self, q: np.ndarray | None, w_star: np.ndarray) -> Risk | float:
-        """J(w) - J(w*), or its ratio to |w - w*|^2 if that is constant. NaN if it is out of reach."""
+    # Only the theory calls the last two.
 
-    def take(self, agents: np.ndarray) -> Self:
-        """What these agents, and no others, know."""
+    def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+        """The Hessians and the gradient noise around w*."""
+        raise NoTheory("No theory covers this cost.", "The measurement stands on its own.")
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> Any:
-        """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them."""
+    def overshoots(self, mu: np.ndarray) -> list[Overshoot]:
+        """The rows of a table that make these step sizes unstable, the worst first."""
+        return []
 
 
-def pooled(values: np.ndarray, q: np.ndarray | None) -> np.ndarray:
-    """The weighted mean along the agents, which stay as an axis of length one. Without q, the values."""
-    return values if q is None else np.einsum("k,k...->...", q / q.sum(), values)[None]
+class CostOptions(ABC):
+    """The keys of a [cost] section, as annotated attributes with defaults, `kind` among them.
+
+    `experiment/settings/cost.py` has pydantic check them, and then call any `model_post_init`.
+    """
+
+    kind: Any
+    on_table: ClassVar[Literal["regression", "classification"] | None] = None  # what it does with [data]
+
+    @abstractmethod
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> AgentCosts:
+        """`groups` are numbered from 0, if the network has any."""
 
 
 def weighted_error(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from adaptnet.agents.strategies.book import linked
-from adaptnet.agents.strategy import Agent, Array, Matrix, State, Strategy
+from adaptnet.agents.strategies.protocol import Agent, Array, Matrix, State, Strategy
 from adaptnet.errors import require
 
 

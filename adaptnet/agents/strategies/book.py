@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adaptnet.agents.strategy import Agent, Array, Matrix, State, Strategy
+from adaptnet.agents.strategies.protocol import Agent, Array, Matrix, State, Strategy
 
 
 class ATC(Strategy):
@@ -60,7 +60,9 @@ class General(Strategy):
     name = "general"
 
     def __init__(self, A1: Matrix = "I", Ao: Matrix = "I", A2: Matrix = "I") -> None:
-        self.A1, self.Ao, self.A2 = A1, Ao, A2
+        self.A1 = A1
+        self.Ao = Ao
+        self.A2 = A2
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         named = {"A": A, "I": matrix_of_ones(A, senders=np.arange(A.shape[0]))}
@@ -102,7 +104,8 @@ class Centralized(Strategy):
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         N = A.shape[0]
-        everyone, others = np.arange(N), np.arange(1, N)
+        everyone = np.arange(N)
+        others = np.arange(1, N)
         shares = np.r_[np.full(N, 1 / N), np.ones(N - 1)]  # the others hold on to what they have
         gather = type(A)((shares, (np.r_[everyone, others], np.r_[0 * everyone, others])), shape=A.shape)
         return {"gather": gather, "broadcast": matrix_of_ones(A, senders=0 * everyone)}

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptnet.agents.costs.least_squares import Regression
-from adaptnet.agents.costs.logistic import TwoClasses
-from adaptnet.agents.itinerary import Call
+from adaptnet.agents.compiler.schedule import Call, Schedule
 from adaptnet.agents.strategies.book import NonCooperative
-from adaptnet.analysis.prediction import Prediction
 from adaptnet.analysis.reference import Reference, References
+from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.routes import predict_strategy
-from adaptnet.problem import Problem
+from adaptnet.experiment.problem import Problem
 
 
 def cooperation_gains(
@@ -21,15 +19,18 @@ def cooperation_gains(
 
     Above one, the agent gains. There is no answer if it would aim at another point on its own.
     """
-    if not isinstance(problem.cost, Regression | TwoClasses):  # then each has a minimiser of its own, if any
+    if not problem.cost.is_solved_alone:
         return [None] * len(predictions)
     own = problem.cost.minimiser(None)
-    lone = replace(problem, strategies={"": NonCooperative()}, weights={"": [{}]}, calls={"": [Call()]})
+    lone = replace(
+        problem, strategies={"": NonCooperative()}, weights={"": [{}]}, schedules={"": Schedule([Call()])}
+    )
     alone = predict_strategy(lone, "", Reference("own", None, own, np.ones(problem.agents), problem.mu))
 
     def gain(together: Prediction, reference: Reference) -> np.ndarray | None:
         if (
             not (alone.lyapunov and together.lyapunov)
+            or own is None
             or reference.point is None
             or not np.allclose(own, reference.point)
         ):

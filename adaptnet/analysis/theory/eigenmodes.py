@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptnet.analysis.theory import routes  # noqa: F401 (it registers every cost's modes)
-from adaptnet.analysis.theory.budget import NoTheory
-from adaptnet.analysis.theory.modes import Modes, modes_of
-from adaptnet.errors import InputError
-from adaptnet.problem import Problem, resolve
-from adaptnet.settings.experiment import Experiment
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.errors import InputError, NoTheory
+from adaptnet.experiment.problem import Problem, resolve
+from adaptnet.experiment.settings.experiment import Experiment
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,13 +30,15 @@ def eigenmodes(experiment: Experiment) -> "xr.DataArray":
             "The eigenmodes (11.235-238) need a minimiser, and none was found. Use adaptnet.run."
         )
     try:
-        modes = modes_of(problem.cost, problem.agents, None, own)
+        modes = problem.cost.modes(problem.agents, None, own)
     except NoTheory as reason:
         raise InputError(f"{reason.note} {reason.advice}") from None
     check_assumptions(problem, modes, own)
     lambda_A, y = np.linalg.eigh(problem.A.toarray())
     lambda_A, y = lambda_A[::-1], y[:, ::-1]  # the Perron mode first
-    mu, a, lambda_H = problem.mu[0], lambda_A[:, None], modes.H[:, 0, 0, 0]
+    mu = problem.mu[0]
+    a = lambda_A[:, None]
+    lambda_H = modes.H[:, 0, 0, 0]
     noise = mu**2 / problem.agents * (y**2).T @ modes.S[:, :, 0, 0].T
 
     def terms(drive: np.ndarray, pole: np.ndarray) -> np.ndarray:

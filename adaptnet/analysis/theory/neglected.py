@@ -3,7 +3,7 @@
 import numpy as np
 
 from adaptnet.agents.costs.protocol import AgentCosts
-from adaptnet.agents.draws import OFFLINE
+from adaptnet.agents.kernels.draws import OFFLINE
 
 NUMBERS = 2_000_000  # in a batch of gradients
 MOST_AGENTS = 1000
@@ -31,7 +31,8 @@ def neglected_share(cost: AgentCosts, w_star: np.ndarray, w: np.ndarray) -> floa
             data.sample.gradient(np.ascontiguousarray(centre + share * error), out)
         return found
 
-    (best, near, far), (best_again, _, far_again) = gradients(0), gradients(1)
+    best, near, far = gradients(0)
+    best_again, _, far_again = gradients(1)
     with np.errstate(all="ignore"):
         noise = np.sum(abs(far - far_again) ** 2) / np.sum(abs(best - best_again) ** 2)
         curvature = np.vdot(error, far - best).real / np.vdot(error, (near - best) / NEAR).real

@@ -55,9 +55,9 @@ function drawMessage({ sender, receiver, isLost }, isChosen) {
   }
 }
 
-function showMessages(seats, chosen) {
-  const messages = seats.flatMap((seat, receiver) =>
-    seat.exchanges
+function showMessages(views, chosen) {
+  const messages = views.flatMap((view, receiver) =>
+    view.exchanges
       .flatMap((exchange) => exchange.terms.slice(1))
       .filter(([sender]) => typeof sender === "number")
       .map(([sender, , value]) => ({ sender, receiver, isLost: value === null })),
@@ -79,47 +79,47 @@ function exchangeRows({ terms, combined }) {
   return combined ? [...rows, ["sum", "weighted sum", "=", combined]] : rows;
 }
 
-function seatRows(seat) {
-  const before = ["before", "w before", "", seat.before];
-  const gradients = seat.gradients.map((one) => ["gradient", "gradient", seat.form ? -seat.mu : "", one]);
-  const exchanges = seat.exchanges.flatMap(exchangeRows);
-  const next = ["next", "next w", seat.form ? "=" : "", seat.w];
-  if (seat.form === "atc") {
-    const psi = ["sum", "ψ", "=", seat.exchanges[0].terms[0][2]];
+function viewRows(view) {
+  const before = ["before", "w before", "", view.before];
+  const gradients = view.gradients.map((one) => ["gradient", "gradient", view.form ? -view.mu : "", one]);
+  const exchanges = view.exchanges.flatMap(exchangeRows);
+  const next = ["next", "next w", view.form ? "=" : "", view.w];
+  if (view.form === "atc") {
+    const psi = ["sum", "ψ", "=", view.exchanges[0].terms[0][2]];
     return [before, ...gradients, psi, ...exchanges, next];
   }
   return [before, ...exchanges, ...gradients, next];
 }
 
-function showSeat(seat) {
-  const table = byId("seat");
+function showView(view) {
+  const table = byId("view");
   table.replaceChildren();
   const head = table.createTHead().insertRow();
   for (const heading of ["", "times", ...data.entries]) shape(head, "th", {}, heading);
   const body = table.createTBody();
-  for (const [kind, name, factor, values] of seatRows(seat)) {
+  for (const [kind, name, factor, values] of viewRows(view)) {
     const row = shape(body, "tr", { class: kind });
     const cells = data.entries.map((_, j) => (values[j] === null ? "overflow" : values[j]?.toPrecision(6)));
     for (const text of [name, factor, ...cells]) row.insertCell().textContent = text ?? "";
   }
   byId("formula").textContent =
-    FORMULAS[seat.form] ?? `What the agent exchanged, its gradients (μ = ${seat.mu}), and where it ended.`;
+    FORMULAS[view.form] ?? `What the agent exchanged, its gradients (μ = ${view.mu}), and where it ended.`;
 }
 
 function show() {
   const [frame, strategy, chosen] = [slider.valueAsNumber, strategyMenu.selectedIndex, agentMenu.selectedIndex];
-  const [seats, levels, counts] = [data.seats, data.levels, data.histograms].map((all) => all[frame][strategy]);
+  const [views, levels, counts] = [data.agent_rounds, data.levels, data.histograms].map((all) => all[frame][strategy]);
   const round = `Round ${data.rounds[frame].toLocaleString("en")}`;
   slider.ariaValueText = round;
   byId("status").textContent = `${round} · network error ${inDecibels(data.means[frame][strategy])}`;
-  byId("seat-title").textContent = `Agent ${data.agents[chosen]} · error ${inDecibels(levels[chosen])}`;
+  byId("view-title").textContent = `Agent ${data.agents[chosen]} · error ${inDecibels(levels[chosen])}`;
   agents.forEach((group, k) => {
     group.style.color = colourOf(levels[k]);
     group.classList.toggle("chosen", k === chosen);
   });
   bars.forEach((bar, i) => (bar.style.height = `${(100 * counts[i]) / Math.max(...counts)}%`));
-  showMessages(seats, chosen);
-  showSeat(seats[chosen]);
+  showMessages(views, chosen);
+  showView(views[chosen]);
 }
 
 function move(frames) {

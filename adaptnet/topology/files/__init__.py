@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adaptnet.contents import read_text, reading, suffix_of, unreadable_kind
 from adaptnet.errors import InputError, suggest
+from adaptnet.io.contents import read_text, reading, suffix_of, unreadable_kind
 from adaptnet.topology.files.arrays import read_matlab, read_matrix_market, read_numpy
-from adaptnet.topology.files.coordinates import coordinates
 from adaptnet.topology.files.markup import read_gml, read_json, read_with_dictionaries
 from adaptnet.topology.files.pajek import read_pajek
 from adaptnet.topology.files.request import LAYOUTS, Request
@@ -70,8 +69,6 @@ def read_graph(path: Path, directed: bool | None = None, **settings: Any) -> Gra
         kind = _kind(request)
         _require_fitting(request, kind)
         graph = without_zero_weights(READERS[kind](request) if kind else read_table(request), request)
-    if graph.positions is None:
-        graph = replace(graph, positions=coordinates(graph.attributes))
     if directed is not None:
         graph = graph.with_direction(directed)
     found = graph.reading or Reading(str(kind))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from adaptnet.contents import parsing, read_bytes, read_text
+from adaptnet.io.contents import parsing, read_bytes, read_text
 from adaptnet.topology.files.request import Request
 from adaptnet.topology.graph import Graph, Reading
 
@@ -25,7 +25,8 @@ def from_adjacency(matrix: Any, request: Request, ids: np.ndarray | None = None)
     entries.eliminate_zeros()
     l, k = entries.coords
     if (unknown := np.isnan(entries.data)).any():
-        row, column = l[unknown][0] + 1, k[unknown][0] + 1
+        row = l[unknown][0] + 1
+        column = k[unknown][0] + 1
         raise ValueError(
             f"its matrix holds NaN in row {row}, column {column}. Write 0 where there is no link"
         )
@@ -52,7 +53,7 @@ def from_positions(
         raise ValueError(
             "it does not hold positions. Give every agent two or three coordinates, or name them x and y"
         )
-    if ids is not None and (len(names := np.unique(ids)) < len(ids) or "" in names):
+    if ids is not None and (len(np.unique(ids)) < len(ids) or "" in ids.tolist()):
         repeated = next(name for name in ids.tolist() if not name or (ids == name).sum() > 1)
         raise ValueError(f"the id {repeated!r} is empty, or has two rows. Give each row an id of its own")
     ids = np.arange(len(places)) if ids is None else ids

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from adaptnet.tables import Rows, Table, is_number, numbers_in, rows_of
-from adaptnet.topology.files.coordinates import AXES
+from adaptnet.io.tables import Rows, Table, is_number, numbers_in, rows_of
+from adaptnet.topology.coordinates import ON_EARTH
 from adaptnet.topology.files.request import Request
 from adaptnet.topology.files.weights import COST, STRENGTH
 
@@ -37,7 +37,10 @@ def separated(request: Request) -> Rows:
 
 def is_adjacency_list(rows: Rows) -> bool:
     """The rows differ in length, every neighbour has one, and links are listed at both ends or the lengths are many."""
-    if rows.fits.all() or len(nodes := set(rows.cells[:, 0].tolist())) < len(rows.cells):
+    if rows.fits.all():
+        return False
+    nodes = set(rows.cells[:, 0].tolist())
+    if len(nodes) < len(rows.cells):
         return False
     links = {(node, other) for node, *others in rows.cells.tolist() for other in others if other}
     is_mutual = links == {(k, l) for l, k in links}
@@ -82,7 +85,8 @@ def margins(table: Table, header: bool | None) -> tuple[int, int]:
         values = numbers_in(cells)
         return bool(all(cells != "") and (np.isnan(values).all() or are_counting(values)))
 
-    cells, (height, width) = table.cells, table.cells.shape
+    cells = table.cells
+    height, width = table.cells.shape
     if height != width:
         has_header = height == width + 1 and (
             are_names(cells[0]) and not are_names(cells[1:, 0]) if header is None else header
@@ -114,13 +118,14 @@ def named_axes(header: list[str]) -> list[int]:
     """The columns that a header calls x and y, or the like, and any z."""
     names = [re.sub(r"[\W_]|location|loc|position|pos|coord(inate)?", "", cell.lower()) for cell in header]
     names = [re.sub(r"(?<=[xyz])k?m$", "", name) for name in names]
-    pair = next((pair for pair in AXES if set(pair) <= set(names)), None)
+    pair = next((pair for pair in [*ON_EARTH, ("x", "y")] if set(pair) <= set(names)), None)
     return [names.index(name) for name in (*pair, "z") if name in names] if pair else []
 
 
 def edges_have_header(table: Table, request: Request) -> bool:
     """A header holds no number, and no id that comes again."""
-    first, below = table.cells[0].tolist(), table.cells[1:]
+    first = table.cells[0].tolist()
+    below = table.cells[1:]
     if request.header is not None or any(isinstance(end, str) for end in request.ends or ()):
         return request.header is not False
     others = below[(below[:, :2] != table.cells[0, :2]).any(axis=1)] if named_ends(first) else below
@@ -174,7 +179,8 @@ def axes_of(table: Table, top: int) -> list[int]:
     if top and (axes := named_axes(table.cells[0].tolist())):
         return axes
     values = numbers_in(table.cells[top:])
-    first, width = values[:, 0], len(table.numbers)
+    first = values[:, 0]
+    width = len(table.numbers)
     has_ids = width > 2 and not (first % 1 > 0).any()
     if (
         width == 3

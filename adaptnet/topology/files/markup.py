@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.contents import parsing, read_text
+from adaptnet.io.contents import parsing, read_text
 from adaptnet.topology.files.arrays import from_variables
 from adaptnet.topology.files.request import Request
 from adaptnet.topology.graph import Graph, Reading

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptnet.contents import parsing, read_text
-from adaptnet.tables import is_number
+from adaptnet.io.contents import parsing, read_text
+from adaptnet.io.tables import is_number
 from adaptnet.topology.files.request import Request
 from adaptnet.topology.graph import Graph, Reading
 
@@ -23,7 +23,8 @@ def read_pajek(request: Request) -> Graph:
         raise ValueError(f"its section *{min(unknown)} is not read. Remove it")
     with parsing("Pajek"):
         (count, *first_mode), *vertices = sections["vertices"]
-        ids, offset = range(1, int(count) + 1), int(first_mode[0]) if first_mode else 0
+        ids = range(1, int(count) + 1)
+        offset = int(first_mode[0]) if first_mode else 0
         arcs, edges = _links(sections, "arcs"), _links(sections, "edges")
         # The matrix of a two-mode network has a row for each node of one kind, and a column for each of the other.
         (edges if offset else arcs).extend(_entries(sections.get("matrix", []), len(ids), offset))

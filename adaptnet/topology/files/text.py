@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptnet.contents import suffix_of
-from adaptnet.tables import EXCEL_ERRORS, RaggedError, Rows, Table, is_number, numbers_in
+from adaptnet.io.contents import suffix_of
+from adaptnet.io.tables import EXCEL_ERRORS, RaggedError, Rows, Table, is_number, numbers_in
 from adaptnet.topology.files import layout
 from adaptnet.topology.files.arrays import from_adjacency, from_positions
 from adaptnet.topology.files.request import Request
@@ -17,7 +17,8 @@ NO_EDGES = "it holds no edges. Write one per line, as two ids"
 
 
 def read_table(request: Request) -> Graph:
-    rows, kind = layout.separated(request), request.layout
+    rows = layout.separated(request)
+    kind = request.layout
     if not rows.cells.size:
         raise ValueError(NO_EDGES)
     is_listed = not kind and (suffix_of(request.path) == ".adjlist" or layout.is_adjacency_list(rows))
@@ -43,7 +44,8 @@ def read_table(request: Request) -> Graph:
 
 def _adjacency_list(rows: Rows, request: Request) -> Graph:
     cells = np.array(rows.cells.tolist())
-    nodes, (row, column) = np.strings.rstrip(cells[:, 0], ":"), np.nonzero(cells[:, 1:] != "")
+    nodes = np.strings.rstrip(cells[:, 0], ":")
+    row, column = np.nonzero(cells[:, 1:] != "")
     table = Table([], rows.cells, rows.lines, np.arange(cells.shape[1]) + 1, [])
     table.refuse(
         (numbers_in(cells) % 1 > 0) | (nodes == "")[:, None],
@@ -69,12 +71,11 @@ def _edges(table: Table, request: Request) -> Graph:
     if top:
         is_repeated = (table.cells[1:, ends] == table.cells[0, ends]).all(axis=1, keepdims=True)
         table.part(top, ends).refuse(is_repeated, "repeats the header. Remove that line")
-    edges, notes = _ids(table.part(top, ends), request), []
+    edges = _ids(table.part(top, ends), request)
+    notes = []
     if any(re.match(r"%\s*bip\b", line) for line in table.comments):  # as KONECT marks it
-        edges, notes = (
-            np.strings.add(["left ", "right "], edges.astype(str)),
-            ["each column counts its own nodes"],
-        )
+        edges = np.strings.add(["left ", "right "], edges.astype(str))
+        notes = ["each column counts its own nodes"]
     if not (top or request.layout) and edges[0].tolist() == [len(np.unique(edges[1:])), len(edges) - 1]:
         raise ValueError(
             f"line {table.lines[0]} could be an edge or the counts of nodes and edges. "
@@ -103,7 +104,8 @@ def _refuse_lone_names(table: Table) -> None:
 
 def _take_gephi_types(columns: dict[str, np.ndarray]) -> np.ndarray:
     for key in [key for key in columns if key.lower() == "type"]:
-        if np.isin(types := np.strings.lower(columns[key]), ["directed", "undirected", "mutual"]).any():
+        types = np.strings.lower(columns[key])
+        if np.isin(types, ["directed", "undirected", "mutual"]).any():
             del columns[key]
             return types
     return np.array([], str)
@@ -111,7 +113,8 @@ def _take_gephi_types(columns: dict[str, np.ndarray]) -> np.ndarray:
 
 def _ids(ends: Table, request: Request) -> np.ndarray:
     """Plain integers where that loses nothing, since they sort far faster than text."""
-    cells, longest = ends.cells, np.strings.str_len(ends.cells).max()
+    cells = ends.cells
+    longest = np.strings.str_len(ends.cells).max()
     if (
         longest < 19
         and (np.strings.isdecimal(cells) & (~np.strings.startswith(cells, "0") | (cells == "0"))).all()
@@ -158,7 +161,8 @@ def _matrix(table: Table, request: Request) -> Graph:
             f"its {len(table.lines)} rows of {len(table.numbers)} cells are not a square of numbers. Complete the "
             'matrix, or set network.header = true if numbers name its columns, or network.format = "edges"'
         )
-    values, is_empty = numbers_in(body.cells), body.cells == ""
+    values = numbers_in(body.cells)
+    is_empty = body.cells == ""
     if not (top or left) and np.isnan(values[0]).all() and np.isnan(values[:, 0]).all():
         is_unmatched = ~np.isin(body.cells[:, :1], body.cells[0])
         body.refuse(is_unmatched, "names a row, but no column. Name the rows and the columns alike")
@@ -178,7 +182,8 @@ def _positions(table: Table, request: Request) -> Graph:
     header = table.cells[0].tolist()
     top = int(not any(map(is_number, header)) if request.header is None else request.header)
     axes = layout.axes_of(table, top)
-    places, others = numbers_in(table.cells[top:, axes]), [j for j in range(len(header)) if j not in axes]
+    places = numbers_in(table.cells[top:, axes])
+    others = [j for j in range(len(header)) if j not in axes]
     table.part(top, axes).refuse(np.isnan(places), "is no coordinate. Mend it")
     has_ids = bool(others) and not (numbers_in(table.cells[top:, others[0]]) % 1 > 0).any()
     ids = np.array(table.cells[top:, others[0]].tolist()) if has_ids else None

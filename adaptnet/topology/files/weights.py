@@ -31,12 +31,14 @@ def weight_column(records: LinkRecords, request: Request, is_table: bool) -> str
 
 
 def without_zero_weights(graph: Graph, request: Request) -> Graph:
-    found, records = graph.reading or Reading(""), graph.records
+    found = graph.reading or Reading("")
+    records = graph.records
     if not records:
         if request.weight:
             raise ValueError("it says nothing of its links but their ends. Remove network.weight")
         return graph
-    is_table, is_link = found.layout.startswith("an edge list"), records.senders != records.receivers
+    is_table = found.layout.startswith("an edge list")
+    is_link = records.senders != records.receivers
     if not (name := weight_column(records, request, is_table)):
         only, *others = records.columns
         is_open = is_table and request.weight is None and not (others or COST.search(only.lower()))

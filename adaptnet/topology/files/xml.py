@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
-from adaptnet.contents import parsing, read_bytes
+from adaptnet.io.contents import parsing, read_bytes
 from adaptnet.topology.files.request import Request
 from adaptnet.topology.graph import Graph, Reading
 

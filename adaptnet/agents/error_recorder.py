@@ -1,0 +1,79 @@
+"""Measures every strategy's squared distance from its targets, in every round."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptnet.agents.kernels.jit import inlined, kernel
+
+
+class ErrorRecorder(NamedTuple):
+    """Of S strategies, strategy i has the curves i, i + S, ...: one for each point that it is measured from."""
+
+    targets: np.ndarray  # (curve, agent, dim), or (curve, 1, dim) if all agents share them
+    strategies: int
+    offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
+    summed: np.ndarray  # (curve, agent, trial): over the rounds of this stretch so far
+    error: np.ndarray  # (trial,): room to work
+
+    @kernel
+    def record(self, strategy: int, w: np.ndarray, totals: np.ndarray) -> None:
+        """Add each agent's |w - target|^2 to `totals[curve, trial]`."""
+        for curve in range(strategy, len(self.targets), self.strategies):
+            if w.shape[2] == 1 and not len(self.offset):
+                _record_one_trial(self, curve, w, totals[curve])
+            else:
+                _record_each_trial(self, curve, w, totals[curve])
+
+
+def recorder_for(
+    targets: np.ndarray, strategies: int, agents: int, trials: int, offset: np.ndarray | None
+) -> ErrorRecorder:
+    if offset is None:
+        offset = np.empty((0, trials), targets.dtype)
+    return ErrorRecorder(
+        targets, strategies, offset, np.zeros((len(targets), agents, trials)), np.empty(trials)
+    )
+
+
+# The same sums in the same order, twice: a lone trial keeps them in registers, and many run side by side.
+
+
+@inlined
+def _record_one_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total: np.ndarray) -> None:
+    targets = recorder.targets[curve]
+    summed = recorder.summed[curve]
+    running = total[0]
+    for k in range(len(w)):
+        target = targets[min(k, len(targets) - 1)]
+        squared = 0.0
+        for m in range(w.shape[1]):
+            squared += _square(w[k, m, 0] - target[m])
+        running += squared
+        summed[k, 0] += squared
+    total[0] = running
+
+
+@inlined
+def _record_each_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total: np.ndarray) -> None:
+    targets = recorder.targets[curve]
+    summed = recorder.summed[curve]
+    error = recorder.error
+    offset = recorder.offset
+    agents, dim, trials = w.shape
+    for k in range(agents):
+        target = targets[min(k, len(targets) - 1)]
+        error[:] = 0
+        for m in range(dim):
+            entry = target[m]
+            for t in range(trials):
+                error[t] += _square(w[k, m, t] - (entry + offset[m, t] if len(offset) else entry))
+        for t in range(trials):
+            total[t] += error[t]
+        for t in range(trials):
+            summed[k, t] += error[t]
+
+
+@inlined
+def _square(x: complex) -> float:
+    return (x * x.conjugate()).real

@@ -1,0 +1,170 @@
+"""Every random number is a pure function of (seed, stream, agent, trial, round, index).
+
+So an agent sees the same data wherever it lives, and no generator has a state to save. The bits come from
+Philox4x32-10 (Salmon, Moraes, Dror and Shaw 2011). Normals come from the Box-Muller transform in single
+precision, with polynomials in place of the C library's functions: those differ between machines, and
+do not vectorise.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32, int32, uint32, uint64
+
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
+from adaptnet.agents.kernels.vectors import aligned
+
+# The streams. Data are followed by one for each further sample of a round, and the last three by one for
+# each further exchange.
+DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026, 1027, 1280, 1536, 1792
+STRATEGY, FIRST_STATE, OFFLINE, STRAGGLERS = 1028, 1029, 1030, 1279
+DRAWS_AT_ONCE = 640  # of four words each, so that they stay in the first-level cache
+
+LOW = uint64(0xFFFFFFFF)
+HALF = uint64(32)
+ATANH = tuple(float32(1 / n) for n in (9, 7, 5, 3, 1))
+SINE = tuple(float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
+COSINE = tuple(float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
+
+
+class Lanes(NamedTuple):
+    """Independent sequences of draws, side by side: lane i belongs to `owner[i]` in `trial[i]`."""
+
+    seed: int
+    owner: np.ndarray
+    trial: np.ndarray
+
+
+def lanes_for(seed: int, owners: np.ndarray, trials: range) -> Lanes:
+    """A lane for each (owner, trial), with the trial running fastest."""
+    each_trial = np.arange(trials.start, trials.stop, dtype=uint32)
+    return Lanes(seed, np.repeat(owners.astype(uint32), len(trials)), np.tile(each_trial, len(owners)))
+
+
+@inlined
+def philox(a: uint64, b: uint64, c: uint64, d: uint64, key: uint64) -> tuple[uint32, uint32, uint32, uint32]:
+    """Four random words for the counter (a, b, c, d)."""
+    key_a = key & LOW
+    key_c = key >> HALF
+    for _ in range(10):
+        x = uint64(0xD2511F53) * (a & LOW)
+        y = uint64(0xCD9E8D57) * (c & LOW)
+        a = (y >> HALF) ^ b ^ key_a
+        b = y
+        c = (x >> HALF) ^ d ^ key_c
+        d = x
+        key_a = key_a + uint64(0x9E3779B9)
+        key_c = key_c + uint64(0xBB67AE85)
+    return uint32(a), uint32(b), uint32(c), uint32(d)
+
+
+@inlined
+def words_for(seed: int, owner: int, other: int, trial: int, round: int, stream: int, block: int) -> tuple:
+    """Four words that belong to an agent or, with `other` (one more than an id), to a link."""
+    key = uint64(seed) ^ (uint64(other) << HALF)
+    return philox(uint64(owner), uint64(trial), uint64(round), uint64(stream << 20 | block), key)
+
+
+@inlined
+def gossip_pair(seed: int, trial: int, round: int, pairs: int) -> uint64:
+    """Which of so many pairs talks in this round. The links and the simulated clock must agree on it."""
+    word = words_for(seed, 0, 0, trial, round, GOSSIP, 0)[0]
+    return uint64(word) * uint64(pairs) >> HALF
+
+
+@inlined
+def polynomial(coefficients: tuple[Any, ...], x: Any) -> Any:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = total * x + coefficient
+    return total
+
+
+@inlined
+def log_uniform(word: uint32) -> float32:
+    """ln((word + 1/2) / 2^32), by splitting off the power of two that leaves a number near one."""
+    bits = float32(float32(word) + float32(0.5)).view(int32)
+    exponent = int32(int32(bits - 0x3F3504F3) >> 23)  # the constant is the bits of sqrt(1/2)
+    mantissa = int32(bits - (exponent << 23)).view(float32)
+    s = (mantissa - float32(1)) / (mantissa + float32(1))
+    return float32(int32(exponent - 32)) * float32(math.log(2)) + (s + s) * polynomial(ATANH, s * s)
+
+
+@inlined
+def box_muller(first: uint32, second: uint32) -> tuple[float32, float32]:
+    """Two independent standard normals, reaching 6.7 standard deviations."""
+    radius = np.sqrt(float32(-2) * log_uniform(first))
+    angle = float32(int32(second)) * float32(math.pi / 2**32)  # the right half of the circle
+    side = -radius if second & 1 else radius
+    return side * polynomial(COSINE, angle * angle), radius * angle * polynomial(SINE, angle * angle)
+
+
+class Normals(NamedTuple):
+    """Standard normals for a few owners at a time.
+
+    Their counters are laid out first, so that the long loops vectorise whatever the shape of the job.
+    """
+
+    lanes: Lanes
+    counters: np.ndarray  # (3, block, lane): the owner, the trial and the block
+    words: np.ndarray  # (4, block * lane)
+    numbers: np.ndarray  # the same shape
+    z: np.ndarray  # `numbers` as (index, owner, trial), with lanes paired up if they are complex
+    owners: int  # how many at a time
+
+    @kernel
+    def fill(self, first: int, stream: int, round: int, first_block: int) -> int:
+        """Draw for the owners from `first` on. Returns how many there were."""
+        count = self.fill_words(first, stream, round, first_block)
+        for pair in range(0, 4, 2):
+            a = self.words[pair]
+            b = self.words[pair + 1]
+            x = self.numbers[pair]
+            y = self.numbers[pair + 1]
+            for i in range(len(a)):
+                x[i], y[i] = box_muller(a[i], b[i])
+        return count
+
+    @kernel
+    def fill_words(self, first: int, stream: int, round: int, first_block: int) -> int:
+        width = self.counters.shape[2] // self.owners
+        count = min(self.owners, len(self.lanes.owner) // width - first)
+        if self.owners * width < len(self.lanes.owner):  # otherwise they never change
+            owners = self.lanes.owner[first * width :]
+            trials = self.lanes.trial[first * width :]
+            for block in range(self.counters.shape[1]):
+                for i in range(count * width):
+                    self.counters[0, block, i], self.counters[1, block, i] = owners[i], trials[i]
+        owner = flat(self.counters[0])
+        trial = flat(self.counters[1])
+        blocks = flat(self.counters[2])
+        a, b, c, d = self.words[0], self.words[1], self.words[2], self.words[3]
+        base = (stream << 20) + first_block
+        key = uint64(self.lanes.seed)
+        for i in range(len(a)):
+            a[i], b[i], c[i], d[i] = philox(
+                uint64(owner[i]), uint64(trial[i]), uint64(round), uint64(base + blocks[i]), key
+            )
+        return count
+
+
+allow_method("fill")
+allow_method("fill_words")
+
+
+def normals_for(seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1) -> Normals:
+    """Room for `count` normals per owner and trial. With two parts, real and imaginary, they are complex."""
+    lanes = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop))
+    blocks = -(-count // 4)
+    batches = min(len(owners), -(-len(lanes.owner) * blocks // DRAWS_AT_ONCE))
+    at_once = -(-len(owners) // batches)
+    width = at_once * parts * len(trials)
+    counters = np.stack(
+        np.broadcast_arrays(lanes.owner[:width], lanes.trial[:width], np.arange(blocks)[:, None])
+    )
+    numbers = aligned((4, blocks * width), float32)
+    z = numbers.view(np.complex64 if parts == 2 else float32).reshape(4 * blocks, at_once, len(trials))
+    return Normals(
+        lanes, np.ascontiguousarray(counters, uint32), aligned(numbers.shape, uint32), numbers, z, at_once
+    )

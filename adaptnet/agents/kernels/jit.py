@@ -1,0 +1,127 @@
+"""How kernels are compiled.
+
+There is no `fastmath` and no BLAS in any kernel: every sum is taken in a stated order with IEEE
+arithmetic, so a result does not depend on the placement or on the width of the processor's vectors.
+"""
+
+import atexit
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numba
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.cgutils import unpack_tuple
+from numba.core.runtime import rtsys
+from numba.extending import intrinsic, overload_method
+
+# Numba checks a cached kernel against its own file only, but kernels call into other files.
+SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+FINGERPRINT = hashlib.sha256(SOURCES).hexdigest()[:8]
+
+
+class QuickCache(FunctionCache):
+    """Loads machine code without first setting up the compiler, which takes ten times as long."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with patch.object(context, "refresh", lambda: None):  # compiling calls it again
+            return super().load_overload(signature, context)
+
+
+class CompileListener(event.Listener):
+    def __init__(self, on_first: Callable[[], None]) -> None:
+        self.on_first: Callable[[], None] | None = on_first
+
+    def on_start(self, _: Any) -> None:
+        if self.on_first:
+            self.on_first()
+        self.on_first = None
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
+    """Call this once if anything in the block must be compiled, and is not just loaded from the cache."""
+    with event.install_listener("numba:compile", CompileListener(on_first)):
+        yield
+
+
+def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
+    """Compile a function to run without the GIL. One that allocates nothing spares the counting of references."""
+    function.__qualname__ += f"_{FINGERPRINT}"
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
+    try:
+        compiled._cache = QuickCache(function)
+    except RuntimeError:  # neither the install nor the home folder can be written to
+        _cache_until_exit()
+        compiled._cache = QuickCache(function)
+    return compiled
+
+
+def _cache_until_exit() -> None:
+    """In a private folder. The actors that this process starts inherit it, so that only one of them compiles."""
+    folder = tempfile.mkdtemp(prefix="adaptnet-kernels-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ["NUMBA_CACHE_DIR"] = folder
+    numba.config.reload_config()
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function into each kernel that calls it, where constant arguments fold away."""
+    compiled: Any = numba.njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+    return compiled(function)
+
+
+def pasted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `inlined`, but slower to compile. Only such a function may return a view of an array."""
+    compiled: Any = numba.njit(inline="always")(function)
+    return compiled
+
+
+@intrinsic
+def reshaped(typing: Any, array: Any, shape: Any) -> Any:
+    """A view of a contiguous array's first entries. Unlike `reshape`, it checks and allocates nothing."""
+    result = array.copy(ndim=len(shape))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = context.get_abi_sizeof(context.get_data_type(array.dtype))
+        source = context.make_array(array)(context, builder, arguments[0])
+        view = context.make_array(result)(context, builder)
+        lengths = unpack_tuple(builder, arguments[1])
+        strides = [context.get_constant(numba.intp, size)]
+        for length in lengths[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        context.populate_array(
+            view, data=source.data, shape=lengths, strides=strides, itemsize=size, meminfo=None
+        )
+        return view._getvalue()
+
+    return result(array, numba.types.UniTuple(numba.intp, len(shape))), generate
+
+
+@pasted
+def flat(array: Any) -> Any:
+    return reshaped(array, (array.size,))
+
+
+def allow_method(name: str) -> None:
+    """Let kernels call the kernel `name` that a NamedTuple holds as a method, whatever its class."""
+
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": False})
+    def resolve(self: Any, *arguments: Any) -> Callable[..., Any]:
+        method = getattr(self.instance_class, name)
+
+        def call(self: Any, *arguments: Any) -> Any:
+            return method(self, *arguments)
+
+        return call

@@ -1,0 +1,65 @@
+"""Keyed random numbers for code in plain NumPy."""
+
+import numpy as np
+
+from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.jit import flat, kernel
+
+CALL_BLOCKS = 4096  # each call in a round has its own stretch of a stream
+MOST_CALLS = 256
+
+
+class KeyedRandom:
+    """The n-th call after `seek` gives numbers that depend on (seed, stream, agent, trial, round, n) alone."""
+
+    def __init__(self, seed: int, agents: np.ndarray, trials: range) -> None:
+        self.source = normals_for(seed, agents, trials, 4)
+        self.agents = len(agents)
+        self.trials = len(trials)
+        self.id = agents[:, None, None]
+        self.seek(0, 0)
+
+    def seek(self, round: int, stream: int) -> None:
+        self.round = round
+        self.stream = stream
+        self.calls = 0
+
+    def normal(self, count: int) -> np.ndarray:
+        return self._draw(count, is_normal=True)
+
+    def uniform(self, count: int) -> np.ndarray:
+        return self._draw(count, is_normal=False)
+
+    def _draw(self, count: int, is_normal: bool) -> np.ndarray:
+        if self.calls == MOST_CALLS or count > 4 * CALL_BLOCKS:
+            raise ValueError(
+                f"a round may draw {MOST_CALLS} times, and {4 * CALL_BLOCKS:,} numbers at a time"
+            )
+        out = np.empty((self.agents, count, self.trials))
+        _fill(self.source, self.stream, self.round, self.calls * CALL_BLOCKS, is_normal, out)
+        self.calls += 1
+        return out
+
+
+@kernel
+def _fill(
+    source: Normals, stream: int, round: int, first_block: int, is_normal: bool, out: np.ndarray
+) -> None:
+    agents, count, trials = out.shape
+    for first in range(0, agents, source.owners):
+        for index in range(0, count, 4):
+            block = first_block + index // 4
+            owners = min(source.owners, agents - first)
+            if is_normal:
+                source.fill(first, stream, round, block)
+            else:
+                source.fill_words(first, stream, round, block)
+                words, numbers = flat(source.words), flat(source.numbers)
+                for i in range(len(words)):
+                    numbers[i] = ((words[i] >> 9) + 0.5) / 2**23
+            for i in range(owners):
+                for m in range(min(4, count - index)):
+                    row = out[first + i, index + m]
+                    z = source.z[m, i]
+                    for t in range(trials):
+                        row[t] = z[t]

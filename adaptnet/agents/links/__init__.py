@@ -1,0 +1,1 @@
+"""Combining the neighbours' values, over perfect links and over imperfect ones."""

@@ -1,0 +1,230 @@
+"""Combining over links that lose, delay and distort messages.
+
+A missing message's weight returns to the receiver. Impairments are applied by the receiver, to frames that
+really arrived, so they are the same on every placement and are never confused with a real fault.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from adaptnet.agents.kernels.draws import NOISE, box_muller
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel, reshaped
+from adaptnet.agents.kernels.vectors import aligned
+from adaptnet.agents.links.link_state import LinkState, LinkTable, draw, link_state_for
+from adaptnet.agents.links.mixing import Mixing, lane_weighted_sums, row_of, starts_of, weighted_sums
+from adaptnet.agents.state import SavedLinks
+
+
+class ImpairedMixing(NamedTuple):
+    """A row holds (dim, lane): a lane is a trial or, for complex data, one of its two parts."""
+
+    mixing: Mixing
+    state: LinkState
+    history: np.ndarray  # (channel, round, sender, real numbers), if there are delays
+    # Room to work:
+    shares: np.ndarray  # (entry, lane): this round's weights
+    messages: np.ndarray  # for a row per entry, if links change what they carry
+    numbers: np.ndarray  # 0, 1, ... for each entry
+    normals: np.ndarray  # (4, trial)
+
+    @kernel
+    def combine(
+        self, channel: int, round: int, own: np.ndarray, received: np.ndarray, out: np.ndarray
+    ) -> None:
+        if self.state.table.slot[channel] < 0:
+            self.mixing.combine(channel, round, own, received, out)
+            return
+        starts = starts_of(self.mixing, channel, round)
+        senders = self.mixing.senders
+        lanes = self.shares.shape[1]
+        if len(self.messages):
+            messages = reshaped(self.messages, (len(senders), own.shape[1]))
+            self.listen(channel, round, own, received, messages[starts[0] : starts[-1]])
+            senders = self.numbers
+            own = messages
+        else:
+            self.state.decide(channel, round, starts[0], starts[-1])
+        if lanes == 1:  # each call compiles on its own, with its constants folded in
+            _share_out(self, channel, round, 1, 1)
+            weighted_sums(starts, senders, flat(self.shares), own, received, out)
+        else:
+            trials = self.state.is_open.shape[1]
+            if lanes == trials:
+                _share_out(self, channel, round, trials, 1)
+            else:
+                _share_out(self, channel, round, trials, 2)
+            lane_weighted_sums(starts, senders, self.shares, own, received, out)
+
+    @kernel
+    def listen(
+        self, channel: int, round: int, own: np.ndarray, received: np.ndarray, messages: np.ndarray
+    ) -> None:
+        """Decide which links are open, and give each link's message as it would arrive: late, quantised, then noisy."""
+        table = self.state.table
+        starts = starts_of(self.mixing, channel, round)
+        depth = self.history.shape[1]
+        self.state.decide(channel, round, starts[0], starts[-1])
+        if depth:
+            for sender in range(min(self.history.shape[2], len(own) + len(received))):
+                _copy(row_of(sender, own, received), self.history[channel, round % depth, sender])
+        for entry in range(starts[0], starts[-1]):
+            sender = self.mixing.senders[entry]
+            message = messages[entry - starts[0]]
+            if depth:
+                _copy(
+                    self.history[channel, (round - table.delay[entry]) % depth, sender][: len(message)],
+                    message,
+                )
+            else:
+                _copy(row_of(sender, own, received), message)
+            if len(table.levels) and table.levels[entry]:
+                _quantise(self, message, table.levels[entry])
+            if len(table.noise) and table.noise[entry]:
+                _add_noise(self, message, entry, round, NOISE + table.slot[channel])
+
+    @kernel
+    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
+        """An agent that takes no part in a round keeps its old state."""
+        state = self.state
+        lanes = self.shares.shape[1]
+        parts = lanes // state.is_open.shape[1]
+        if state.table.exempt[strategy]:
+            return
+        for k in range(len(new)):
+            entry = state.table.own_entry[0, k]
+            state.is_open[entry] = 1
+            state.close_absent_receivers(round, entry, entry + 1)
+            for lane in range(lanes):
+                if not state.is_open[entry, lane // parts]:
+                    for i in range(lane, new.shape[1], lanes):
+                        new[k, i] = old[k, i]
+
+    def affects(self, channel: int) -> bool:
+        return bool(self.state.table.slot[channel] >= 0)
+
+    def scratch_copy(self) -> "ImpairedMixing":
+        """One that counts from zero, and whose decisions leave this one as it is."""
+        state = self.state
+        fresh = state._replace(
+            is_down=state.is_down.copy(), sent=0 * state.sent, delivered=0 * state.delivered
+        )
+        return self._replace(state=fresh)
+
+    def saved(self, shape: tuple[int, int, int], dtype: np.dtype) -> SavedLinks | None:
+        """For a host whose iterates have this shape and type. None if it sends nothing."""
+        state = self.state
+        if not state.sent.size:
+            return None
+        is_down = state.is_down.swapaxes(0, 1) if state.is_down.size else None
+        history = self._history_by_sender(shape[1:], dtype)[: shape[0]] if self.history.size else None
+        return SavedLinks(state.sent.swapaxes(0, 1), state.delivered.swapaxes(0, 1), is_down, history)
+
+    def restore(self, saved: SavedLinks, heard: np.ndarray) -> None:
+        """`heard` are the ids of the senders in the saved history."""
+        self.state.sent[:] = saved.sent.swapaxes(0, 1)
+        self.state.delivered[:] = saved.delivered.swapaxes(0, 1)
+        if saved.is_down is not None:
+            self.state.is_down[:] = saved.is_down.swapaxes(0, 1)
+        if saved.history is None:
+            return
+        history = self._history_by_sender(saved.history.shape[-2:], saved.history.dtype)
+        rows = np.searchsorted(heard, self.state.table.sender)
+        for channel in range(len(self.history)):
+            starts = self.mixing.starts_in(channel, 0)  # a network with delays is fixed
+            entries = slice(starts[0], starts[-1])
+            history[self.mixing.senders[entries], channel] = saved.history[rows[entries], channel]
+
+    def _history_by_sender(self, dim_and_trials: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        """A view as (sender, channel, round, dim, trial)."""
+        return np.moveaxis(self.history.view(dtype).reshape(*self.history.shape[:3], *dim_and_trials), 2, 0)
+
+
+allow_method("listen")
+
+
+def impair(
+    mixing: Mixing, table: LinkTable, seed: int, trials: range, dim: int, dtype: np.dtype
+) -> ImpairedMixing:
+    entries = len(table.sender)
+    lanes = len(trials) * dtype.itemsize // 8
+    depth = table.longest_delay + 1 if table.longest_delay else 0
+    altered = entries if depth or len(table.noise) or len(table.levels) else 0
+    return ImpairedMixing(
+        mixing,
+        link_state_for(table, seed, trials),
+        history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, dim * lanes)),
+        shares=aligned((entries, lanes), float),
+        messages=np.empty(altered * dim * lanes),
+        numbers=np.arange(altered, dtype=np.uint32),
+        normals=np.empty((4, len(trials)), np.float32),
+    )
+
+
+@inlined
+def _share_out(links: ImpairedMixing, channel: int, round: int, trials: int, parts: int) -> None:
+    """Each message keeps its weight if it arrives. Otherwise the receiver's own value gets it."""
+    mixing = links.mixing
+    is_open = flat(links.state.is_open)
+    shares = flat(links.shares)
+    matrix = mixing.matrices[channel, round % mixing.matrices.shape[1]]
+    lanes = uint64(trials * parts)
+    for k in range(mixing.starts.shape[1] - 1):
+        own = uint64(links.state.table.own_entry[matrix, k])
+        shares[own * lanes : own * lanes + lanes] = mixing.weights[own]
+        for entry in range(uint64(mixing.starts[matrix, k]), uint64(mixing.starts[matrix, k + 1])):
+            if entry == own:
+                continue
+            a = mixing.weights[entry]
+            for t in range(trials):
+                share = a * is_open[entry * uint64(trials) + uint64(t)]
+                for lane in range(uint64(t * parts), uint64(t * parts + parts)):
+                    shares[entry * lanes + lane] = share
+                    shares[own * lanes + lane] += a - share
+
+
+@inlined
+def _copy(x: np.ndarray, into: np.ndarray) -> None:
+    for j in range(len(x)):
+        into[j] = x[j]
+
+
+@kernel
+def _quantise(links: ImpairedMixing, message: np.ndarray, levels: float) -> None:
+    trials, lanes = links.state.is_open.shape[1], links.shares.shape[1]
+    x = reshaped(message, (len(message) // lanes, trials, lanes // trials))
+    for t in range(trials):
+        largest = 0.0
+        for m in range(len(x)):
+            for part in range(x.shape[2]):
+                largest = max(largest, abs(x[m, t, part]))
+        if not largest > 1e-290:
+            continue
+        up = levels / largest
+        down = largest / levels
+        for m in range(len(x)):
+            for part in range(x.shape[2]):
+                x[m, t, part] = np.rint(x[m, t, part] * up) * down
+
+
+@kernel
+def _add_noise(links: ImpairedMixing, message: np.ndarray, entry: int, round: int, stream: int) -> None:
+    state = links.state
+    z = links.normals
+    trials = links.state.is_open.shape[1]
+    lanes = links.shares.shape[1]
+    k = state.table.receiver[entry]
+    l = state.table.sender[entry]
+    noise = state.table.noise[entry]
+    parts = lanes // trials
+    count = len(message) // trials
+    for block in range(-(-count // 4)):
+        for t in range(trials):
+            a, b, c, d = draw(state, k, l + 1, t, round, stream, block)
+            z[0, t], z[1, t] = box_muller(a, b)
+            z[2, t], z[3, t] = box_muller(c, d)
+        for i in range(4 * block, min(4 * block + 4, count)):
+            first = uint64(i // parts * lanes + i % parts)
+            for t in range(trials):
+                message[first + uint64(t * parts)] += noise * z[i % 4, t]

@@ -1,0 +1,69 @@
+"""All that a host remembers between rounds, as arrays that any other placement can take over.
+
+The last axis of every array is the trial. Random draws are a function of the round, so they need no saving.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Axis(Enum):
+    """What an array's first axis runs over. Checkpoints store these values."""
+
+    AGENT = "agent"  # the host's agents
+    ENTRY = "entry"  # the entries of its Mixing
+    HEARD = "heard"  # its agents when saved; when restored, every agent that it hears
+    NONE = "shared"  # nothing: it is one number, the same on every host
+
+
+class Variable(NamedTuple):
+    """One entry of a strategy's state."""
+
+    axis: Axis
+    values: np.ndarray
+
+
+class SavedLinks(NamedTuple):
+    sent: np.ndarray  # (entry, channel, trial): messages so far
+    delivered: np.ndarray
+    is_down: np.ndarray | None = None  # the same shape, if losses come in bursts
+    history: np.ndarray | None = None  # (sender, channel, round, dim, trial), if messages are delayed
+
+
+LINK_AXES = dict(sent=Axis.ENTRY, delivered=Axis.ENTRY, is_down=Axis.ENTRY, history=Axis.HEARD)
+
+
+@dataclass(frozen=True)
+class HostState:
+    variables: list[dict[str, Variable]]  # for each strategy, by the names that its step gives them
+    summed_errors: np.ndarray  # (agent, curve, trial): over this stretch so far
+    links: SavedLinks | None  # if any message crosses an imperfect link
+
+    @property
+    def w(self) -> np.ndarray:
+        """(strategy, agent, dim, trial)"""
+        return np.stack([variables["w"].values for variables in self.variables])
+
+
+def merged(states: Sequence[HostState], merge: Callable[[Axis, list[np.ndarray]], np.ndarray]) -> HostState:
+    """The state whose every array is made from that array of each of these."""
+    first = states[0]
+
+    def variable(strategy: int, name: str) -> Variable:
+        axis = first.variables[strategy][name].axis
+        return Variable(axis, merge(axis, [state.variables[strategy][name].values for state in states]))
+
+    variables = [{name: variable(i, name) for name in names} for i, names in enumerate(first.variables)]
+    summed_errors = merge(Axis.AGENT, [state.summed_errors for state in states])
+    if not first.links:
+        return HostState(variables, summed_errors, None)
+    arrays = {
+        name: merge(axis, [getattr(state.links, name) for state in states])
+        for name, axis in LINK_AXES.items()
+        if getattr(first.links, name) is not None
+    }
+    return HostState(variables, summed_errors, SavedLinks(**arrays))

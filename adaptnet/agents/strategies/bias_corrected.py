@@ -1,0 +1,99 @@
+"""Strategies that remove the bias which a constant step size leaves when the agents' costs differ."""
+
+import numpy as np
+
+from adaptnet.agents.strategies.book import linked
+from adaptnet.agents.strategies.protocol import Agent, Array, Matrix, State, Strategy
+
+
+class ExactDiffusion(Strategy):
+    """Adapt, correct, combine (Yuan, Ying, Zhao and Sayed 2019).
+
+    psi_k = w_k - mu_k grad J_k(w_k)
+    phi_k = psi_k + w_k - (the last psi_k)
+    w_k   = (phi_k + sum_l a_lk phi_l) / 2
+    """
+
+    name = "exact-diffusion"
+    needs = "reversible"
+    assumes_fixed_weights = True
+    invariant = "the corrections sum to zero"
+
+    def init(self, agent: Agent, w: Array) -> State:
+        return dict(w=w, last_psi=w)
+
+    def step(self, agent: Agent, w: Array, last_psi: Array) -> State:
+        psi = w - agent.mu * agent.gradient(w)
+        phi = psi + (w - last_psi)
+        return dict(w=0.5 * phi + 0.5 * agent.combine(phi), last_psi=psi)
+
+
+class EXTRA(Strategy):
+    """Consensus, less the disagreement so far (Shi, Ling, Wu and Yin 2015).
+
+    w_k = sum_l a_lk w_l - mu_k grad J_k(w_k) - y_k
+    y_k = y_k + (w_k - sum_l a_lk w_l) / 2
+    """
+
+    name = "extra"
+    needs = "symmetric"
+    assumes_fixed_weights = True
+    invariant = "the corrections sum to zero"
+
+    def init(self, agent: Agent, w: Array) -> State:
+        return dict(w=w, y=0 * w)
+
+    def step(self, agent: Agent, w: Array, y: Array) -> State:
+        mixed = agent.combine(w)
+        return dict(w=mixed - agent.mu * agent.gradient(w) - y, y=y + 0.5 * (w - mixed))
+
+
+class GradientTracking(Strategy):
+    """Step along y, which tracks the network's mean gradient (DIGing: Nedić, Olshevsky and Shi 2017).
+
+    y_k = z_k + grad J_k(w_k)
+    w_k = sum_l a_lk w_l - mu_k y_k
+    z_k = sum_l a_lk y_l - grad J_k(w_k)
+    """
+
+    name = "gradient-tracking"
+    needs = "doubly stochastic"
+    invariant = "the trackers sum to the gradients"
+
+    def init(self, agent: Agent, w: Array) -> State:
+        return dict(w=w, z=0 * w)
+
+    def step(self, agent: Agent, w: Array, z: Array) -> State:
+        gradient = agent.gradient(w)
+        y = z + gradient
+        return dict(w=agent.combine(w) - agent.mu * y, z=agent.combine(y) - gradient)
+
+
+class PushSum(Strategy):
+    """Gradient tracking on a directed graph (Push-DIGing: Nedić, Olshevsky and Shi 2017).
+
+    Each sender splits its values equally among its receivers and itself. The mass v undoes the imbalance.
+
+    y_k = z_k + grad J_k(w_k)
+    w_k = sum_l c_lk (v_l w_l - mu_l y_l) / sum_l c_lk v_l
+    z_k = sum_l c_lk y_l - grad J_k(w_k)
+    """
+
+    name = "push-sum"
+    needs = "rows that sum to one"
+    invariant = "the total mass stays N"
+
+    def weights(self, A: Matrix) -> dict[str, Matrix]:
+        return {"A": linked(A) / linked(A).sum(axis=1)[:, None]}
+
+    def influence(self, mu: Array, p: Array) -> Array:
+        return np.full(len(mu), mu.mean() / len(mu))
+
+    def init(self, agent: Agent, w: Array) -> State:
+        return dict(w=w, v=np.ones_like(w[:, :1].real), z=0 * w)
+
+    def step(self, agent: Agent, w: Array, v: Array, z: Array) -> State:
+        gradient = agent.gradient(w)
+        y = z + gradient
+        u, v = agent.combine(v * w - agent.mu * y), agent.combine(v)
+        return dict(w=u * (1 / v), v=v, z=agent.combine(y) - gradient)

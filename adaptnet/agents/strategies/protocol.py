@@ -1,0 +1,110 @@
+"""What a strategy is, and what it may ask of the agent that runs it."""
+
+import copy
+import pickle
+from typing import Any, ClassVar, Literal, Protocol
+
+Array = Any  # (agent, dim, trial) when simulating; a stand-in when a step is recorded or analysed
+Matrix = Any  # a SciPy sparse array: [l, k] is the weight that receiver k gives sender l
+State = dict[str, Array]
+Needs = Literal[
+    "columns that sum to one", "rows that sum to one", "doubly stochastic", "reversible", "symmetric"
+]
+
+
+class Agent(Protocol):
+    """What one agent can do in a round. Arrays hold many agents and trials at once, and a step treats them all alike.
+
+    A link array is (link, dim, trial), with a row for each agent that this one hears, itself included.
+    """
+
+    @property
+    def mu(self) -> Array:
+        """The step size in this round, shaped to multiply an array."""
+
+    @property
+    def round(self) -> int:
+        """Counted from 0."""
+
+    def gradient(self, w: Array, sample: int = 0) -> Array:
+        """The gradient at w of the loss on this round's data. Another `sample` is fresh data."""
+
+    def combine(self, x: Array, weights: str = "A", bytes: int | None = None) -> Array:
+        """Send x to the neighbours, and return sum_l a_lk x_l over them and the agent itself.
+
+        `bytes` is what a message counts as, if it is compressed.
+        """
+
+    def neighbours(self, x: Array) -> tuple[Array, Array]:
+        """Send x to the neighbours. Returns two link arrays: their values, and whether each arrived.
+
+        The agent's own value stands in for one that did not.
+        """
+
+    def to_links(self, x: Array) -> Array:
+        """The agent's own x, once for each of its links."""
+
+    def sum_links(self, y: Array) -> Array:
+        """The sum of a link array over the agent's links."""
+
+    def squared_norm(self, x: Array) -> Array:
+        """Summed over dim, which stays as an axis of length one."""
+
+    def uniform(self, count: int) -> Array:
+        """(agent, count, trial) numbers between 0 and 1, the same on every placement."""
+
+    def normal(self, count: int) -> Array:
+        """(agent, count, trial) standard normals, the same on every placement."""
+
+
+class Strategy:
+    """A recursion, written as a pure `step`: state goes in and comes out.
+
+    A step keeps nothing on `self`, never modifies its arguments, and makes the same exchanges in every round.
+    The simulation on every placement and the theory both come from it.
+    """
+
+    needs: ClassVar[Needs] = "columns that sum to one"  # of its weights; checked before a run
+    needs_fixed_network: ClassVar[bool] = False
+    invariant: ClassVar[str | None] = None  # what it relies on its exchanges to preserve
+    assumes_fixed_weights: ClassVar[bool] = False  # whether links that come and go can make it unstable
+    is_reference: ClassVar[bool] = False  # a yardstick, which imperfect links and absent agents do not touch
+
+    @property
+    def name(self) -> str:
+        """The strategy's label in the results."""
+        return type(self).__name__
+
+    def weights(self, A: Matrix) -> dict[str, Matrix]:
+        """The matrices that `agent.combine` may name, in the order of their use, given the network's."""
+        return {"A": A}
+
+    def influence(self, mu: Array, p: Array) -> Array:
+        """The weights q of the cost sum_k q_k J_k that it minimises, given the Perron vector of A.
+
+        This counts only where a class states it for its own step. Otherwise q is derived from the step.
+        """
+        return mu * p
+
+    def init(self, agent: Any, w: Array) -> State:
+        """The state before the first round. It holds `w`, and anything else that `step` takes."""
+        return dict(w=w)
+
+    def step(self, agent: Any, *args: Any, **state: Any) -> State:
+        """One round: the state's entries arrive by name, and the next state is returned."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method step(self, agent, w).")
+
+    def __repr__(self) -> str:
+        options = [f"{key}={value!r}" for key, value in vars(self).items() if not key.startswith("_")]
+        return f"{type(self).__name__}({', '.join(options)})"
+
+
+def changed_attributes(original: Strategy, used: Strategy) -> list[str]:
+    def differs(name: str) -> bool:
+        before = getattr(original, name, None)
+        after = getattr(used, name)
+        if before is after:
+            return False
+        return pickle.dumps(copy.deepcopy(before)) != pickle.dumps(copy.deepcopy(after))
+
+    return [name for name in vars(used) if differs(name)]

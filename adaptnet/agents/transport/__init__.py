@@ -1,0 +1,1 @@
+"""How values travel between hosts: frames, and the sockets that carry them."""

@@ -1,0 +1,50 @@
+"""What the theory does not cover, in words for its user."""
+
+import numpy as np
+
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.analysis.theory.linearising import is_linear
+from adaptnet.budget import spend_on
+from adaptnet.errors import NoTheory
+from adaptnet.experiment.problem import Problem
+
+MOST_NAMED = 3  # rows
+COMPARE = "The measurement stands on its own. For a prediction to set beside it, "
+
+
+def require_curvature(modes: Modes) -> None:
+    spend_on(modes.risk, 5)
+    values = np.linalg.eigvalsh(modes.risk)
+    if not (values.min(axis=(0, 2)) > 1e-13 * values.max(axis=(0, 2))).all():
+        raise NoTheory("The cost is not strongly convex.", COMPARE + "add a small ridge term.")
+
+
+def require_covered(problem: Problem, label: str) -> None:
+    if broken := problem.broken_invariant(label):
+        raise NoTheory(broken, COMPARE + "use perfect links.")
+    if not problem.links_of(label).has_theory:
+        note = "No theory covers gossip, bursts, link failures, quantisation, absent agents or events."
+        raise NoTheory(note, COMPARE + "run without those.")
+    if problem.experiment.mu_decay:
+        note = "With a decaying step size there is no steady state to predict."
+        raise NoTheory(note, "Read the curve, or remove mu_decay.")
+    if problem.cost.motion:
+        raise NoTheory("No theory covers a model that moves.", COMPARE + "remove cost.drift and cost.jump.")
+    if not is_linear(problem.strategies[label], problem.cost.dim, problem.cost.dtype):
+        note = "No theory covers a step that is not linear, or that changes with the round."
+        raise NoTheory(note, COMPARE + 'add a linear strategy, such as "atc".')
+
+
+def overshooting_rows(problem: Problem) -> str:
+    """Names the rows on which one step lands further from a fit than it began, if there are any."""
+    dataset = problem.dataset
+    overshoots = problem.cost.overshoots(problem.mu)
+    if not (dataset and overshoots):
+        return ""
+    named = [
+        f"{factor:.3g} on row {dataset.row_number(row):,} (by its {dataset.names[feature]!r})"
+        for factor, row, feature in overshoots[:MOST_NAMED]
+    ]
+    others = len(overshoots) - MOST_NAMED
+    more = f", and by less on {others:,} more" if others > 0 else ""
+    return f" One step multiplies the error by {', '.join(named)}{more}. Rows count from 1, below any header."

@@ -1,0 +1,120 @@
+"""The error's second moment under a linear system that is stable in the mean: steady, and round by round."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from adaptnet.agents.costs.modes import Modes, adjoint, outer
+from adaptnet.analysis.theory.dense import krylov
+from adaptnet.analysis.theory.dense.noise import Noise
+from adaptnet.analysis.theory.dense.system import System
+from adaptnet.analysis.theory.estimate import Estimate, estimate
+
+
+@dataclass(frozen=True)
+class Moments:
+    """With gradient noise that grows with the error this is exact. Held at the target's, it is eq. 11.178."""
+
+    system: System
+    modes: Modes
+    is_exact: bool
+
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise(self.modes, self.system.links, self.modes.noise if self.is_exact else None)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        """The state's mean in steady state."""
+        return self.system.B.fixed_point(self.system.drift)
+
+    @cached_property
+    def bias(self) -> np.ndarray:
+        return self.system.per_agent(self.system.W @ self.mean) - self.modes.target
+
+    @cached_property
+    def seen_on_average(self) -> np.ndarray:
+        return self.system.per_agent(self.system.E @ self.mean + self.system.shift)
+
+    def feedback(self, noise: np.ndarray) -> np.ndarray:
+        """The further noise that this noise causes, by way of the error."""
+        return self.noise.growth(
+            self.system.steady_blocks(self.system.E, noise) + self.system.seen_directly(noise)
+        )
+
+    def gain(self, enough: float = 0.0) -> float:
+        """The feedback's spectral radius: mean-square stable if below 1. A bound under `enough` will do."""
+        if not self.noise.grows:
+            return 0.0
+        # Any positive definite blocks will do. One agent's own Hessian may be singular.
+        H = np.tile(self.modes.H + 0.01 * self.modes.risk, (1, len(self.system.links), 1, 1))
+        bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
+        apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
+        return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
+
+    @cached_property
+    def steady(self) -> np.ndarray | None:
+        """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
+        noise = self.noise.at(self.seen_on_average)
+        if self.noise.grows:
+            scale = self._port_sizes(noise)
+            scaled = krylov.fixed_point(lambda x: self.feedback(scale * x) / scale, noise / scale)
+            if scaled is None:
+                return None
+            noise = scale * scaled
+        return self.system.B.solve(self.system.driven_by(noise))
+
+    def _port_sizes(self, floor: np.ndarray) -> np.ndarray | float:
+        """A link's noise is some mu^2 times a gradient's, yet counts as much. Each is solved to its own size."""
+        if (ports := len(self.system.links)) == 1:
+            return 1.0
+        sizes = np.array([abs(part).max() for part in np.split(floor + self.feedback(floor), ports, axis=1)])
+        return np.repeat(np.where(sizes > 0, sizes, 1), floor.shape[1] // ports)[:, None, None]
+
+    @cached_property
+    def squared_bias(self) -> np.ndarray:
+        return self.over_phases(outer(self.bias, self.bias))
+
+    @cached_property
+    def performance(self) -> Estimate | None:
+        if self.steady is None:
+            return None
+        X = self.over_phases(self.system.seen_through(self.system.W, self.steady))
+        return estimate(self.modes, X + self.squared_bias)
+
+    def over_phases(self, X: np.ndarray) -> np.ndarray:
+        return X.reshape(len(X), self.system.phases, -1, *X.shape[2:]).mean(1)
+
+    def curves(self, stride: int, count: int) -> np.ndarray | None:
+        """The network's (MSD, ER) after stride, 2 stride, ... rounds, as (2, count).
+
+        The state's mean and second moment, measured from their steady values, obey a linear recursion.
+        """
+        system = self.system
+        steady = self.steady
+        n = self.system.Q.shape[1]
+        if steady is None or self.performance is None or system.phases > 1:
+            return None
+
+        def step(moments: np.ndarray) -> np.ndarray:
+            centre = self.seen_on_average
+            shift = system.per_agent(system.E @ moments[..., n:])
+            from_mean = (self.noise.at(centre + shift) - self.noise.at(centre - shift)) / 2  # the linear term
+            from_state = system.seen_through(system.E, moments[..., :n])
+            noise = from_mean + self.noise.growth(from_state)
+            for _ in system.links[1:]:  # each port may see the noise of those before it
+                noise = from_mean + self.noise.growth(from_state + system.seen_directly(noise))
+            second = system.B.around(moments[..., :n]) + system.driven_by(noise)
+            return np.concatenate([second, system.B.times(moments[..., n:])], axis=-1)
+
+        def observe(moments: np.ndarray) -> np.ndarray:
+            cross = outer(system.per_agent(system.W @ moments[..., n:]), self.bias)
+            X = system.seen_through(system.W, moments[..., :n]) + cross + adjoint(cross)
+            return np.mean(estimate(self.modes, X)[:2], axis=1)
+
+        gap = system.start - self.mean
+        start = np.concatenate([outer(gap, gap) - steady, gap], axis=-1)
+        if not start.any() or (transient := krylov.trajectory(step, start, observe, stride, count)) is None:
+            return None
+        return np.maximum(transient + np.mean(self.performance[:2], axis=1), 0).T

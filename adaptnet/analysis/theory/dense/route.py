@@ -1,0 +1,76 @@
+"""Builds a strategy's linear system, if it is small enough to solve densely."""
+
+import numpy as np
+
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.agents.strategies.book import Centralized, NonCooperative
+from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.analysis.theory.dense.derivation import Derivation
+from adaptnet.analysis.theory.dense.moments import Moments
+from adaptnet.analysis.theory.dense.stein import Diagonal
+from adaptnet.analysis.theory.dense.system import System, diagonalised, in_groups, without_conserved_modes
+from adaptnet.experiment.problem import Problem
+
+# The most work that a dense route takes on, as modes x (size of B)^3: some ten seconds on two cores.
+SPECTRAL_WORK = 1e10
+DOUBLING_WORK = 1e9  # a complex B counts three times
+MOST_DENSE_AGENTS = 1500  # beyond this, probing is several times quicker
+
+
+class NoSteadyState(Exception):
+    pass
+
+
+def phases_of(problem: Problem, label: str) -> list[dict]:
+    """The weights of a cycle of rounds. A strategy that sends nothing has no cycle."""
+    return problem.weights[label] if problem.exchanges(label) else problem.weights[label][:1]
+
+
+def behaves_as(strategy: Strategy, kind: type[Strategy]) -> bool:
+    """A subclass may change any part of the recursion."""
+    methods = all(getattr(type(strategy), name) is getattr(kind, name) for name in ("step", "weights"))
+    return methods and strategy.is_reference
+
+
+def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> System | None:
+    """The strategy's system, or None if it is too large to solve densely."""
+    strategy = problem.strategies[label]
+    mu = problem.mu
+    if behaves_as(strategy, NonCooperative):
+        return in_groups(mu, modes, size=1)
+    if behaves_as(strategy, Centralized):
+        return in_groups(mu / problem.agents, modes, size=problem.agents)
+    count, agents, m, _ = modes.H.shape
+    links = problem.links_of(label)
+    phases = phases_of(problem, label)
+    if (
+        count * (agents * m * len(phases) * (1 + links.longest_delay)) ** 3 > SPECTRAL_WORK
+        or agents > MOST_DENSE_AGENTS
+    ):
+        return None
+    derivation = Derivation(strategy, phases, links, mu, modes)
+    n = derivation.size
+    work = count * n**2 * max(n, derivation.watched * m / 10)
+    too_slow = work * (3 if np.iscomplexobj(modes.H) else 1) > DOUBLING_WORK
+    if too_slow and (links or n > agents * m):
+        return None
+    system: System | None = derivation.system()
+    if len(derivation.own_names) > 1:
+        system = system and without_conserved_modes(system)
+    if system is None:
+        raise NoSteadyState
+    system = diagonalised(system, p, mu, modes.H)
+    return system if isinstance(system.B, Diagonal) or not too_slow else None
+
+
+def finest_moments(system: System, modes: Modes) -> Moments:
+    return Moments(system, modes, is_exact=bool(modes.noise) and not system.reuses_data)
+
+
+def work_of(system: System, modes: Modes) -> float:
+    """Doubling is some thirty times slower than the spectral route. Links add rows to E."""
+    count, agents, m, _ = modes.H.shape
+    _, watched, n = system.E.shape
+    return count * max(
+        (agents * m) ** 3, n**2 * watched / 3, 27 * n**3 if system.B.route == "doubling" else 0
+    )

@@ -1,0 +1,64 @@
+"""What the theory says of one strategy."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptnet.agents.costs.modes import Modes
+from adaptnet.analysis.theory.dense.moments import Moments
+from adaptnet.analysis.theory.estimate import Estimate
+
+SETTLED = 1e-3  # the transient's share of the MSD at which a curve is predicted to have settled
+
+
+class Transient(NamedTuple):
+    """A bound on what the MSD has yet to lose, relative to its steady level."""
+
+    size: float
+    factor: float  # per round
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Whatever the theory cannot say is None. Then `note` tells why, and `advice` what to try."""
+
+    note: str | None = None
+    advice: str | None = None
+    first_order: Estimate | None = None
+    lyapunov: Estimate | None = None
+    exact: Estimate | None = None
+    squared_bias: np.ndarray | None = None
+    to_own: np.ndarray | None = None  # what each agent's MSD gains when taken from its own minimiser
+    rate: float | None = None  # eq. 11.47
+    radius: float | None = None  # of B
+    stable_in_mean: bool | None = None
+    stable: bool | None = None  # in the mean square
+    unbounded: bool = False  # whether the MSD is known to have no limit, and not only to leave the minimiser
+    limits: dict[str, float | None] = field(default_factory=lambda: dict.fromkeys(["mean", "mean_square"]))
+    transients: tuple[Transient, ...] = ()  # without a steady state to predict, they are first order's guess
+    route: str | None = None
+    modes: Modes | None = None
+    moments: Moments | None = None  # if they give an exact learning curve
+    work: float = 0  # of solving it again on its dense route, as modes x (size of B)^3
+
+    @property
+    def best(self) -> Estimate | None:
+        """What a measurement is judged against. First order never is: it can be tens of dB off."""
+        return self.exact or self.lyapunov
+
+    @property
+    def rounds_to_settle(self) -> int | None:
+        """From the start, or from the last change."""
+        if not self.transients:
+            return None
+        rounds = max(
+            math.log(SETTLED / size) / math.log(factor) for size, factor in self.transients if size > SETTLED
+        )
+        return math.ceil(rounds if self.stable_in_mean else 1.5 * rounds)
+
+    def leftover(self, first: int, last: int) -> float:
+        """A bound on the transient's share of the MSD, averaged over these rounds."""
+        total = sum(size * (factor**first - factor**last) / (1 - factor) for size, factor in self.transients)
+        return total / (last - first)

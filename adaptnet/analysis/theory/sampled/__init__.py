@@ -1,0 +1,1 @@
+"""The Lyapunov value of a network that is too large for dense matrices."""

@@ -1,0 +1,62 @@
+"""The theory alone."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from adaptnet.analysis.forecast import Forecast, forecast_for
+from adaptnet.analysis.length import proposed_rounds
+from adaptnet.analysis.reference import references_for
+from adaptnet.analysis.summary import predicted_summary
+from adaptnet.api.result import Result
+from adaptnet.experiment.problem import Problem, resolve
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.io.progress import tell_readings, waiting
+from adaptnet.orchestrator.machine import free_memory
+from adaptnet.orchestrator.resources import (
+    MOST_WORK,
+    WORK_PER_SECOND,
+    needed_memory,
+    require_memory_for_minimisers,
+)
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def predict(experiment: Experiment, *, thorough: bool = False, progress: bool = False) -> Result:
+    """The theory alone. Simulates nothing, and starts no Ray.
+
+    On a large network, `thorough` takes longer for finer values per agent and for the step-size limits.
+    """
+    return predict_problem(resolve(experiment), thorough=thorough, progress=progress)
+
+
+def predict_problem(
+    problem: Problem, *, thorough: bool = False, limits: bool = True, progress: bool = False
+) -> Result:
+    require_memory_for_minimisers(problem)
+    problem = replace(problem, experiment=problem.experiment.model_copy(update={"theory": True}))
+    forecast = forecast_of(problem, progress, limits, thorough)
+
+    def make_data() -> "xr.Dataset":
+        from adaptnet.analysis.dataset import predicted_dataset
+
+        return predicted_dataset(forecast)
+
+    return Result(predicted_summary(forecast, proposed_rounds(problem, forecast.predictions)), make_data)
+
+
+def forecast_of(
+    problem: Problem, progress: bool = False, limits: bool = False, thorough: bool = False
+) -> Forecast:
+    """The theory may take as much time and memory as the simulation, if that is more than its own budget."""
+    tell_readings(problem.files, progress)
+    with waiting("Finding the minimiser of the cost.", progress):
+        references = references_for(problem)
+    rounds = problem.experiment.rounds
+    seconds = 0 if rounds == "auto" else min(problem.numbers * rounds, MOST_WORK) / WORK_PER_SECOND
+    memory = free_memory() if thorough else min(needed_memory(problem, 0), free_memory())
+    with waiting(
+        "Working out the theory. To simulate without it, use theory = false or --no-theory.", progress
+    ):
+        return forecast_for(problem, references, seconds, memory, thorough=thorough, limits=limits)

@@ -1,0 +1,180 @@
+"""What a run or a prediction returns, and the folder that stores it."""
+
+import io
+import json
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from rich.console import Group
+
+from adaptnet.display.figures.saving import Formats, save_figures
+from adaptnet.display.tables.run import readings, render
+from adaptnet.display.text import plain_text
+from adaptnet.errors import InputError, suggest
+from adaptnet.experiment.summary import METRICS, Metric, Summary, has_clock
+from adaptnet.io.folders import claim_folder, write_json, written_whole
+from adaptnet.orchestrator.checkpoints.file import CHECKPOINT
+from adaptnet.orchestrator.checkpoints.partial_curves import CURVES
+
+if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
+    import xarray as xr
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from adaptnet.experiment.settings.experiment import Experiment
+
+RESULTS = "results.nc"
+CURVE_FILES: dict[Metric, str] = {"msd": "learning-curves", "msd_own": "learning-curves-own"}
+
+
+class Result:
+    """Measured beside predicted. `summary` holds the network's values, and `data` every array.
+
+    `experiment` is the one that was run, or None in a prediction and once the result has left its process.
+    """
+
+    experiment: "Experiment | None" = None
+
+    def __init__(
+        self,
+        summary: Summary,
+        make_data: Callable[[], "xr.Dataset"],
+        experiment: "Experiment | None" = None,
+    ) -> None:
+        self.summary = summary
+        self._make_data = make_data
+        self.experiment = experiment
+
+    @cached_property
+    def data(self) -> "xr.Dataset":
+        data = self._make_data().assign_attrs(summary=json.dumps(self.summary))
+        del self._make_data  # and with it the theory's matrices
+        return data
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Those of which it holds a measured curve."""
+        return [name for name in METRICS if name in self.data and self.data[name].notnull().any()]
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        metric: Metric = "msd",
+        against: Literal["round", "seconds", "bytes"] = "round",
+    ) -> "Axes":
+        """Draw the learning curves of "msd", "msd_own" or "er", with the theory's lines.
+
+        They run `against` the round, the simulated seconds or the bytes sent.
+        """
+        from adaptnet.display.figures.curves import ABSCISSAS, learning_curves
+        from adaptnet.display.figures.style import new_axes
+
+        if "msd" not in self.data:
+            raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
+        if metric not in self.metrics:
+            mend = (
+                suggest(metric, self.metrics)
+                if self.metrics
+                else "Its cost has no minimiser to measure from."
+            )
+            raise InputError(f"metric = {metric!r}: this result has no such curve. {mend}")
+        if against not in ABSCISSAS:
+            raise InputError(f"against = {against!r} is not an axis. {suggest(against, ABSCISSAS)}")
+        if against == "seconds" and not has_clock(self.summary):
+            raise InputError("against = 'seconds' needs a clock. Add a [clock] section, or adaptnet.Clock.")
+        ax = ax or new_axes()
+        learning_curves(self.data, self.summary, ax, metric, against)
+        return ax
+
+    def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
+        """Draw the network, with each agent coloured by its MSD under a strategy: by default, the first."""
+        from adaptnet.analysis.dataset import graph_of
+        from adaptnet.display.figures.network import draw_network
+        from adaptnet.display.figures.style import decibels, new_axes
+
+        labels = list(self.summary["strategies"])
+        strategy = strategy or labels[0]
+        if strategy not in labels:
+            raise InputError(f"strategy = {strategy!r} is not in this result. {suggest(strategy, labels)}")
+        one = self.data.sel(strategy=strategy)
+        kinds = {"agent_msd": "measured", "agent_msd_lyapunov": "predicted"}
+        name = next((name for name in kinds if name in one and (one[name] > 0).all()), None)
+        values = decibels(one[name]) if name else None
+        scale = f"{strategy}: {kinds[name]} MSD (dB)" if name else None
+        ax = ax or new_axes()
+        draw_network(graph_of(one), ax, values, scale)
+        return ax
+
+    def save(self, folder: str | Path) -> Path:
+        """Write `results.nc`, `summary.json` and the figures into a folder that is new or empty."""
+        return self.write(claim_folder(folder))
+
+    def write(self, folder: Path) -> Path:
+        image = io.BytesIO()  # HDF5 itself does not survive a full disk
+        self.data.assign_attrs(folder=str(folder.resolve())).to_netcdf(image, engine="h5netcdf")
+        with written_whole(folder / RESULTS) as path:
+            path.write_bytes(image.getbuffer())
+        write_json(folder / "summary.json", self.summary)
+        self.save_figures(folder)
+        return folder
+
+    def save_figures(self, folder: str | Path, formats: Formats = "png") -> list[Path]:
+        """Write each figure as "png", "svg" or "pdf", or as several: "svg,pdf". Gives the files."""
+        return save_figures(self._figures(), Path(folder), formats)
+
+    def _figures(self) -> Iterator[tuple[str, "Figure"]]:
+        from adaptnet.display.figures.style import new_figure
+
+        for metric, name in CURVE_FILES.items():
+            if metric in self.metrics:
+                figure = new_figure()
+                self.plot(figure.subplots(), metric)
+                yield name, figure
+        figure = new_figure()
+        self.plot_network(figure.subplots())
+        yield "network", figure
+        if "msd" in self.metrics and has_clock(self.summary):
+            figure = new_figure(width=11)
+            left, right = figure.subplots(ncols=2, sharey=True)
+            self.plot(left, against="seconds")
+            self.plot(right, against="bytes").set_ylabel("")
+            yield "time-and-traffic", figure
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"summary": self.summary, "data": self.data}
+
+    def __rich__(self) -> Group:
+        return render(self.summary)
+
+    def _repr_html_(self) -> str:
+        from adaptnet.display.tables.html import as_html
+
+        return str(as_html(*readings([self.summary]), *render(self.summary).renderables))
+
+    def __repr__(self) -> str:
+        return plain_text(*readings([self.summary]), self)
+
+
+def load_result(folder: str | Path) -> Result:
+    """The result that a run folder holds."""
+    import xarray as xr
+
+    from adaptnet.analysis.dataset import FORMAT_VERSION
+
+    path = Path(folder, RESULTS)
+    if not path.exists() and Path(folder, CHECKPOINT).exists():
+        raise InputError(
+            f"The run in {folder} is not finished. Resume it, or read its curves so far in {CURVES}."
+        )
+    try:
+        data = xr.load_dataset(path, engine="h5netcdf")
+        stored = data.attrs["format_version"]
+        summary = json.loads(data.attrs["summary"])
+    except (OSError, KeyError, ValueError):
+        state = "is damaged, or not from adaptnet" if path.exists() else "does not exist"
+        raise InputError(f"{path} {state}. Give the folder of a finished run.") from None
+    if stored > FORMAT_VERSION:
+        raise InputError(f"{path} has format {stored}, from a newer adaptnet. Upgrade to open it.")
+    return Result(summary, lambda: data)

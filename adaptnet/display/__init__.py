@@ -1,0 +1,1 @@
+"""Every table and figure. Tables are made from summaries, and figures from arrays."""

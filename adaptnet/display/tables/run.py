@@ -1,0 +1,159 @@
+"""The summary as a table in dB."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Group
+from rich.markup import escape
+from rich.table import Table
+from rich.text import Text
+
+from adaptnet.display.tables.data import data_tables
+from adaptnet.display.text import compact_table, counted, db_text, formatted, with_error
+from adaptnet.experiment.summary import GroupLevels, Metric, StrategySummary, Summary, has_clock, is_measured
+
+COLOURS = {
+    "agrees": "green",
+    "disagrees": "red",
+    "diverged": "red",
+    "unsettled": "yellow",
+    "no-theory": "dim",
+}
+MOST_GROUPS = 12
+TITLES: dict[Metric, str] = {"msd": "MSD", "msd_own": "MSD from own", "er": "ER"}
+HEADINGS = ["exact", "Lyapunov", "first order"]
+REFERENCES = {
+    "limit": "the strategy's own limit",
+    "own": "each agent's own minimiser",
+    "pooled": "the minimiser of the plain sum of the costs, since the limit is unknown",
+}
+
+
+def metric_table(summary: Summary, metric: Metric) -> Table:
+    headings = ["measured", *HEADINGS] if is_measured(summary) else HEADINGS
+    table = compact_table(f"{TITLES[metric]} (dB)", headings, no_wrap=True)
+    if metric == "msd":
+        table.add_column("verdict" if is_measured(summary) else "stable")
+    for label, strategy in summary["strategies"].items():
+        levels = strategy[metric]
+        assert levels
+        cells: list[str | Text] = [
+            db_text(levels["exact"]),
+            with_error(levels["lyapunov"], levels.get("lyapunov_stderr")),
+            db_text(levels["first_order"]),
+        ]
+        if is_measured(summary):
+            cells.insert(0, with_error(levels["measured"], levels["stderr"]))
+        if metric == "msd":
+            cells.append(verdict_cell(strategy))
+        table.add_row(Text(label), *cells)
+    return table
+
+
+def verdict_cell(strategy: StrategySummary) -> Text:
+    """A prediction has no verdict but its stability."""
+    if verdict := strategy.get("verdict"):
+        return Text(verdict, COLOURS[verdict])
+    unchecked = "in the mean" if strategy.get("stable_in_mean") else "unknown"
+    return Text({True: "yes", False: "no", None: unchecked}[strategy["stable"]])
+
+
+def level_tables(summary: Summary) -> list[Table | Text]:
+    """The steady states and, wherever it matters, the points that they are measured from."""
+    metrics = [metric for metric in TITLES if all(one.get(metric) for one in summary["strategies"].values())]
+    first, *others = (metric_table(summary, metric) for metric in metrics)
+    return [first, *reference_lines([summary]), *others]
+
+
+def reference_lines(summaries: Sequence[Summary]) -> list[Text]:
+    """Nothing, if all agents have one minimiser."""
+    labels: dict[str, dict[str, None]] = {kind: {} for kind in REFERENCES}
+    for summary in summaries:
+        for label, one in summary["strategies"].items():
+            if "reference" in one and (one["msd_own"] or summary["data"]):
+                labels[one["reference"]][label] = None
+    return [
+        Text(f"{', '.join(some)}: the MSD is from {REFERENCES[kind]}.")
+        for kind, some in labels.items()
+        if some
+    ]
+
+
+def readings(summaries: Sequence[Summary]) -> list[Text]:
+    """How each file was read."""
+    return list(
+        map(Text, dict.fromkeys(file["line"] for summary in summaries for file in summary.get("files", [])))
+    )
+
+
+def remarks(strategy: StrategySummary) -> list[str]:
+    """The reason for its verdict, and whatever that leaves out."""
+    found: list[str] = []
+    for remark in (strategy.get("reason"), strategy.get("broken_invariant"), strategy.get("note")):
+        if remark and not any(remark in earlier for earlier in found):
+            found.append(remark)
+    return found
+
+
+def rate_table(summary: Summary) -> Table:
+    headings = ["(11.47)", "radius of B", "max mu: mean", "mean square"]
+    table = compact_table("Rate", ["measured", *headings] if is_measured(summary) else headings)
+    for label, strategy in summary["strategies"].items():
+        rates = (formatted(rate, ".5f") for rate in strategy["rate"].values())
+        limits = (formatted(mu, ".3g") for mu in strategy["largest_stable_mu"].values())
+        table.add_row(Text(label), *rates, *limits)
+    return table
+
+
+def traffic_table(summary: Summary) -> Table:
+    is_timed = has_clock(summary)
+    headings = ["messages", "bytes", "delivered"]
+    table = compact_table(
+        "One trial", [*headings, "seconds", "to settle"] if is_timed else headings, overflow="fold"
+    )
+    for label, one in summary["strategies"].items():
+        cells = [f"{count:,}" for count in (one["messages"], one["bytes"], one["delivered"])]
+        if is_timed:
+            cells += [formatted(one["simulated_seconds"], ".4g"), formatted(one["seconds_to_settle"], ".4g")]
+        table.add_row(Text(label), *cells)
+    return table
+
+
+def group_tables(summary: Summary) -> list[Table]:
+    """None, if the network has no groups."""
+    by_strategy = {label: one["groups"] for label, one in summary["strategies"].items() if one["groups"]}
+    if not by_strategy:
+        return []
+    groups = next(iter(by_strategy.values()))
+    kinds = list(next(iter(groups.values())))
+    tables = [group_table(by_strategy, "msd", [kind for kind in kinds if not kind.endswith("_own")])]
+    if from_own := [kind for kind in kinds if kind.endswith("_own")]:
+        tables.append(group_table(by_strategy, "msd_own", from_own))
+    return tables
+
+
+def group_table(by_strategy: dict[str, GroupLevels], metric: Metric, kinds: list[str]) -> Table:
+    names = list(next(iter(by_strategy.values())))
+    title = f"{TITLES[metric]} (dB) by group: {' / '.join(kind.removesuffix('_own') for kind in kinds)}"
+    table = Table(title, *map(escape, by_strategy), box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in names[:MOST_GROUPS]:
+        cells = (" / ".join(db_text(groups[name][kind]) for kind in kinds) for groups in by_strategy.values())
+        table.add_row(Text(name), *cells)
+    if len(names) > MOST_GROUPS:
+        table.caption = f"and {len(names) - MOST_GROUPS} more"
+    return table
+
+
+def render(summary: Summary) -> Group:
+    sizes = dict(agent=summary["agents"], trial=summary["trials"], round=summary["rounds"])
+    heading = ", ".join(counted(count, noun) for noun, count in sizes.items())
+    if is_measured(summary):
+        place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
+        heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
+    tables = [*level_tables(summary), *group_tables(summary)]
+    if has_clock(summary) or not summary.get("perfect_links", True):
+        tables.append(traffic_table(summary))
+    notes = [
+        Text(f"{label}: {remark}") for label, one in summary["strategies"].items() for remark in remarks(one)
+    ]
+    return Group(Text(heading, "bold"), *tables, rate_table(summary), *data_tables(summary), *notes)

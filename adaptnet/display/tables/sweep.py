@@ -1,0 +1,69 @@
+"""A sweep as a table in dB: a line per point, and a column per strategy."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from adaptnet.display.tables.run import COLOURS, reference_lines
+from adaptnet.display.text import counted, db_text, formatted
+from adaptnet.experiment.summary import PointSummary, StrategySummary, SweepSummary
+
+MOST_ACROSS = 3  # more strategies than this take a line each
+
+
+def render(summary: SweepSummary) -> Group:
+    points = summary["points"]
+    strategies = list(dict.fromkeys(label for point in points for label in point["strategies"]))
+    is_across = len(strategies) <= MOST_ACROSS
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for key in points[0]["settings"]:
+        table.add_column(Text(key.rpartition(".")[2]), overflow="fold")
+    for name in ["gap", *(strategies if is_across else ["strategy", "MSD"])]:
+        table.add_column(Text(name), justify="right", overflow="fold", no_wrap=not is_across)
+    for point in points:
+        gap = formatted(point["spectral_gap"], ".2g")
+        start = [*map(setting, point["settings"].values()), Text(gap)]
+        if is_across:
+            table.add_row(*start, *(cell(point["strategies"].get(label)) for label in strategies))
+        else:
+            for label, strategy in point["strategies"].items():
+                table.add_row(*start, Text(label), cell(strategy))
+    shown = "predicted" if summary["theory_only"] else "measured/predicted"
+    heading = Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold")
+    return Group(heading, table, *reference_lines(points), *reasons(points))
+
+
+def reasons(points: list[PointSummary]) -> list[Text]:
+    """The first for each strategy and verdict."""
+    first: dict[tuple[str, str], str] = {}
+    count = 0
+    for point in points:
+        where = ", ".join(f"{key} = {setting(value)}" for key, value in point["settings"].items())
+        for label, one in point["strategies"].items():
+            if one.get("reason"):
+                first.setdefault((label, one["verdict"]), f"{label} at {where}: {one['reason']}")
+                count += 1
+    more = [f"summary.csv has {counted(count - len(first), 'more reason')}."] if count > len(first) else []
+    return list(map(Text, [*first.values(), *more]))
+
+
+def setting(value: Any) -> Text:
+    return Text(f"{value:g}" if isinstance(value, float) else str(value))
+
+
+def cell(strategy: StrategySummary | None) -> Text:
+    if strategy is None:
+        return Text()
+    msd = strategy["msd"]
+    verdict = strategy.get("verdict")
+    predicted = "unstable" if strategy["stable"] is False else db_text(msd["exact"] or msd["lyapunov"])
+    if verdict is None:
+        return Text(predicted)
+    if verdict == "diverged":
+        return Text(verdict, COLOURS[verdict])
+    measured = verdict if msd["measured"] is None else db_text(msd["measured"])
+    remark = " disagrees" if verdict == "disagrees" else ""
+    return Text(f"{measured}/{predicted}{remark}", COLOURS[verdict])

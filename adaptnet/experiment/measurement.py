@@ -1,0 +1,42 @@
+"""What the orchestrator measured, for the analysis to read."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from adaptnet.agents.host import Workload
+from adaptnet.experiment.plan import Recording
+
+# Over imperfect links, by strategy, exchange and phase: the mean (sent, delivered) for each entry of the matrix.
+Counts = dict[str, list[list[np.ndarray]]]
+
+
+class Sums(NamedTuple):
+    """One curve, summed stretch by stretch."""
+
+    by_trial: np.ndarray  # (stretch, trial): of the mean over the agents
+    by_agent: np.ndarray  # (part, agent): of the mean over the trials
+    counts: np.ndarray  # (stretch,): of the terms
+
+
+@dataclass(frozen=True)
+class Curves:
+    recording: Recording
+    msd: np.ndarray  # (curve, recorded round): the mean over agents and trials
+    msd_spread: np.ndarray  # the same shape: the standard deviation across trials
+    msd_sums: list[Sums]  # for each curve
+    er: dict[int, np.ndarray]  # for each of the plan's risks: (risk round,)
+    er_sums: dict[int, Sums]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    curves: Curves
+    w: np.ndarray  # (strategy, agent, dim, trial)
+    counts: Counts
+    workloads: list[Workload]  # of each host
+    actors: int
+    started: float  # on the clock of time.perf_counter
+    seconds: float
+    restarts: int = 0

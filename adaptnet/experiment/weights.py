@@ -1,0 +1,118 @@
+"""Checks, before a run, that a strategy gets the weights that it needs."""
+
+import numpy as np
+from scipy import sparse
+
+from adaptnet.agents.compiler.schedule import Schedule
+from adaptnet.agents.strategies.book import General
+from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.errors import InputError
+from adaptnet.topology.links import LinkModel
+from adaptnet.topology.matrix import combination_matrix, require_primitive
+from adaptnet.topology.spectrum import perron
+
+Weights = dict[str, sparse.csc_array]
+
+
+def is_symmetric(A: sparse.csc_array) -> bool:
+    return bool(abs(A - A.T).max() <= 1e-9 * abs(A).max())
+
+
+PROPERTIES = {
+    "symmetric": is_symmetric,
+    "doubly stochastic": lambda A: np.allclose(A.sum(axis=1), 1, rtol=0, atol=1e-9),
+    "reversible": lambda A: is_symmetric(A) or is_symmetric(A @ sparse.diags_array(perron(A))),
+}
+
+
+def checked_weights(
+    label: str, strategy: Strategy, mean: sparse.csc_array, phases: list[sparse.csc_array], schedule: Schedule
+) -> list[Weights]:
+    """The matrices that the strategy combines with in each phase."""
+    per_link = schedule.hears_each_link
+    if len(phases) > 1 and (strategy.needs_fixed_network or per_link):
+        raise InputError(
+            f"strategies holds {label}, which needs a fixed network. This one varies with the round."
+        )
+    weights = [_usable(label, strategy, A) for A in phases]
+    if unknown := [call.weights for call in schedule.exchanges if call.weights not in weights[0]]:
+        raise InputError(f"{label} combines with {unknown[0]!r}, which its method weights does not give.")
+    if per_link and not weights[0]["A"].diagonal().all():
+        raise InputError(
+            f"{label} calls agent.neighbours, which needs every agent to have a weight on itself."
+        )
+    if type(strategy).weights is General.weights:
+        A1, Ao, A2 = _usable(label, strategy, mean).values()
+        require_primitive(A1 @ Ao @ A2, f"strategies.{label}: A1 Ao A2")
+    # Weights that vary have no one Perron vector to be reversible under.
+    needs = "symmetric" if strategy.needs == "reversible" and len(phases) > 1 else strategy.needs
+    if needs in PROPERTIES and not all(PROPERTIES[needs](A) for one in weights for A in one.values()):
+        raise InputError(
+            f"strategies holds {label}, which needs {needs} weights, and this network's are not. "
+            'Use network.rule = "metropolis" on an undirected graph, or the strategy "push-sum" on a directed one.'
+        )
+    return weights
+
+
+def _usable(label: str, strategy: Strategy, A: sparse.csc_array) -> Weights:
+    weights = strategy.weights(A)
+    for name, matrix in weights.items():
+        if matrix is A:
+            continue
+        setting = f"strategies.{label}.{name}"
+        if isinstance(matrix, str):
+            raise InputError(f'{setting} = {matrix!r}: give a matrix, "A" for the network\'s own, or "I".')
+        if strategy.needs == "rows that sum to one":
+            weights[name] = combination_matrix(sparse.csc_array(matrix).T, f"{setting}, transposed").T.tocsc()
+        else:
+            weights[name] = combination_matrix(matrix, setting)
+        if weights[name].shape != A.shape or not np.diff(weights[name].indptr).all():
+            raise InputError(
+                f"{setting} is for {weights[name].shape[0]} agents, but the network has {A.shape[0]}. "
+                "Give one row and one column per agent, and no empty column."
+            )
+    return weights
+
+
+def broken_invariant(strategy: Strategy, weights: list[Weights], links: LinkModel) -> str | None:
+    """In words, if the links break what the strategy relies on."""
+    if not (strategy.invariant and links):
+        return None
+    # A link that is down both ways leaves symmetric weights symmetric.
+    is_one_sided = links.drop or links.noise_variance or links.delay or links.bits
+    if (
+        is_one_sided
+        or strategy.needs_fixed_network
+        or not all(is_symmetric(A) for one in weights for A in one.values())
+    ):
+        return (
+            f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
+        )
+    return None
+
+
+def upset_corrections(
+    strategy: Strategy, weights: Weights, links: LinkModel, has_diverged: bool
+) -> str | None:
+    """Corrections that assume fixed weights survive a few gaps, but seldom links that are mostly down."""
+    if not (strategy.assumes_fixed_weights and links):
+        return None
+    ends = [(A - sparse.diags_array(A.diagonal())).nonzero() for A in weights.values()]
+    chance = min(links.arrival(l, k).min(initial=1) for l, k in ends)
+    if chance < (1 if has_diverged else 0.5):
+        return "These links come and go, but its corrections need weights that stay fixed, so it may blow up."
+    return None
+
+
+def with_diagonals(weights: dict[str, list[Weights]]) -> dict[str, list[Weights]]:
+    """The same matrices, each storing its whole diagonal, zeros too: that is where a missing weight goes."""
+    distinct = {id(A): A for phases in weights.values() for phase in phases for A in phase.values()}
+    for key, A in distinct.items():
+        entries = A.tocoo()
+        k = np.arange(A.shape[0])
+        ends = np.r_[entries.row, k], np.r_[entries.col, k]
+        distinct[key] = sparse.csc_array((np.r_[entries.data, 0.0 * k], ends), shape=A.shape)
+    return {
+        label: [{name: distinct[id(A)] for name, A in phase.items()} for phase in phases]
+        for label, phases in weights.items()
+    }

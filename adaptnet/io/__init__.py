@@ -1,0 +1,1 @@
+"""Text, tables, folders and typed-in values. It knows nothing of networks."""

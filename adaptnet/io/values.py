@@ -1,0 +1,125 @@
+"""The kinds of value that several settings share. Actors import this with their cost, so it does without pydantic."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from adaptnet.errors import InputError
+
+PER_AGENT = (
+    "give one number, a list with one per agent, { uniform = [low, high] } or { uniform_db = [low, high] }"
+)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """In a setting's annotation: its value passes through this function, which raises ValueError with the mend."""
+
+    function: Callable[[Any], Any]
+
+    def __get_pydantic_core_schema__(self, source: Any, schema_of: Callable[[Any], Any]) -> Any:
+        from pydantic_core.core_schema import no_info_before_validator_function
+
+        return no_info_before_validator_function(self.function, schema_of(source))
+
+
+def as_whole(value: Any) -> Any:
+    """NumPy's integers, and 1e4, are whole numbers too. True is not."""
+    return (
+        int(value)
+        if isinstance(value, np.integer) or (isinstance(value, float) and value.is_integer())
+        else value
+    )
+
+
+def _whole(value: Any) -> int:
+    value = as_whole(value)
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise ValueError("it should be a valid integer")
+    return value
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("it should be a valid boolean")
+    return value
+
+
+Whole = Annotated[int, Checked(_whole)]
+Flag = Annotated[bool, Checked(_flag)]
+Separator = Literal[",", ";", "\t", "|", " "]
+
+
+def numbers(value: Any, mend: str, dtype: type = float) -> np.ndarray:
+    """The value as an array of finite numbers. Complex ones may be written as text, "1+2j"."""
+    try:
+        array = np.asarray(value)
+        if array.dtype == bool or (dtype is float and array.dtype.kind not in "iuf"):
+            raise TypeError
+        array = array.astype(dtype)
+    except (TypeError, ValueError):
+        raise ValueError(mend) from None
+    if not array.size or not np.isfinite(array).all():
+        raise ValueError("give finite numbers")
+    if abs(array).max() > 1e50:
+        raise ValueError("use values below 1e50")
+    return array
+
+
+def plain(array: np.ndarray) -> Any:
+    """Nested lists that JSON can hold and `numbers` can read."""
+    return array.astype(str).tolist() if array.imag.any() else array.real.tolist()
+
+
+def _per_agent(value: Any, allow_zero: bool) -> Any:
+    if isinstance(value, dict):
+        if len(value) != 1 or not value.keys() <= {"uniform", "uniform_db"}:
+            raise ValueError(PER_AGENT)
+        ((kind, bounds),) = value.items()
+        values = numbers(bounds, PER_AGENT)
+        if values.shape != (2,) or values[0] > values[1]:
+            raise ValueError("give the range as [low, high]")
+        value = {kind: values.tolist()}
+        if kind == "uniform_db":
+            values = 10 ** (values.clip(-500, 500) / 10)
+    else:
+        values = numbers(value, PER_AGENT)
+        if values.ndim > 1:
+            raise ValueError(PER_AGENT)
+        value = values.tolist()
+    if values.min() < 0 or (values.min() == 0 and not allow_zero):
+        raise ValueError("use values of zero or more" if allow_zero else "use values above zero")
+    return value
+
+
+PositivePerAgent = Annotated[Any, Checked(lambda value: _per_agent(value, allow_zero=False))]
+NonNegativePerAgent = Annotated[Any, Checked(lambda value: _per_agent(value, allow_zero=True))]
+
+
+def generator(seed: int, setting: str) -> np.random.Generator:
+    """Each setting draws from its own generator, so that changing one leaves the others as they were."""
+    return np.random.default_rng([seed, zlib.crc32(setting.encode())])
+
+
+def per_agent(value: Any, agents: int, seed: int, setting: str) -> np.ndarray:
+    """A per-agent setting as one number for each agent."""
+    if isinstance(value, dict):
+        ((kind, (low, high)),) = value.items()
+        draws = generator(seed, setting).uniform(low, high, agents)
+        return draws if kind == "uniform" else 10 ** (draws / 10)
+    if isinstance(value, list) and len(value) != agents:
+        raise InputError(
+            f"{setting} lists {len(value)} values, but there are {agents} agents. "
+            f"Give one number, or a list of {agents}."
+        )
+    return np.full(agents, value, float)
+
+
+def unit_vector(dim: int, is_complex: bool, rng: np.random.Generator) -> np.ndarray:
+    parts = rng.standard_normal(dim * (1 + is_complex))
+    parts /= math.sqrt(math.fsum(parts * parts))  # BLAS would round differently on another machine
+    return parts.view(complex if is_complex else float)

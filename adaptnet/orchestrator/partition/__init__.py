@@ -1,0 +1,1 @@
+"""Splits a problem into one block for each host."""

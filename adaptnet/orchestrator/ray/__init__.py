@@ -1,0 +1,1 @@
+"""Hosts as Ray actors. No other part of the package imports Ray."""

@@ -1,0 +1,86 @@
+"""Hosts as Ray actors. Ray carries commands and measurements; the agents' vectors go host to host."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from adaptnet.agents.block import Block, Program
+from adaptnet.agents.host import Host
+from adaptnet.agents.state import HostState
+from adaptnet.agents.strategies.book import NonCooperative
+from adaptnet.experiment.plan import Plan
+from adaptnet.experiment.problem import Problem
+from adaptnet.orchestrator.partition.blocks import split
+from adaptnet.orchestrator.ray import warm_pool
+from adaptnet.orchestrator.ray.cluster import ray_for
+from adaptnet.orchestrator.ray.embedded import private_folder
+from adaptnet.orchestrator.ray.pool import ActorPool
+from adaptnet.orchestrator.ray.serialisation import serialised
+from adaptnet.orchestrator.snapshots import scatter
+
+
+class ActorGroup:
+    def __init__(self, blocks: list[Block], labels: np.ndarray, folder: str | None) -> None:
+        self.blocks = blocks
+        self.labels = labels
+        self.pool = ActorPool(len(blocks), folder, self.describe)
+
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        handles = self.pool.handles
+        calls = {number: handles[number].call.remote(method, *arguments) for number in range(len(handles))}
+        return list(self.pool.gather(calls, check_links=True).values())
+
+    def start(self, round: int, state: HostState | None) -> None:
+        pool = self.pool
+        pool.fill()
+        listening = {i: pool.handles[i].listen.remote(value_bytes(one)) for i, one in enumerate(self.blocks)}
+        addresses = list(pool.gather(listening).values())
+
+        def start_one(number: int) -> Any:
+            block = self.blocks[number]
+            pickled = serialised(block, round, scatter(state, block))
+            return pool.handles[number].start.remote(number, pickled, addresses, pool.epoch)
+
+        # On a cluster, one actor of each node fills its Numba cache before the others need it.
+        first = set() if pool.folder else set({node: i for i, node in pool.nodes.items()}.values())
+        for numbers in (first, set(listening) - first):
+            pool.gather({number: start_one(number) for number in numbers})
+
+    def describe(self, number: int) -> str:
+        first, *others = self.labels[self.blocks[number].agents]
+        return f"Actor {number} (agent {first}{f' and {len(others):,} more' if others else ''})"
+
+
+@contextmanager
+def actor_group(problem: Problem, plan: Plan, count: int, address: str | None) -> Iterator[ActorGroup]:
+    blocks = split(problem, plan, count)
+    if address:
+        warm_pool.release_actors()
+    may_wait = not address and warm_pool.keep_ray_up(count)
+    with ray_for(address, count), ExitStack() as cleanup:
+        if folder := private_folder():
+            folder = cleanup.enter_context(
+                tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
+            )
+            compile_kernels(blocks[0])
+        hosts = ActorGroup(blocks, problem.graph.labels, folder)
+        cleanup.callback(hosts.pool.close)
+        yield hosts
+        if may_wait:  # only after a run that ended well: then every actor is idle
+            hosts.pool.keep_warm()
+
+
+def value_bytes(block: Block) -> int:
+    """The size of the values in the largest frame that this block is sent."""
+    most_rows = max((rows for route in block.routes for _, rows in route.sources), default=0)
+    return int(most_rows * block.cost.dim * len(block.trials) * block.cost.dtype.itemsize)
+
+
+def compile_kernels(block: Block) -> None:
+    """Fill Numba's cache once here, or every actor would compile at the same time."""
+    alone = replace(block, programs=[Program(NonCooperative(), [])], targets=block.targets[:1])
+    Host(replace(alone, trials=range(1), mu_decay=(1, 0))).advance(1)

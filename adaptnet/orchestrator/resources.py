@@ -1,0 +1,73 @@
+"""How much memory and work a run needs. What cannot fit is refused before it starts."""
+
+from adaptnet.errors import InputError
+from adaptnet.experiment.plan import PARTS, STRETCHES
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.settings.experiment import Experiment
+from adaptnet.orchestrator.machine import free_memory
+
+ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
+RAY_BYTES = 400 * 2**20
+ENTRY_BYTES = 120  # of each weight: the graph, A, the hosts' copies, the theory's, and the results
+SMALLER = "Use fewer trials, agents or strategies, or a smaller dim."
+MOST_WORK = 10**15  # agents x dim x trials x rounds x strategies: about twelve days on two cores
+WORK_PER_SECOND = 1e9
+
+
+def needed_memory(problem: Problem, actors: int) -> int:
+    number = problem.trials * problem.cost.dtype.itemsize
+    iterate = problem.agents * problem.cost.dim * number
+    schedules = problem.schedules.values()
+    channels = sum(len(schedule.exchanges) for schedule in schedules)
+    entries = sum(A.nnz for A in problem.phases)
+    # Each strategy's state is held, gathered and stored. Data and values in between are shared.
+    longest = max(len(schedule.calls) for schedule in schedules)
+    copies = (5 if actors else 4) * len(schedules) + 2 * longest + problem.cost.batch
+    per_entry = 0
+    if any(schedule.hears_each_link for schedule in schedules):
+        per_entry += 5 * problem.cost.dim * number
+    if links := problem.links:  # link states and tallies, and messages that are late or altered
+        per_entry += 45 * channels * problem.trials + 2 * number
+        if links.delay or links.noise_variance or links.bits:
+            per_entry += problem.cost.dim * number
+        if links.delay:
+            copies += 3 * channels * (links.longest_delay + 1)
+    sums = 2 * len(schedules) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
+    processes = RAY_BYTES + actors * ACTOR_BYTES if actors else 0
+    return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
+
+
+def require_memory_for_minimisers(problem: Problem) -> None:
+    """A prediction holds no trials, but still a few vectors for each agent."""
+    vectors = problem.agents * (4 + 3 * len(problem.strategies))
+    needed = vectors * problem.cost.dim * problem.cost.dtype.itemsize
+    require_memory(needed, free_memory(), "Use fewer agents or strategies, or a smaller dim.")
+
+
+def require_memory(needed: int, free: int, mend: str) -> None:
+    if needed > free:
+        raise out_of_memory(needed, free, mend)
+
+
+def out_of_memory(needed: int, free: int, mend: str) -> InputError:
+    return InputError(
+        f"This needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:.1f} GiB is free. {mend}"
+    )
+
+
+def require_feasible(experiment: Experiment) -> None:
+    """From the settings alone, since even the graph of a hopeless run may take a minute to make."""
+    agents = experiment.network.agents or 1
+    dim = getattr(experiment.cost, "dim", None) or 1
+    numbers = agents * dim * experiment.trials * len(experiment.strategies)
+    require_memory(8 * 8 * numbers, free_memory(), SMALLER)
+    require_work(numbers * (1 if experiment.rounds == "auto" else experiment.rounds))
+
+
+def require_work(work: int) -> None:
+    if work > MOST_WORK:
+        days = work / WORK_PER_SECOND / 86400
+        raise InputError(
+            f"agents x dim x trials x rounds x strategies is {work:.1e}, about {days:,.0f} days on two "
+            f"cores, and the limit is {MOST_WORK:.0e}. Lower one of them."
+        )

@@ -1,0 +1,1 @@
+"""Graphs that are made from a name and a few numbers."""
