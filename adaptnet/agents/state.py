@@ -48,6 +48,13 @@ class HostState:
         """(strategy, agent, dim, trial)"""
         return np.stack([variables["w"].values for variables in self.variables])
 
+    def largest(self) -> list[dict[str, float]]:
+        """For each strategy, the largest magnitude in each variable."""
+        return [
+            {name: float(np.abs(one.values).max()) for name, one in variables.items()}
+            for variables in self.variables
+        ]
+
 
 def merged(states: Sequence[HostState], merge: Callable[[Axis, list[np.ndarray]], np.ndarray]) -> HostState:
     """The state whose every array is made from that array of each of these."""

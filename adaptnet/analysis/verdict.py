@@ -18,6 +18,7 @@ from adaptnet.experiment.summary import Verdict
 ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
 BLOWN_UP = 1e6  # times the initial MSD
 PLAINLY_GROWING = 100  # the same, for what is predicted to grow without bound
+RUNAWAY = 1e10  # times the iterates, for another variable of a strategy whose invariant is broken
 CLOSE = 0.115  # 0.5 dB: a small-step theory that is further off does not apply, whatever its own error allows
 HEAVY = 0.5  # the scatter of the stretches at which rare bursts may carry much of the mean
 ERRATIC = 2  # and that at which they do, so that the mean may not even exist
@@ -90,6 +91,11 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     if reading.has_diverged or (prediction.unbounded and curve.max() > PLAINLY_GROWING * reading.initial):
         blown = f"It blew up, and its MSD {ended}." if point is not None else "Its iterates blew up."
         return Outcome("diverged", sentences(blown, cause, mend or "Lower mu."))
+    if problem.broken_invariant(label) and (name := runaway(measurement.largest[strategy])):
+        # Such as the mass of push-sum, which stalls the iterates long before it overflows.
+        return Outcome(
+            "diverged", sentences(f"Its MSD {ended}, but its variable {name} blew up.", cause, mend)
+        )
     if point is None:
         return Outcome("no-theory", sentences(prediction.note, prediction.advice))
     if problem.experiment.mu_decay:
@@ -111,6 +117,11 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         reason = sentences(settled_at(reading.level, curve), cause, note, prediction.advice)
         return replace(steady, verdict="no-theory", reason=reason)
     return compared(steady, reading, forecast, measurement, strategy)
+
+
+def runaway(largest: dict[str, float]) -> str | None:
+    limit = RUNAWAY * max(1, largest["w"])
+    return next((name for name, size in largest.items() if not size <= limit), None)
 
 
 def compared(

@@ -34,6 +34,7 @@ class Curves:
 class Measurement:
     curves: Curves
     w: np.ndarray  # (strategy, agent, dim, trial)
+    largest: list[dict[str, float]]  # by strategy, over imperfect links: of each of its final variables
     counts: Counts
     workloads: list[Workload]  # of each host
     actors: int

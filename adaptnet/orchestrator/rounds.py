@@ -116,6 +116,7 @@ class Simulation:
         return Measurement(
             log.curves(),
             state.w,
+            state.largest() if problem.links else [{} for _ in state.variables],
             message_counts(problem, state.links),
             workloads,
             self.actors,

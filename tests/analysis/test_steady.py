@@ -212,3 +212,20 @@ def test_an_offset_does_not_narrow_the_interval_of_a_skewed_level():
     part, whole = Level(1, 0.5, 1, np.log(6), np.ones(1), 1), Level(10, 0.5, 0.1, 0.1, np.ones(1), 0.1)
     assert 10 * np.exp(including(whole, part).above) == pytest.approx(9 + 6)
     assert including(part, whole) is part
+
+
+def test_iterates_that_stall_while_another_variable_grows_have_not_settled():
+    class Stalling(an.Strategy):
+        invariant = "the mass stays one"
+
+        def init(self, agent, w):
+            return dict(w=w, mass=np.ones_like(w))
+
+        def step(self, agent, w, mass):
+            return dict(w=agent.combine(w - agent.mu / mass * agent.gradient(w)), mass=1.05 * mass)
+
+    strategy = strategy_of(
+        run_local(on_ring(strategies=[Stalling()], links=dict(drop=0.1), rounds=2000, trials=4))
+    )
+    assert (strategy["verdict"], strategy["msd"]["measured"]) == ("diverged", None)
+    assert "its variable mass blew up" in strategy["reason"]
