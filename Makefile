@@ -39,7 +39,7 @@ define demo_on
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .versions/$(1)
 	$(BIN)/uv pip install --quiet --python .versions/$(1) --only-binary :all: -r pyproject.toml $(2)
 	$(BIN)/uv pip install --quiet --python .versions/$(1) . hypothesis pytest pytest-timeout
-	.versions/$(1)/bin/pytest -q tests/orchestrator tests/faults/test_stored_formats.py
+	.versions/$(1)/bin/pytest -q tests/orchestrator/test_cluster.py tests/orchestrator/test_embedded.py tests/orchestrator/test_actor_group.py tests/faults/test_stored_formats.py
 	.versions/$(1)/bin/adaptnet run examples/abilene.toml --actors per-agent --out .versions/$(1)/demo
 endef
 

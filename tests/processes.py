@@ -6,8 +6,12 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib.metadata import version
 
 import psutil
+
+# docs/clusters.md says what differs before this version.
+HAS_OLDER_RAY = tuple(map(int, version("ray").split(".")[:2])) < (2, 57)
 
 
 @contextmanager

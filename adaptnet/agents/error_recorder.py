@@ -14,7 +14,7 @@ class ErrorRecorder(NamedTuple):
     strategies: int
     offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
     summed: np.ndarray  # (curve, agent, trial): over the rounds of this stretch so far
-    error: np.ndarray  # (trial,): room to work
+    error: np.ndarray  # (trial,): scratch space
 
     @kernel
     def record(self, strategy: int, w: np.ndarray, totals: np.ndarray) -> None:

@@ -27,11 +27,7 @@ from adaptnet.io.progress import TimeEstimate, progress_bar, tell, waiting
 from adaptnet.orchestrator.checkpoints.checkpointer import Checkpointer
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT, Checkpoint, read_checkpoint
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors, obstacle_to_actors, usable
-from adaptnet.orchestrator.resources import (
-    MOST_WORK,
-    require_feasible,
-    require_work,
-)
+from adaptnet.orchestrator.resources import MOST_WORK, require_feasible, require_work
 from adaptnet.orchestrator.rounds import Simulation
 from adaptnet.orchestrator.snapshots import Snapshot
 

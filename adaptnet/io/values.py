@@ -123,3 +123,31 @@ def unit_vector(dim: int, is_complex: bool, rng: np.random.Generator) -> np.ndar
     parts = rng.standard_normal(dim * (1 + is_complex))
     parts /= math.sqrt(math.fsum(parts * parts))  # BLAS would round differently on another machine
     return parts.view(complex if is_complex else float)
+
+
+def vectors(value: Any, allowed_axes: tuple[int, ...], mend: str) -> Any:
+    mend += ", all of the same length"
+    array = numbers(value, mend, complex)
+    if array.ndim not in allowed_axes:
+        raise ValueError(mend)
+    return plain(array)
+
+
+def covariance(value: Any) -> Any:
+    """One positive definite matrix, or a list of them."""
+    if value is None:
+        return None
+    mend = "give one square matrix, or a list with one per agent"
+    R = numbers(value, mend, complex)
+    if R.ndim not in (2, 3) or R.shape[-1] != R.shape[-2]:
+        raise ValueError(mend)
+    for k, matrix in enumerate(R.reshape(-1, *R.shape[-2:])):
+        which = "it" if R.ndim == 2 else f"matrix {k}"
+        if abs(matrix - matrix.conj().T).max() > 1e-9 * abs(matrix).max():
+            raise ValueError(f"{which} is not symmetric (Hermitian, if complex). Make it so")
+        smallest, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
+        if smallest <= 1e-14 * abs(largest):
+            raise ValueError(
+                f"{which} is not positive definite: its smallest eigenvalue is {smallest:.3g}. Raise its diagonal"
+            )
+    return plain((R + R.conj().swapaxes(-1, -2)) / 2)

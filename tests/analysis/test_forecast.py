@@ -16,6 +16,7 @@ import adaptnet.budget as budget
 from adaptnet.agents.costs import least_squares, modes, table
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.analysis import forecast, theory
+from adaptnet.analysis.theory.prediction import Prediction
 
 MODULES = [
     importlib.import_module(one.name) for one in pkgutil.walk_packages(theory.__path__, f"{theory.__name__}.")
@@ -33,7 +34,8 @@ def places():
     for module in [forecast, modes, least_squares, table, *MODULES]:
         for name, value in vars(module).items():
             is_theory = getattr(value, "__module__", "").startswith((theory.__name__, modes.__name__))
-            if not is_theory or value is modes.pooled:  # the measurement's minimisers need that one too
+            # The record that says why there is no theory, and a mean that minimisers take too.
+            if not is_theory or value is Prediction or value is modes.pooled:
                 continue
             if inspect.isfunction(value):
                 yield module, name

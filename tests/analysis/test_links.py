@@ -58,11 +58,18 @@ def test_link_noise_reaches_every_coordinate(cost):
 
 @pytest.mark.parametrize("name", ["bursts", "failures", "quantisation", "participation", "events"])
 def test_what_no_theory_covers_is_compared_with_nothing(name):
-    result = run_local(
-        small(links=IMPAIRMENTS[name], strategies=["atc", "centralized"], rounds="auto", trials=100)
-    )
+    links = dict(quantisation_bits=10) if name == "quantisation" else IMPAIRMENTS[name]
+    result = run_local(small(links=links, strategies=["atc", "centralized"], rounds="auto", trials=100))
     assert [one["verdict"] for one in result.summary["strategies"].values()] == ["no-theory", "agrees"]
     assert {strategy_of(result)["msd"][theory] for theory in ("first_order", "lyapunov", "exact")} == {None}
+
+
+def test_coarse_rounding_holds_each_trial_at_a_level_that_it_leaves_only_slowly():
+    """Its first 1,300 rounds look flat at -29 dB."""
+    result = run_local(small(links=dict(quantisation_bits=6), rounds="auto", trials=100))
+    assert (strategy_of(result)["verdict"], strategy_of(result)["msd"]["measured"]) == ("unsettled", None)
+    curve = result.data.msd[0].values
+    assert 10 * np.log10(curve[1000:2000].mean() / curve[-1000:].mean()) > 1
 
 
 def test_impairments_leave_the_data_alone():

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 import ray
-from processes import addresses, launched, processes_of, wait_until
+from processes import HAS_OLDER_RAY, addresses, launched, processes_of, wait_until
 
 from adaptnet.errors import RunError
 from adaptnet.orchestrator.ray.embedded import embedded_ray
@@ -172,6 +172,7 @@ def test_it_starts_from_any_thread():
         assert pool.submit(use).result() == 1
 
 
+@pytest.mark.xfail(HAS_OLDER_RAY, reason="Ray itself keeps one descriptor for each start")
 def test_repeated_use_leaks_no_files_or_threads():
     def held_after(uses):
         for _ in range(uses):

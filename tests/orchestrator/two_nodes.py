@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import ray
@@ -68,6 +69,8 @@ def start_both(folder, here):
         else:
             other.stdin.write(b"go\n")
             other.stdout.readline()
+    # Ray looks for a driver's node among the processes, and on a real machine it would see only this one.
+    patch("ray._private.services.find_node_ids", lambda: {node.node_id}).start()
     time.sleep(2)  # Ray keeps actors off a node until word of its resources has spread
     return node, other
 
@@ -128,6 +131,7 @@ def lose_the_second(folder):
     os.environ["RAY_ADDRESS"] = "http://127.0.0.1:8265"  # as for Ray's jobs
     ActorGroup.call = watched
     reference, results = run_local(experiment), [an.run(experiment, on, progress=True) for _ in range(2)]
+    ActorGroup.call = call
     seen["too large"].append(refusal_of_too_many_actors())
     seen["same bits"] = [bool((one.data.w == reference.data.w).all()) for one in results]
     seen["restarts"] = [one.summary["restarts"] for one in results]

@@ -12,7 +12,6 @@ from adaptnet.agents.costs.losses import Sample, empty_sample
 from adaptnet.agents.costs.modes import (
     Basis,
     Modes,
-    adjoint,
     basis_of,
     outer,
     pooled,
@@ -29,49 +28,22 @@ from adaptnet.io.values import (
     Flag,
     NonNegativePerAgent,
     PositivePerAgent,
+    covariance,
     generator,
-    numbers,
     per_agent,
-    plain,
     unit_vector,
+    vectors,
 )
 
 
-def _vectors(value: Any, allowed_axes: tuple[int, ...], mend: str) -> Any:
-    mend += ", all of the same length"
-    vectors = numbers(value, mend, complex)
-    if vectors.ndim not in allowed_axes:
-        raise ValueError(mend)
-    return plain(vectors)
-
-
 def _model(value: Any) -> Any:
-    return None if value is None else _vectors(value, (1, 2), "give one vector, or one per agent")
+    return None if value is None else vectors(value, (1, 2), "give one vector, or one per agent")
 
 
 def _group_models(value: Any) -> Any:
     if value is None or (isinstance(value, str) and value == "random"):
         return value
-    return _vectors(value, (2,), 'give "random", or one vector per group')
-
-
-def _covariance(value: Any) -> Any:
-    if value is None:
-        return None
-    mend = "give one square matrix, or a list with one per agent"
-    R = numbers(value, mend, complex)
-    if R.ndim not in (2, 3) or R.shape[-1] != R.shape[-2]:
-        raise ValueError(mend)
-    for k, matrix in enumerate(R.reshape(-1, *R.shape[-2:])):
-        which = "it" if R.ndim == 2 else f"matrix {k}"
-        if abs(matrix - adjoint(matrix)).max() > 1e-9 * abs(matrix).max():
-            raise ValueError(f"{which} is not symmetric (Hermitian, if complex). Make it so")
-        smallest, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
-        if smallest <= 1e-14 * abs(largest):
-            raise ValueError(
-                f"{which} is not positive definite: its smallest eigenvalue is {smallest:.3g}. Raise its diagonal"
-            )
-    return plain((R + adjoint(R)) / 2)
+    return vectors(value, (2,), 'give "random", or one vector per group')
 
 
 class LeastSquaresOptions(CostOptions):
@@ -90,12 +62,10 @@ class LeastSquaresOptions(CostOptions):
     complex: Flag = False
     noise_variance: NonNegativePerAgent = 0.01
     regressor_power: PositivePerAgent = 1.0
-    regressor_covariance: Annotated[Any, Checked(_covariance)] = None
+    regressor_covariance: Annotated[Any, Checked(covariance)] = None
     model: Annotated[Any, Checked(_model)] = None
     group_models: Annotated[Any, Checked(_group_models)] = None
-    drift: Annotated[float, Ge(0), Lt(1e50)] = (
-        0.0  # the variance of a random walk's step, per entry and round
-    )
+    drift: Annotated[float, Ge(0), Lt(1e50)] = 0.0  # the variance of a random walk's step, in each entry
     jump: Any  # None, or a section of its own with a round and a size
     rho: Annotated[float, Ge(0)] = 0.0  # with data: the cost holds (rho/2) |w|^2
 

@@ -20,7 +20,7 @@ class Sample(NamedTuple):
     ridge: np.ndarray  # (dim,): the loss also holds sum_m ridge_m w_m^2 / 2
     share: np.ndarray  # (agent,): multiplies the rest of it
     is_logistic: bool
-    slope: np.ndarray  # (trial,): room to work
+    slope: np.ndarray  # (trial,): scratch space
 
     @kernel
     def gradient(self, w: np.ndarray, out: np.ndarray) -> None:

@@ -23,7 +23,7 @@ class ImpairedMixing(NamedTuple):
     mixing: Mixing
     state: LinkState
     history: np.ndarray  # (channel, round, sender, real numbers), if there are delays
-    # Room to work:
+    # Scratch space:
     shares: np.ndarray  # (entry, lane): this round's weights
     messages: np.ndarray  # for a row per entry, if links change what they carry
     numbers: np.ndarray  # 0, 1, ... for each entry

@@ -5,14 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.draws import (
-    BURST,
-    FAILURE,
-    LOSS,
-    PRESENCE,
-    gossip_pair,
-    words_for,
-)
+from adaptnet.agents.kernels.draws import BURST, FAILURE, LOSS, PRESENCE, gossip_pair, words_for
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
 
 CERTAIN = 2**32  # a chance is a threshold for a random word

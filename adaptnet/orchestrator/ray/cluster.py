@@ -1,4 +1,4 @@
-"""A Ray that is not ours: how to join it, how much room it has, and which node gets which actor."""
+"""A Ray that is not ours: how to join it, how much memory it has, and which node gets which actor."""
 
 import logging
 import os

@@ -109,6 +109,8 @@ def no_outside_calls() -> Iterator[None]:
         start_raylet(node, *args, **kwargs)
 
     with ExitStack() as patches:
+        # Older versions print a tip about GPUs unless this is set.
+        patches.enter_context(patch.dict(os.environ, RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO="0"))
         for name, stand_in in {**_STAND_INS, _RAYLET: start_lone_raylet}.items():
             patches.enter_context(patch(name, stand_in))
         yield

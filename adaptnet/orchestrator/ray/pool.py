@@ -11,6 +11,7 @@ from typing import Any
 
 import ray
 import zmq
+from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from adaptnet.agents.transport.sockets import Disconnected, Keys, Sockets
@@ -75,9 +76,8 @@ class ActorPool:
                 break
             if frozen := self._frozen():
                 raise self._lose(frozen, "stopped answering: it is frozen, or its node is cut off")
-            if stalled > self.start_seconds and (
-                late := [one for one in waiting if one not in self.heartbeats]
-            ):
+            late = [one for one in waiting if one not in self.heartbeats]
+            if late and stalled > self.start_seconds:
                 self.start_seconds *= 2
                 raise self._lose(late, f"did not start within {stalled:.0f} s")
             if check_links and not ready:  # a host that is done cannot know that its last frames were lost
@@ -102,16 +102,15 @@ class ActorPool:
         """What these finished calls returned."""
         try:
             return dict(zip(done, ray.get(list(done.values()))))
-        except ray.exceptions.RayError:
+        except RayError:
             failures = {number: failure for number, call in done.items() if (failure := _failure(call))}
         for number, failure in failures.items():
-            if isinstance(failure, ray.exceptions.RayTaskError) and not isinstance(
-                failure.cause, Disconnected
-            ):
+            if isinstance(failure, RayTaskError) and not isinstance(failure.cause, Disconnected):
                 raise RunError(f"{self.describe(number)} raised an error:\n{failure.cause}")
         # A dead actor's neighbours may notice before Ray does, so ask everyone before blaming a connection.
-        dead = [one for one, error in failures.items() if not isinstance(error, ray.exceptions.RayTaskError)]
-        if dead := dead or self._free_survivors():
+        dead = [one for one, error in failures.items() if not isinstance(error, RayTaskError)]
+        dead = dead or self._free_survivors()
+        if dead:
             raise self._lose(dead, "died: it was killed, ran out of memory, or lost its node")
         number, failure = failures.popitem()
         peer = self.describe(failure.cause.args[0])
@@ -169,6 +168,6 @@ def _wait(calls: Calls, seconds: float = TICK_SECONDS) -> list[int]:
 def _failure(call: Any) -> Any:
     try:
         ray.get(call)
-    except ray.exceptions.RayError as failure:
+    except RayError as failure:
         return failure
     return None

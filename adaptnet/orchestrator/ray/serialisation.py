@@ -29,7 +29,7 @@ def users_modules(objects: Sequence[object]) -> list[ModuleType]:
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),
         site.getusersitepackages(),
-        Path(__file__).parents[1],
+        *sys.modules["adaptnet"].__path__,
     ]
 
     def own_file(module: ModuleType | None) -> Path | None:
