@@ -8,6 +8,14 @@ class InputError(ValueError):
     """A setting or a file cannot be used. The message names it, its value and the mend."""
 
 
+class NoSuchAttribute(InputError, AttributeError):
+    """A user's code asks for something that is not there."""
+
+    @classmethod
+    def of(cls, owner: str, name: str, known: Iterable[str]) -> "NoSuchAttribute":
+        return cls(f"{owner} has no {name!r}. {choices(name, known)}")
+
+
 class RunError(RuntimeError):
     """A valid run could not finish. The message names the part that failed."""
 
@@ -31,6 +39,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.lower(), known, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Use one of: {', '.join(known)}."
+
+
+def choices(word: str, known: Iterable[str]) -> str:
+    """Like `suggest`, but it lists them all in any case."""
+    known = list(known)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"{f'Did you mean {nearest[0]!r}? ' if nearest else ''}Use one of: {', '.join(known)}."
 
 
 def require(holds: bool, setting: str, value: object, mend: str) -> None:

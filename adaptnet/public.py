@@ -3,10 +3,11 @@
 from adaptnet.agents.checks import check_strategy
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.strategies.adaptive import AdaptiveATC
-from adaptnet.agents.strategies.bias_corrected import EXTRA, ExactDiffusion, GradientTracking, PushSum
+from adaptnet.agents.strategies.bias_corrected import ADMM, EXTRA, ExactDiffusion, GradientTracking, PushSum
 from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
 from adaptnet.agents.strategies.compressed import CHOCO
 from adaptnet.agents.strategies.local_steps import LocalSteps
+from adaptnet.agents.strategies.multitask import Multitask
 from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.analysis.theory.eigenmodes import eigenmodes
 from adaptnet.api.description import describe
@@ -30,6 +31,7 @@ from adaptnet.resuming import resume
 from adaptnet.sweeps.running import sweep
 
 __all__ = [
+    "ADMM",
     "ATC",
     "CHOCO",
     "CTA",
@@ -51,6 +53,7 @@ __all__ = [
     "Local",
     "LocalSteps",
     "Logistic",
+    "Multitask",
     "Network",
     "NonCooperative",
     "PushSum",

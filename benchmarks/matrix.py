@@ -1,8 +1,7 @@
-"""Every strategy, cost, impairment, shape and placement, at sizes and on graphs that the seed draws.
+"""Every cost, impairment, shape and placement, at sizes and on graphs that the seed draws.
 
 Each cell runs through the API for its speed, and through the command line for its whole time and its memory.
-The baseline is the NumPy loop for plain ATC at the same size, so it does less than most cells do. Two strategies
-that do far more have loops of their own.
+The baseline is the NumPy loop for plain ATC at the same size, so it does less than most cells do.
 """
 
 import tempfile
@@ -14,12 +13,10 @@ import numpy as np
 
 import adaptnet as an
 from adaptnet.experiment.problem import resolve
-from adaptnet.experiment.settings.strategies import BUILT_IN
 from benchmarks import measure
 from benchmarks.baselines import numpy_variants
 from benchmarks.measure import figure, rested, section, updates_per_second, whole_run
 
-OWN_BASELINE = {"choco": numpy_variants.choco, "adaptive-atc": numpy_variants.adaptive_atc}
 IMPAIRMENTS = [
     dict(drop=0.3),
     dict(drop=0.3, burst=5),
@@ -69,17 +66,10 @@ def cell(case, agents=40, dim=10, trials=64, actors=0, network=None, cost=None, 
         for _ in range(1 if actors or agents > 50_000 else 2)
     )
     with np.errstate(all="ignore"):  # its step size is fixed
-        numpy = OWN_BASELINE.get(case, numpy_variants.least_squares)(
+        numpy = numpy_variants.least_squares(
             resolve(an.Experiment(**settings)).A, dim, trials, max(5, rounds // 4)
         )[0]
     return Cell(case, f"{agents:,}, {dim:,}, {trials:,}", ours, numpy / 1e6, *whole_run(settings, *options))
-
-
-@section
-def strategies():
-    for name in BUILT_IN:
-        yield cell(name, strategies=[dict(name=name, A1="A", A2="A") if name == "general" else name])
-    yield cell("decaying step size", mu_decay=dict(after=500))
 
 
 @section

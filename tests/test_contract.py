@@ -5,6 +5,8 @@ import pytest
 from cases import ALL_IMPAIRMENTS, run_local, small
 
 import adaptnet as an
+from adaptnet.agents.strategies.combiners import COMBINERS
+from adaptnet.agents.strategies.updates import UPDATES
 from adaptnet.experiment.settings.strategies import BUILT_IN
 from adaptnet.orchestrator import rounds
 from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
@@ -13,8 +15,17 @@ OPTIONS = {
     "general": [dict(A1="A", A2="A")],
     "choco": [dict(compressor=one) for one in ("top-k", "random-k", "quantise")],
 }
-EVERY = [kind(**options) for name, kind in BUILT_IN.items() for options in OPTIONS.get(name, [{}])]
-NETWORK = an.Network("geometric", agents=5, radius=0.6)
+EVERY = [
+    *(kind(**options) for name, kind in BUILT_IN.items() for options in OPTIONS.get(name, [{}])),
+    *(an.ATC(update=name) for name in UPDATES),
+    *(an.CTA(combiner=name) for name in COMBINERS),
+    an.Centralized(update=["nlms", "momentum"], combiner="median", mu=0.05),
+    an.LocalSteps(
+        2, update="adam", combiner=dict(name="clipped", radius=0.01), mu_decay=dict(after=9, power=0.6)
+    ),
+    an.Consensus(rule="gossip", combiner="trimmed-mean"),
+]
+NETWORK = an.Network("geometric", agents=5, radius=0.6, groups=[0, 0, 1, 1, 1])
 
 
 def experiment(strategies, links, is_complex=False):
@@ -26,6 +37,7 @@ def experiment(strategies, links, is_complex=False):
         links=links,
         mu={"uniform": [0.004, 0.006]},
         trials=3,
+        initial=dict(normal=0.1),
     )
 
 
@@ -37,7 +49,6 @@ def test_it_is_pure(strategy, is_complex):
 
 @pytest.mark.parametrize(("links", "is_complex"), [({}, False), ({}, True), (ALL_IMPAIRMENTS, True)])
 def test_it_gives_the_same_bits_on_every_placement(links, is_complex, shared_ray):
-    # Alone, a linear step is compiled. Beside the others it runs as written.
     alone = np.concatenate([run_local(experiment([one], links, is_complex)).data.w for one in EVERY])
     assert np.isfinite(alone).all()
     for on in (an.Local(window=7), an.Ray(2), an.Ray("per-agent", window=1)):

@@ -5,20 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import Channel
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.links.link_state import LinkTable
 from adaptnet.agents.links.mixing import Mixing
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.base_agent import Decay
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.schedule import Channel, Schedule
+from adaptnet.agents.tracing.trace import Trace
 from adaptnet.agents.transport.exchange import Route
 
 
 class Program(NamedTuple):
-    """A strategy, and what its schedule says of it."""
+    """One strategy, as the agents of one host run it."""
 
-    strategy: Strategy
+    recursion: Recursion
+    trace: Trace
+    schedule: Schedule
     channels: list[Channel]  # its exchanges, in order
-    link_variables: frozenset[str] = frozenset()
+    mu: np.ndarray  # (agent,)
+    decay: Decay | None
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,7 @@ class Block:
     seed: int
     agents: np.ndarray  # global ids, ascending
     trials: range
-    mu: np.ndarray  # (agent,)
-    mu_decay: tuple[float, float]  # (after, power): round i uses mu / (1 + i / after)^power
+    initial: np.ndarray  # (agent or 1, dim): the first iterates
     cost: AgentCosts
     programs: list[Program]
     mixing: Mixing
@@ -35,6 +39,16 @@ class Block:
     impairments: LinkTable | None
     entries: np.ndarray  # the number of each entry of `mixing` in the whole network
     targets: np.ndarray  # as in ErrorRecorder
+
+    @property
+    def compiled(self) -> list[int]:
+        """The strategies that run as machine code. The others run in NumPy."""
+        return [i for i, one in enumerate(self.programs) if self.cost.is_compiled and not one.trace.obstacle]
+
+    @property
+    def widths(self) -> set[int]:
+        """The entries that its messages and its iterates have."""
+        return {self.cost.dim, *(call.width for one in self.programs for call in one.schedule.exchanges)}
 
     @property
     def heard(self) -> np.ndarray:

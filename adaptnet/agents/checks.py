@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import TracingAgent, schedule_of
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.kernels.draws import DATA, STRATEGY
 from adaptnet.agents.kernels.keyed_random import KeyedRandom
+from adaptnet.agents.made_up_agent import MadeUpAgent, links_under
 from adaptnet.agents.strategies.protocol import State, Strategy, changed_attributes
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.tracer import trace_of
 from adaptnet.errors import InputError
 
 AGENTS, TRIALS, ROUNDS = 3, 4, 3
@@ -20,23 +22,22 @@ def check_strategy(strategy: Strategy | type[Strategy], dim: int = 5, complex: b
     strategy = strategy() if isinstance(strategy, type) else strategy
     dtype = np.dtype(np.complex128 if complex else float)
     used = copy.deepcopy(strategy)
-    _after_a_few_rounds(used, TracingAgent(range(AGENTS), range(TRIALS)), dim, dtype)
+    _after_a_few_rounds(used, MadeUpAgent(range(AGENTS), range(TRIALS), dim, dtype))
     if changed := changed_attributes(strategy, used):
         raise InputError(f"{strategy.name} keeps state on self, in {', '.join(changed)}. {KEEP_IN_STATE}")
-    require_pure(strategy, dim, dtype)
-    schedule_of(strategy, dim, dtype)
+    require_pure(strategy, AGENTS, dim, dtype)
+    trace_of(Recursion(strategy), AGENTS, dim, dtype)
 
 
 KEEP_IN_STATE = "Return it from init and step instead."
 
 
-def require_pure(strategy: Strategy, dim: int, dtype: np.dtype) -> None:
-    """Refuse only what changes the step's results."""
+def require_pure(strategy: Strategy, agents: int, dim: int, dtype: np.dtype) -> None:
+    """Refuse only what changes the step's results, among this many agents."""
 
-    def result(agents: range, trials: range, afresh: bool) -> np.ndarray:
-        return _after_a_few_rounds(copy.deepcopy(strategy), TracingAgent(agents, trials), dim, dtype, afresh)[
-            "w"
-        ]
+    def result(some: range, trials: range, afresh: bool) -> np.ndarray:
+        agent = MadeUpAgent([k % agents for k in some], trials, dim, dtype)
+        return _after_a_few_rounds(copy.deepcopy(strategy), agent, afresh)["w"]
 
     if fault := _fault(result, KEEP_IN_STATE, "Learn of others only by agent.combine or agent.neighbours."):
         raise InputError(f"{strategy.name} {fault}")
@@ -91,12 +92,10 @@ def _fault(result: Callable[[range, range, bool], np.ndarray], for_state: str, f
     return None
 
 
-def _after_a_few_rounds(
-    strategy: Strategy, agent: TracingAgent, dim: int, dtype: np.dtype, afresh: bool = False
-) -> State:
+def _after_a_few_rounds(strategy: Strategy, agent: MadeUpAgent, afresh: bool = False) -> State:
     """The state after a few rounds. `afresh` gives each round a new copy of the strategy, as a restart would."""
     unused = copy.deepcopy(strategy)
-    state = strategy.init(agent, np.zeros((len(agent.agents), dim, len(agent.trials)), dtype))
+    state = strategy.init(agent, agent.zeros())
     for agent.round in range(ROUNDS):
         before = copy.deepcopy(state)
         with np.errstate(all="ignore"):
@@ -110,9 +109,16 @@ def _after_a_few_rounds(
                 raise InputError(
                     f"{strategy.name} modifies its argument {name}. Write {name} = {name} - ..., not -=."
                 )
-            if np.ndim(value) and (np.ndim(value) != 3 or np.shape(value)[2] != len(agent.trials)):
-                raise InputError(
-                    f"{strategy.name} gives {name} the shape {np.shape(value)}. Keep to (agent, dim, trial)."
-                )
+            if np.ndim(value) and (mend := _mend_for(name, np.shape(value), agent.zeros().shape)):
+                raise InputError(f"{strategy.name} gives {name} the shape {np.shape(value)}. Keep to {mend}.")
         state = after
     return state
+
+
+def _mend_for(name: str, shape: tuple[int, ...], of_w: tuple[int, ...]) -> str | None:
+    agents, _, trials = of_w
+    if name == "w":
+        return None if shape == of_w else "(agent, dim, trial)"
+    if len(shape) >= 3 and shape[0] in (agents, links_under("A") * agents) and shape[-1] == trials:
+        return None
+    return '(agent, ..., trial), or to (link, ..., trial) for the links of "A"'

@@ -6,6 +6,7 @@ from adaptnet.agents.block import Block
 from adaptnet.agents.kernels.draws import DATA
 from adaptnet.agents.links.impaired import ImpairedMixing, impair
 from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.tracing.schedule import SAME_EXCHANGES
 from adaptnet.agents.transport.exchange import Exchange
 
 
@@ -17,34 +18,35 @@ class Environment:
         self.shape = (len(block.agents), block.cost.dim, len(block.trials))
         self.dtype = block.cost.dtype
         self.data = block.cost.stream(block.seed, block.agents, block.trials)
+        self.widest = (len(block.agents), max(block.widths), len(block.trials))  # the shape of a message
         self.impaired: ImpairedMixing | None = None
         if block.impairments:
             self.impaired = impair(
-                block.mixing, block.impairments, block.seed, block.trials, block.cost.dim, self.dtype
+                block.mixing, block.impairments, block.seed, block.trials, self.widest[1], self.dtype
             )
         self.links = self.impaired or block.mixing
         self.round = 0
         self.is_starting = True  # while the strategies make their first states
-        self._mu = block.mu[:, None, None]
         self._matrices: list[list[int]] = block.mixing.matrices.tolist()  # a list is quicker to index
         self._drawn: tuple[int, int] | None = None
 
-    @property
-    def mu(self) -> np.ndarray:
-        after, power = self.block.mu_decay
-        return self._mu / (1 + self.round / after) ** power if power else self._mu
-
-    def gradient(self, w: np.ndarray, sample: int) -> np.ndarray:
+    def draw(self, sample: int) -> None:
         if self._drawn != (self.round, sample):  # strategies share a round's data
             self.data.draw(self.round, DATA + sample)
             self._drawn = (self.round, sample)
+
+    def gradient(self, w: np.ndarray, sample: int) -> np.ndarray:
+        self.draw(sample)
         out = np.empty(self.shape, self.dtype)
-        self.data.sample.gradient(self.conform(w), out)
+        self.data.sample.gradient(self.as_iterates(w), out)
         return out
 
-    def skip(self, rounds: int) -> None:
-        """Note that compiled code has run these rounds, and drawn their data."""
-        self.round += rounds
+    def drawn_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Views of u (agent, dim, trial) and d (agent, 1, trial), which each draw overwrites."""
+        return self.data.sample.u[0], self.data.sample.d[0, :, None]
+
+    def forget_draw(self) -> None:
+        """Compiled code has drawn other data since."""
         self._drawn = None
 
     def exchange_rows(self, channel: int, round: int, own: np.ndarray) -> np.ndarray:
@@ -58,27 +60,26 @@ class Environment:
         self, channel: int, message: np.ndarray, received: np.ndarray, impaired: ImpairedMixing | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """What each of the host's links delivers, and whether it does. `impaired` counts those messages."""
-        mixing = self.block.mixing
-        own = as_rows(message)
-        starts = mixing.starts_in(channel, self.round)
-        entries = slice(starts[0], starts[-1])
-        rows = np.concatenate([own, received]).take(mixing.senders[entries], axis=0)
-        values = rows.view(message.dtype).reshape(len(rows), *message.shape[1:])
-        if not (impaired and impaired.affects(channel)):
-            return values, np.ones((len(rows), 1, self.shape[2]), bool)
-        impaired.listen(channel, self.round, own, received, rows)
-        arrived = impaired.state.is_open[entries, None] > 0
-        return np.where(arrived, values, np.repeat(message, np.diff(starts), axis=0)), arrived
+        starts = self.block.mixing.starts_in(channel, self.round)
+        values = np.empty((starts[-1] - starts[0], *message.shape[1:]), message.dtype)
+        arrived = np.empty((len(values), self.shape[2]))
+        links = impaired or self.block.mixing
+        links.deliver(channel, self.round, as_rows(message), received, as_rows(values), arrived)
+        return values, arrived[:, None] > 0
 
-    def conform(self, x: np.ndarray, whole: bool = True) -> np.ndarray:
-        """Kernels check no bounds, so what a step hands them must have the host's own layout.
+    # Kernels check no bounds, so what a step hands them must have the host's own layout.
 
-        A message need not be `whole`: it may have fewer entries than dim.
-        """
-        if x.shape != self.shape:
-            is_shorter = x.shape[::2] == self.shape[::2] and 0 < x.shape[1] < self.shape[1]
-            if whole or not is_shorter:
-                raise ValueError(
-                    f"expected an array (agent, dim, trial) of shape {self.shape}, not {x.shape}"
-                )
-        return np.ascontiguousarray(x, self.dtype)
+    def as_iterates(self, w: np.ndarray) -> np.ndarray:
+        if w.shape != self.shape:
+            raise ValueError(f"expected an array (agent, dim, trial) of shape {self.shape}, not {w.shape}")
+        return np.ascontiguousarray(w, self.dtype)
+
+    def as_message(self, x: np.ndarray) -> np.ndarray:
+        """(agent, entry, trial)"""
+        agents, _, trials = self.shape
+        if x.shape[0] != agents or x.shape[-1] != trials:
+            x = np.broadcast_to(x, (agents, *x.shape[1:-1], trials))
+        message = np.ascontiguousarray(x, self.dtype).reshape(agents, -1, trials)
+        if message.shape[1] > self.widest[1]:
+            raise RuntimeError(SAME_EXCHANGES)
+        return message

@@ -4,14 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adaptnet.agents.block import Block
+from adaptnet.agents.costs.losses import Sample
 from adaptnet.agents.kernels.jit import inlined, kernel
 
 
 class ErrorRecorder(NamedTuple):
-    """Of S strategies, strategy i has the curves i, i + S, ...: one for each point that it is measured from."""
+    """Of S strategies, strategy i has the curves i, i + S, ...: one for each point that it is measured from.
+
+    If it `predicts`, the prediction errors follow all those.
+    """
 
     targets: np.ndarray  # (curve, agent, dim), or (curve, 1, dim) if all agents share them
     strategies: int
+    predicts: bool
     offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
     summed: np.ndarray  # (curve, agent, trial): over the rounds of this stretch so far
     error: np.ndarray  # (trial,): scratch space
@@ -25,14 +31,34 @@ class ErrorRecorder(NamedTuple):
             else:
                 _record_each_trial(self, curve, w, totals[curve])
 
+    @kernel
+    def record_prediction(self, strategy: int, sample: Sample, w: np.ndarray, totals: np.ndarray) -> None:
+        """Add how far w misses the rows that it is about to learn from: |d - u w|^2, or one for a wrong class."""
+        batch, agents, dim, trials = sample.u.shape
+        total = totals[len(self.targets) + strategy]
+        for row in range(batch):
+            for k in range(agents):
+                for t in range(trials):
+                    d = sample.d[row, k, t]
+                    guess = 0 * d
+                    for m in range(dim):
+                        guess += sample.u[row, k, m, t] * w[k, m, t]
+                    is_wrong = (guess.real > 0) != (d.real > 0)
+                    total[t] += (is_wrong if sample.is_logistic else _square(d - guess)) / batch
 
-def recorder_for(
-    targets: np.ndarray, strategies: int, agents: int, trials: int, offset: np.ndarray | None
-) -> ErrorRecorder:
+    @property
+    def curves(self) -> int:
+        return len(self.targets) + self.predicts * self.strategies
+
+
+def recorder_for(block: Block, offset: np.ndarray | None) -> ErrorRecorder:
+    targets = block.targets
+    trials = len(block.trials)
     if offset is None:
         offset = np.empty((0, trials), targets.dtype)
+    summed = np.zeros((len(targets), len(block.agents), trials))
     return ErrorRecorder(
-        targets, strategies, offset, np.zeros((len(targets), agents, trials)), np.empty(trials)
+        targets, len(block.programs), block.cost.is_in_order, offset, summed, np.empty(trials)
     )
 
 

@@ -2,13 +2,12 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from adaptnet.agents.block import Block
-from adaptnet.agents.compiler import tape
 from adaptnet.agents.compiler.executor import Executor
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.error_recorder import recorder_for
@@ -24,7 +23,7 @@ class Report(NamedTuple):
     """What a host measured in a window of rounds."""
 
     errors: np.ndarray  # (round, curve, trial): summed over its agents
-    iterates: np.ndarray  # (agent, sample, dim, trial)
+    iterates: np.ndarray  # (agent, sample and strategy, dim, trial)
     stretches: np.ndarray  # (agent, stretch, curve, trial): the errors summed over each stretch that ended
 
 
@@ -45,22 +44,26 @@ class Host:
         """Start at round 0, or carry on after `round` rounds from what was saved then."""
         self.block = block
         self.environment = environment = Environment(block, exchange)
-        self.strategies = [copy.deepcopy(program.strategy) for program in block.programs]
-        self.agents = [NumericAgent(environment, program.channels) for program in block.programs]
-        offset = block.cost.model_offset(environment.data)
-        self.recorder = recorder_for(
-            block.targets, len(block.programs), len(block.agents), len(block.trials), offset
-        )
-        self.states = [
-            strategy.init(agent, np.zeros(environment.shape, environment.dtype))
-            for strategy, agent in zip(self.strategies, self.agents)
+        self.agents = [NumericAgent(environment, program) for program in block.programs]
+        self.recorder = recorder_for(block, block.cost.model_offset(environment.data))
+        recursions = [copy.deepcopy(program.recursion) for program in block.programs]
+        self.steps = [
+            recursion.step if program.trace.obstacle else program.trace.step
+            for recursion, program in zip(recursions, block.programs)
         ]
+        initial = np.broadcast_to(block.initial[..., None], environment.shape)
+        self.states = [one.init(agent, initial.copy()) for one, agent in zip(recursions, self.agents)]
         environment.is_starting = False
         environment.round = round
         self.seconds = 0.0
         if saved:
             self._restore(saved)
-        self.executor = self._compiled()
+        for i, program in enumerate(block.programs):
+            if not program.trace.obstacle:
+                self.states[i] = program.trace.conformed(self.agents[i], self.states[i])
+        self.compiled = block.compiled
+        self.executor = Executor(environment, self.recorder, self.compiled) if self.compiled else None
+        self._hand_over()
 
     @property
     def round(self) -> int:
@@ -68,47 +71,46 @@ class Host:
 
     def advance(self, rounds: int) -> np.ndarray:
         """Run these rounds. Returns the squared error, summed over agents, as (round, curve, trial)."""
-        environment = self.environment
         errors = self._no_errors(rounds)
-        if self.executor:
-            self.executor.run(self.round, errors, environment.exchange_rows if environment.exchange else None)
-            self.states = self.executor.states
-            environment.skip(rounds)
-        else:
-            self._advance_as_written(self.agents, errors)
+        others = [i for i in range(len(self.steps)) if i not in self.compiled]
+        if not others or not rounds:
+            self._run_compiled(errors)
+            self.environment.round += rounds
+            return errors
+        for totals in errors:
+            self._run_compiled(totals[None])
+            self._run_in_numpy(others, self.agents, totals)
+            self.environment.round += 1
         return errors
 
-    def advance_measuring(self, rounds: int, every: int, strategies: list[int], ends: list[int]) -> Report:
-        """Advance, and sample these strategies' iterates after every `every`-th round of the run.
-
-        A stretch ends after each of the rounds in `ends`.
-        """
+    def advance_measuring(self, rounds: int, sampled: list[int], ends: list[int]) -> Report:
+        """Advance. The iterates are sampled after each of the rounds in `sampled`, and a stretch ends after `ends`."""
         began = time.perf_counter()
         stop = self.round + rounds
-        sampled = range(self.round + every - self.round % every, stop + 1, every) if strategies else []
         summed = self.recorder.summed
-        errors, iterates = [], []
+        errors = []
+        iterates = np.empty((len(sampled), len(self.states), *self.environment.shape), self.environment.dtype)
         stretches = np.empty((len(ends), *summed.shape))
         for pause in sorted({*sampled, *ends, stop}):
             errors.append(self.advance(pause - self.round))
             if pause in sampled:
-                iterates += [self._without_drift(i) for i in strategies]
+                self._sample(iterates[sampled.index(pause)])
             if pause in ends:
                 stretches[ends.index(pause)] = summed
                 summed[:] = 0
         self.seconds += time.perf_counter() - began
-        samples = np.array(iterates, self.environment.dtype).reshape(-1, *self.environment.shape)
+        samples = iterates.reshape(-1, *self.environment.shape)
         return Report(np.concatenate(errors), samples.swapaxes(0, 1), np.moveaxis(stretches, 2, 0))
 
     def advance_observing(self, rounds: int, agents: np.ndarray, trial: int) -> Observations:
-        """Advance, and take notes on these agents in one trial. The steps run as written, with the same bits."""
+        """Advance, and take notes on these agents in one trial. The steps run in NumPy, with the same bits."""
         observer = Observer(self.environment, agents, trial)
         for _ in range(rounds):
             observer.begin_round(self.states)
-            self._advance_as_written(observer.agents, self._no_errors(1))
+            self._run_in_numpy(range(len(self.steps)), observer.agents, self._no_errors(1)[0])
             observer.end_round(self.states)
-        if self.executor:
-            self.states = self.executor.take_over(self.states)
+            self.environment.round += 1
+        self._hand_over()
         return observer.observations
 
     def iterates(self, strategy: int, trial: int) -> np.ndarray | None:
@@ -134,7 +136,7 @@ class Host:
     def save(self) -> HostState:
         variables = [{name: self._variable(i, name) for name in state} for i, state in enumerate(self.states)]
         impaired = self.environment.impaired
-        links = impaired.saved(self.environment.shape, self.environment.dtype) if impaired else None
+        links = impaired.saved(self.environment.widest, self.environment.dtype) if impaired else None
         return HostState(variables, self.recorder.summed.swapaxes(0, 1), links)
 
     def _restore(self, saved: HostState) -> None:
@@ -149,7 +151,7 @@ class Host:
     def _axis(self, strategy: int, name: str, value: Array) -> Axis:
         if np.ndim(value) == 0:
             return Axis.NONE
-        return Axis.ENTRY if name in self.block.programs[strategy].link_variables else Axis.AGENT
+        return Axis.ENTRY if name in self.block.programs[strategy].schedule.link_variables else Axis.AGENT
 
     def _variable(self, strategy: int, name: str) -> Variable:
         value = np.asarray(self.states[strategy][name])
@@ -160,46 +162,57 @@ class Host:
         by_entry[self.agents[strategy].entries] = value
         return Variable(axis, by_entry)
 
-    def _compiled(self) -> Executor | None:
-        """None if anything must run as written."""
-        block, environment = self.block, self.environment
-        _, decay_power = block.mu_decay
-        if decay_power or not block.cost.is_compiled:
-            return None
-        channels = [program.channels for program in block.programs]
-        recorded = tape.record(self.strategies, channels, self.states, environment.mu, block.has_absences)
-        if not recorded:
-            return None
-        return Executor(recorded, self.states, environment.data, environment.links, self.recorder)
+    def _hand_over(self) -> None:
+        """The executor holds the states of the compiled strategies."""
+        for i in self.compiled:
+            assert self.executor
+            self.executor.take_over(i, self.states[i])
+            self.states[i] = self.executor.state_of(i)
 
-    def _advance_as_written(self, agents: Sequence[NumericAgent], errors: np.ndarray) -> None:
+    def _run_compiled(self, errors: np.ndarray) -> None:
+        if not self.executor:
+            return
         environment = self.environment
-        has_absences = self.block.has_absences
-        with np.errstate(over="ignore", invalid="ignore"):  # a strategy that blows up is a result
-            for totals in errors:
-                for i, (strategy, agent, old) in enumerate(zip(self.strategies, agents, self.states)):
-                    new = strategy.step(agent, **old)
-                    agent.end_round()
-                    self.states[i] = self._with_absent_held(i, old, new) if has_absences else new
-                    self.recorder.record(i, environment.conform(self.states[i]["w"]), totals)
-                environment.round += 1
+        self.executor.run(self.round, errors, environment.exchange_rows if environment.exchange else None)
+        environment.forget_draw()
+        for i in self.compiled:
+            self.states[i] = self.executor.state_of(i)
+
+    def _run_in_numpy(
+        self, strategies: Iterable[int], agents: Sequence[NumericAgent], totals: np.ndarray
+    ) -> None:
+        """One round."""
+        environment = self.environment
+        with np.errstate(all="ignore"):  # a strategy that blows up is a result
+            for i in strategies:
+                old = self.states[i]
+                if self.recorder.predicts:
+                    environment.draw(0)
+                    w = environment.as_iterates(old["w"])
+                    self.recorder.record_prediction(i, environment.data.sample, w, totals)
+                new = self.steps[i](agents[i], **old)
+                agents[i].end_round()
+                self.states[i] = self._with_absent_held(i, old, new) if self.block.has_absences else new
+                self.recorder.record(i, environment.as_iterates(self.states[i]["w"]), totals)
 
     def _with_absent_held(self, strategy: int, old: State, new: State) -> State:
         """An agent that takes no part in a round keeps its old state."""
-        environment = self.environment
         held = dict(new)
         for name, value in new.items():
             if self._axis(strategy, name, value) is Axis.AGENT:
-                before = environment.conform(np.broadcast_to(old[name], value.shape), whole=False).copy()
-                after = environment.conform(value, whole=False).copy()
-                environment.links.hold(strategy, self.round, as_rows(before), as_rows(after))
-                held[name] = after.real if np.isrealobj(value) else after
+                after = np.array(value, np.result_type(value, float), order="C")
+                before = np.array(np.broadcast_to(old[name], value.shape), after.dtype, order="C")
+                parts = after.itemsize // 8
+                self.environment.links.hold(strategy, self.round, as_rows(before), as_rows(after), parts)
+                held[name] = after.astype(value.dtype, copy=False)
         return held
 
-    def _without_drift(self, strategy: int) -> np.ndarray:
-        """A copy of the iterates, as if the model had stood still."""
-        w = self.states[strategy]["w"]
-        return w - self.recorder.offset if len(self.recorder.offset) else w.copy()
+    def _sample(self, into: np.ndarray) -> None:
+        """Each strategy's iterates, as if the model had stood still."""
+        for iterates, state in zip(into, self.states):
+            iterates[:] = state["w"]
+        if len(self.recorder.offset):
+            into -= self.recorder.offset
 
     def _no_errors(self, rounds: int) -> np.ndarray:
-        return np.zeros((rounds, len(self.block.targets), len(self.block.trials)))
+        return np.zeros((rounds, self.recorder.curves, len(self.block.trials)))

@@ -4,63 +4,74 @@ from functools import cached_property
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import Channel, Channels
+from adaptnet.agents.block import Program
 from adaptnet.agents.environment import Environment
+from adaptnet.agents.kernels import rows
 from adaptnet.agents.kernels.draws import FIRST_STATE, STRATEGY
-from adaptnet.agents.kernels.jit import kernel
 from adaptnet.agents.kernels.keyed_random import KeyedRandom
-from adaptnet.agents.links.mixing import as_rows, weighted_sums
+from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.strategies.base_agent import BaseAgent
+from adaptnet.agents.tracing.schedule import Channels
 
 
-class NumericAgent:
-    def __init__(self, environment: Environment, planned: list[Channel]) -> None:
+class NumericAgent(BaseAgent):
+    def __init__(self, environment: Environment, program: Program) -> None:
         self._environment = environment
-        self._channels = Channels(planned)
+        self._channels = Channels(program.channels)
+        self.step_size = program.mu[:, None, None]
+        self.decay = program.decay
 
     @property
     def round(self) -> int:
         return int(self._environment.round)
 
     @property
-    def mu(self) -> np.ndarray:
-        return self._environment.mu
+    def id(self) -> np.ndarray:
+        return self._environment.block.agents[:, None, None].astype(int)
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         return self._environment.gradient(w, sample)
 
+    def data(self, sample: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        self._environment.draw(sample)
+        u, d = self._environment.drawn_rows()
+        return u.copy(), d.copy()
+
     def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
         environment = self._environment
         channel = self._channels.next(weights)
-        message = environment.conform(x, whole=False)
+        message = environment.as_message(x)
         received = self._exchange(channel, message)
         out = np.empty_like(message)
         environment.links.combine(channel, environment.round, as_rows(message), received, as_rows(out))
-        return out.real if np.isrealobj(x) else out
+        return _shaped_like(x, out)
 
-    def neighbours(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def neighbours(
+        self, x: np.ndarray, weights: str = "A", bytes: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         environment = self._environment
-        channel = self._channels.next("A")
-        message = environment.conform(x, whole=False)
+        channel = self._channels.next(weights)
+        message = environment.as_message(x)
         received = self._exchange(channel, message)
         values, arrived = environment.deliver(channel, message, received, environment.impaired)
-        return values.real if np.isrealobj(x) else values, arrived
+        return _shaped_like(x, values), arrived
 
-    def to_links(self, x: np.ndarray) -> np.ndarray:
-        return np.repeat(x, np.diff(self._starts), axis=0)
+    def link_weights(self, weights: str = "A") -> np.ndarray:
+        starts = self._starts(weights)
+        return self._environment.block.mixing.weights[starts[0] : starts[-1], None, None].copy()
 
-    def sum_links(self, y: np.ndarray) -> np.ndarray:
-        starts = self._starts - self._starts[0]
-        if y.ndim != 3 or len(y) != starts[-1]:
-            raise ValueError(f"expected an array (link, dim, trial) with a row for each link, not {y.shape}")
-        y = np.ascontiguousarray(y, np.result_type(y, float))
-        out = np.empty((len(starts) - 1, *y.shape[1:]), y.dtype)
-        links = np.arange(len(y), dtype=np.uint32)  # NumPy's own sums promise no order
-        weighted_sums(starts, links, np.ones(len(y)), as_rows(y), as_rows(y), as_rows(out))
+    def to_links(self, x: np.ndarray, weights: str = "A") -> np.ndarray:
+        return np.repeat(x, np.diff(self._starts(weights)), axis=0)
+
+    def sum_links(self, y: np.ndarray, weights: str = "A") -> np.ndarray:
+        starts, y, out = self._over_links(y, weights)
+        rows.sum_each(starts, as_rows(y), as_rows(out))
         return out
 
-    def squared_norm(self, x: np.ndarray) -> np.ndarray:
-        out = np.zeros((len(x), 1, x.shape[2]))
-        _add_squares(np.ascontiguousarray(x, np.result_type(x, float)), out)
+    def trimmed_mean(self, y: np.ndarray, trim: float, weights: str = "A") -> np.ndarray:
+        starts, y, out = self._over_links(y, weights)
+        scratch = np.empty((2, as_rows(y).shape[1]))
+        rows.trimmed_mean_of_each(starts, as_rows(y.copy()), float(trim), scratch, as_rows(out))
         return out
 
     def uniform(self, count: int) -> np.ndarray:
@@ -76,15 +87,22 @@ class NumericAgent:
     @property
     def entries(self) -> slice:
         """Where the rows of a link array lie among the entries of the host's Mixing."""
-        return slice(self._starts[0], self._starts[-1])
+        starts = self._starts("A")
+        return slice(starts[0], starts[-1])
 
     def _exchange(self, channel: int, message: np.ndarray) -> np.ndarray:
         return self._environment.exchange_rows(channel, self.round, as_rows(message))
 
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        channel = dict(self._channels.planned)["A"]
-        return self._environment.block.mixing.starts_in(channel, 0)
+    def _starts(self, weights: str) -> np.ndarray:
+        return self._environment.block.mixing.starts_in(self._channels.any_with(weights), self.round)
+
+    def _over_links(self, y: np.ndarray, weights: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where each agent's links start, y as a kernel takes it, and room for a row for each agent."""
+        starts = self._starts(weights)
+        if len(y) != starts[-1] - starts[0]:
+            raise ValueError(f"expected an array (link, dim, trial) with a row for each link, not {y.shape}")
+        y = np.ascontiguousarray(y, np.result_type(y, float))
+        return starts, y, np.empty((len(starts) - 1, *y.shape[1:]), y.dtype)
 
     @cached_property
     def _random(self) -> KeyedRandom:
@@ -98,9 +116,7 @@ class NumericAgent:
         return self._random
 
 
-@kernel
-def _add_squares(x: np.ndarray, out: np.ndarray) -> None:
-    for k in range(x.shape[0]):
-        for m in range(x.shape[1]):
-            for t in range(x.shape[2]):
-                out[k, 0, t] += (x[k, m, t] * x[k, m, t].conjugate()).real
+def _shaped_like(sent: np.ndarray, heard: np.ndarray) -> np.ndarray:
+    """A message travels flat and, among complex data, as complex."""
+    heard = heard.reshape(len(heard), *sent.shape[1:-1], -1)
+    return heard.real if np.isrealobj(sent) else heard

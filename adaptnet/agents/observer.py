@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import Channel
+from adaptnet.agents.block import Program
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.numeric_agent import NumericAgent
 from adaptnet.agents.strategies.protocol import State
@@ -59,18 +59,17 @@ class Observer:
         self.observations = Observations([], [])
         self.rows = np.flatnonzero(np.isin(block.agents, ids)).tolist() if trial in block.trials else []
         self.agents = [
-            ObservedAgent(environment, program.channels, trial - block.trials.start, self.observations.spans)
+            ObservedAgent(environment, program, trial - block.trials.start, self.observations.spans)
             for program in block.programs
         ]
 
     def begin_round(self, states: list[State]) -> None:
         round = self.environment.round
         ids = self.environment.block.agents
-        mu = self.environment.mu
         self.observations.spans.append(Span("compute", time.time(), 0, round))
         for strategy, (agent, state) in enumerate(zip(self.agents, states)):
             agent.notes = {
-                k: Notes(round, strategy, int(ids[k]), mu[k].item(), agent.pick(state["w"], k))
+                k: Notes(round, strategy, int(ids[k]), agent.mu[k].item(), agent.pick(state["w"], k))
                 for k in self.rows
             }
             self.observations.notes.extend(agent.notes.values())
@@ -86,16 +85,14 @@ class Observer:
 class ObservedAgent(NumericAgent):
     """Adds what it sees in one of the host's trials to the `notes`, which it is given by row."""
 
-    def __init__(
-        self, environment: Environment, planned: list[Channel], trial: int, spans: list[Span]
-    ) -> None:
-        super().__init__(environment, planned)
+    def __init__(self, environment: Environment, program: Program, trial: int, spans: list[Span]) -> None:
+        super().__init__(environment, program)
         self.trial = trial
         self.spans = spans
         self.notes: dict[int, Notes] = {}
 
     def pick(self, x: np.ndarray, rows: int | slice) -> np.ndarray:
-        return x[rows, :, self.trial].copy()
+        return x.reshape(len(x), -1, x.shape[-1])[rows, :, self.trial].copy()
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         gradient = super().gradient(w, sample)

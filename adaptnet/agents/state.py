@@ -48,12 +48,9 @@ class HostState:
         """(strategy, agent, dim, trial)"""
         return np.stack([variables["w"].values for variables in self.variables])
 
-    def largest(self) -> list[dict[str, float]]:
-        """For each strategy, the largest magnitude in each variable."""
-        return [
-            {name: float(np.abs(one.values).max()) for name, one in variables.items()}
-            for variables in self.variables
-        ]
+    def largest(self, strategy: int) -> dict[str, float]:
+        """The largest magnitude in each of its variables."""
+        return {name: float(np.abs(one.values).max()) for name, one in self.variables[strategy].items()}
 
 
 def merged(states: Sequence[HostState], merge: Callable[[Axis, list[np.ndarray]], np.ndarray]) -> HostState:

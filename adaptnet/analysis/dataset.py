@@ -42,6 +42,7 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
     predictions = forecast.predictions
     references = forecast.references
     variables: dict[str, Any] = {"mu": ("agent", problem.mu), "perron": ("agent", problem.perron)}
+    variables["strategy_mu"] = by_agent(problem, [setup.mu for setup in problem.setups.values()])
     for metric in METRICS:
         if metric == "msd_own" and references.own is None:
             continue
@@ -84,7 +85,9 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
     for i, reference in enumerate(forecast.references.strategies.values()):
         if reference.point is None:
             msd[i] = stderr[i] = np.nan
-    every = recording.risk_stride // recording.stride
+    every = (
+        recording.risk_stride // recording.stride if curves.er else 1
+    )  # else each is a multiple of the MSD
     sampled = slice(every - 1, None, every)
     with np.errstate(over="ignore"):
         er = [curves.er[i] if callable(risk) else risk * msd[i, sampled] for i, risk in enumerate(risks)]
@@ -98,7 +101,9 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
     data = predicted_dataset(forecast).assign(
         **traffic_variables(problem, findings.traffic),
         round=rounds,
-        er_round=recording.risk_rounds,
+        er_round=rounds[sampled],
+        disagreement_round=recording.risk_rounds,
+        disagreement=(("strategy", "disagreement_round"), curves.disagreement),
         simulated_seconds=(("strategy", "round"), np.array(seconds)),
         bytes_sent=(("strategy", "round"), np.array(sent)),
         msd_exact=(("strategy", "round"), exact[:, 0]),
@@ -111,6 +116,8 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
         agent_msd=per_agent([outcome.msd for outcome in outcomes]),
         w=(("strategy", "trial", "agent", "dim"), measurement.w.transpose(0, 3, 1, 2)),
     )
+    if len(curves.prediction_error):
+        data = data.assign(prediction_error=(("strategy", "round"), curves.prediction_error))
     if forecast.references.own is None:
         return data
     return data.assign(

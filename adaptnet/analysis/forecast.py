@@ -56,7 +56,9 @@ class Forecast:
         if reference.point is None:
             return NO_MINIMISER
         return self.attempt(
-            lambda: predict_strategy(self.problem, label, reference, self.references.own, thorough),
+            lambda: predict_strategy(
+                self.problem.as_seen_by(label), label, reference, self.references.own, thorough
+            ),
             Prediction,
         )
 
@@ -67,7 +69,9 @@ class Forecast:
             )
 
         p = self.references.strategies[label].p
-        return self.attempt(lambda: with_limits(self.problem, label, prediction, p, thorough), noted)
+        return self.attempt(
+            lambda: with_limits(self.problem.as_seen_by(label), label, prediction, p, thorough), noted
+        )
 
     def exact_curves(self, strategy: int, recording: Recording) -> np.ndarray:
         """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
@@ -91,6 +95,8 @@ class Forecast:
             self.predictions[strategy] = replace(self.predictions[strategy], note=note)
             return np.inf
 
+        if self.problem.cost.assumption:
+            return np.inf
         w_star = list(self.references.strategies.values())[strategy].point
         assert w_star is not None
         return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded)

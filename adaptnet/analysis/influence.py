@@ -6,7 +6,6 @@ Under gradients g_k that never change, a step that minimises sum_k q_k J_k comes
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +14,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from adaptnet.agents.network_agent import NetworkAgent
 from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.linearity import nonlinearity
 from adaptnet.experiment.problem import Problem
 from adaptnet.topology.spectrum import perron
 
@@ -41,19 +43,27 @@ class Influence(NamedTuple):
 
 
 def influence(problem: Problem, label: str) -> Influence:
-    strategy = problem.strategies[label]
+    problem = problem.as_seen_by(label)
+    recursion = problem.recursions[label]
+    strategy = recursion.strategy
+    schedule = problem.schedules[label]
+    if strategy.is_multitask:
+        return Influence(np.ones(problem.agents), None)
     links = problem.links_of(label)
     mu = problem.mu
     if links.participation is not None:
         mu = mu * links.participation
-    if states_influence(strategy):
+    if recursion.is_plain and states_influence(strategy):
         p = cyclic_perron([links.mean(A) for A in problem.phases]).mean(0)
         return Influence(p, np.asarray(strategy.influence(mu, p), float))
-    names = [call.weights for call in problem.schedules[label].calls]
+    names = [call.weights for call in schedule.calls]
     phases = [{name: links.mean(A) for name, A in phase.items()} for phase in problem.weights[label]]
     if not (found := perron_vectors(phases, names, problem.agents)):
         return Influence(problem.perron, None)
-    formula = derived_formula(strategy, names, mu, problem.cost.dim, problem.cost.dtype)
+    # Under gradients that never change, these could pass for a step that they are not.
+    if (schedule.link_arrays or recursion.updates) and nonlinearity(problem.traces[label]):
+        return Influence(found[0], None)
+    formula = derived_formula(recursion, names, mu, problem.cost.dim, problem.cost.dtype)
     return Influence(found[0], formula(mu, found[1]) if formula else None)
 
 
@@ -103,36 +113,27 @@ def cyclic_perron(phases: list[sparse.csc_array]) -> np.ndarray:
     return count * perron(sparse.block_array(blocks, format="csc")).reshape(count, -1)
 
 
-@dataclass
-class ConstantGradients:
+class ConstantGradients(NetworkAgent):
     """The `agent` that a step sees on the small network. Each trial has its own gradients."""
 
-    weights: dict[str, np.ndarray]
-    mu: np.ndarray
-    gradients: np.ndarray  # (agent, 1, trial)
-    round: int = 0
+    round = 0
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
-        return self.gradients + 0 * w
-
-    def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
-        return (self.weights[weights].T @ x.reshape(len(x), -1)).reshape(x.shape)
+        return GRADIENTS[:, None] + 0 * w
 
 
 def derived_formula(
-    strategy: Strategy, names: list[str], mu: np.ndarray, dim: int, dtype: np.dtype
+    recursion: Recursion, names: list[str], mu: np.ndarray, dim: int, dtype: np.dtype
 ) -> Formula | None:
     """The formula that the step obeys, at the step's own scale. None if it obeys none."""
     rng = np.random.default_rng(0)
-    weights = {name: reversible_weights(rng) for name in dict.fromkeys(names) if name}
+    weights = {name: sparse.csc_array(reversible_weights(rng)) for name in dict.fromkeys(names) if name}
     steps = rng.uniform(mu.min(), mu.max(), AGENTS)
     try:
-        motion = steady_motion(
-            strategy, ConstantGradients(weights, steps[:, None, None], GRADIENTS[:, None]), dim, dtype
-        )
-    except Exception:  # it looks at single messages, or draws: then no formula is known to hold
+        motion = steady_motion(recursion, ConstantGradients(weights, steps), dim, dtype)
+    except Exception:  # it looks at the rows or at ids, or draws: then no formula is known to hold
         return None
-    found = perron_vectors([{name: sparse.csc_array(A) for name, A in weights.items()}], names, AGENTS)
+    found = perron_vectors([weights], names, AGENTS)
     assert found
     p = found[1]
     reach = np.ones((AGENTS, AGENTS)) if weights else np.eye(AGENTS)
@@ -152,16 +153,16 @@ def reversible_weights(rng: np.random.Generator) -> np.ndarray:
     return flows / flows.sum(0)
 
 
-def steady_motion(strategy: Strategy, agent: ConstantGradients, dim: int, dtype: np.dtype) -> np.ndarray:
+def steady_motion(recursion: Recursion, agent: ConstantGradients, dim: int, dtype: np.dtype) -> np.ndarray:
     """How far the iterates (agent, dim, trial) move in a round, once that has stopped changing."""
-    strategy = copy.deepcopy(strategy)
-    w = np.zeros((AGENTS, dim, agent.gradients.shape[2]), dtype)
-    state = strategy.init(agent, w)
+    recursion = copy.deepcopy(recursion)
+    w = np.zeros((AGENTS, dim, GRADIENTS.shape[1]), dtype)
+    state = recursion.init(agent, w)
     motion = w
     with np.errstate(all="ignore"):
         for agent.round in range(min(MOST_ROUNDS, MOST_NUMBERS // w.size + 200)):
             before = state["w"]
-            state = strategy.step(agent, **state)
+            state = recursion.step(agent, **state)
             if agent.round % 8 == 0:
                 last = motion
                 motion = state["w"] - before

@@ -24,19 +24,27 @@ def proposed_rounds(problem: Problem, predictions: list[Prediction]) -> int:
     experiment, changes = problem.experiment, problem.last_change
     if experiment.rounds != "auto":
         return int(experiment.rounds)
+    if problem.cost.is_in_order:
+        return problem.cost.rounds_in_a_pass or 1
     lengths = [2 * (one.rounds_to_settle or MOST_ROUNDS) for one in predictions]
     needed = changes + max(length if changes + length <= MOST_ROUNDS else FIRST_ROUNDS for length in lengths)
     unit = 10 ** max(2, len(str(needed)) - 2)
-    falling = int(20 * experiment.mu_decay.after) if experiment.mu_decay else 0  # it never settles
+    falling = max(
+        int(20 * one.decay.after) if one.decay else 0 for one in problem.setups.values()
+    )  # never settles
     return min(max(-(-needed // unit) * unit, falling), MOST_ROUNDS)
 
 
 def rough_rounds(problem: Problem) -> float:
-    return STEPS / problem.mu.mean()
+    return STEPS / min(one.mu.mean() for one in problem.setups.values())
+
+
+def is_open_ended(problem: Problem) -> bool:
+    return problem.experiment.rounds == "auto" and not problem.cost.is_in_order
 
 
 def may_never_end(problem: Problem) -> bool:
-    return problem.experiment.rounds == "auto" and rough_rounds(problem) > DOUBTFUL_ROUNDS
+    return is_open_ended(problem) and rough_rounds(problem) > DOUBTFUL_ROUNDS
 
 
 def require_an_end(problem: Problem, predictions: list[Prediction]) -> None:
@@ -51,9 +59,9 @@ def require_an_end(problem: Problem, predictions: list[Prediction]) -> None:
 
 def first_recording(problem: Problem, predictions: list[Prediction], has_risks: bool) -> Recording:
     rounds = proposed_rounds(problem, predictions)
-    spacing = problem.cost.risk_spacing if has_risks else None
+    spacing = problem.cost.risk_spacing if has_risks else 0
     recording = Recording.of(rounds, problem.last_change, spacing)
-    if problem.experiment.rounds != "auto" or problem.experiment.mu_decay:
+    if not is_open_ended(problem) or all(one.decay for one in problem.setups.values()):
         return recording
     is_proposed = all(one.rounds_to_settle or one.stable is False for one in predictions)
     shortfall = 1 if is_proposed else max(1, rough_rounds(problem) / (rounds - problem.last_change))

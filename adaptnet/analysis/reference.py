@@ -48,7 +48,7 @@ def references_for(problem: Problem) -> References:
 
     def reference(label: str) -> Reference:
         p, q = influence(problem, label)
-        if not problem.exchanges(label):
+        if not problem.exchanges(label) or problem.strategies[label].is_multitask:
             return Reference("own", None, minimiser(None), p, q)
         if q is None or problem.broken_invariant(label) or problem.ends_disturbed(label):
             return Reference("pooled", plain_sum, minimiser(plain_sum), p, q)

@@ -85,6 +85,7 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
         finals = findings.measurement.curves.msd[i :: len(problem.strategies), -1]
         msd["final"] = None if reference.point is None else number(finals[0])
         msd_own["final"] = number(finals[-1])
+    errors = findings.measurement.curves.prediction_error if findings else np.empty(0)
     judgement = Judgement(verdict=outcome.verdict, reason=outcome.reason) if outcome else Judgement()
     return {
         "stable": prediction.stable,
@@ -94,6 +95,12 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
         "msd": msd,
         "msd_own": msd_own if has_own else None,
         "er": levels("er", prediction, outcome),
+        "disagreement": {
+            **(measured(outcome.disagreement) if outcome else MeasuredLevel()),
+            "predicted": None if has_diverged else number(prediction.disagreement),
+        },
+        "prediction_error": number(errors[i].mean()) if len(errors) else None,
+        "not_compiled": problem.slowed_by(label),
         "rate": rates(prediction, outcome),
         "largest_stable_mu": prediction.limits,
         **durations(problem, label, prediction, rounds, is_run=findings is not None),

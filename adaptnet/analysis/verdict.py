@@ -45,6 +45,7 @@ class Outcome:
     msd: Level | None = None  # None unless the run reached a steady state
     msd_own: Level | None = None
     er: Level | None = None
+    disagreement: Level | None = None
     rate: float | None = None
     steady_from: int | None = None
 
@@ -58,6 +59,11 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
     sums = curves.msd_sums[index]
     recording = curves.recording
     initial = float(curve[: 1 + problem.links.longest_delay].max())
+    initial = max(
+        initial, float(np.mean(np.sum(abs(problem.initial) ** 2, axis=1)))
+    )  # it may start on target
+    if problem.cost.is_in_order and not np.ptp(sums.by_trial, axis=1).any():  # the trials are all one
+        sums = sums._replace(by_trial=sums.by_trial[:, :1])
     if motion := problem.cost.motion:
         initial += float(
             np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
@@ -67,7 +73,7 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
         return Reading(Trend("rising"), None, True, initial)
     # Random links keep disturbing a broken invariant, and nothing restores it.
     label = list(problem.strategies)[index % len(problem.strategies)]
-    is_suspect = problem.links.is_random and bool(problem.broken_invariant(label))
+    is_suspect = problem.links_of(label).is_random and bool(problem.broken_invariant(label))
     trend = trend_of(sums, floor, is_suspect)
     if trend.course != "flat":
         return Reading(trend, None, False, initial)
@@ -98,7 +104,7 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         )
     if point is None:
         return Outcome("no-theory", sentences(prediction.note, prediction.advice))
-    if problem.experiment.mu_decay:
+    if problem.setups[label].decay:
         decays = f"With a decaying step size there is no steady state, and its MSD {ended}."
         return Outcome("no-theory", sentences(decays, cause, "Read the curve, or remove mu_decay."))
     if prediction.unbounded:
@@ -107,7 +113,7 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     steady = steady_state(problem, curves, strategy, reading, risk)
     if not reading.level:
         moving = f"Its MSD {ended}, and {MOVEMENTS[reading.trend.course]}."
-        longer = more_rounds(prediction, curves, reading)
+        longer = more_rounds(problem, prediction, curves, reading)
         return replace(steady, reason=sentences(moving, cause, mend or longer))
     if reading.level.scatter > ERRATIC and not prediction.stable:
         bursts = f"Its MSD {ended}, and its mean rests on rare bursts, so it may have no limit."
@@ -144,7 +150,9 @@ def compared(
     if neglected < abs(gap) and -min(leftover, 1e3) <= gap <= neglected + math.log1p(leftover):
         plateau = f"Its MSD {ended_at(curve)}, and looks flat. {predicted}, by way of a change too slow to show yet."
         return Outcome(
-            "unsettled", sentences(plateau, more_rounds(prediction, curves, reading)), rate=steady.rate
+            "unsettled",
+            sentences(plateau, more_rounds(forecast.problem, prediction, curves, reading)),
+            rate=steady.rate,
         )
     if abs(gap) <= neglected:
         too_large = f"{predicted} for small steps, and these are too large for that."
@@ -156,7 +164,7 @@ def compared(
     return replace(steady, verdict="disagrees", reason=sentences(settled, apart, again))
 
 
-FOR_INVARIANT = 'Use perfect links, or a strategy that relies on less, such as "atc".'
+FOR_INVARIANT = 'Use perfect links and no combiner, or a strategy that relies on less, such as "atc".'
 MOVEMENTS = {
     "falling": "was still falling",
     "rising": "was still rising",
@@ -183,7 +191,8 @@ def steady_state(
         er = level._replace(
             mean=risk * level.mean, stderr=risk * level.stderr, per_agent=risk * level.per_agent
         )
-    return Outcome("unsettled", None, level, msd_own, er, rate, reading.steady_from)
+    disagreement = level_of(curves.disagreement_sums[strategy], reading.trend.first_part) if level else None
+    return Outcome("unsettled", None, level, msd_own, er, disagreement, rate, reading.steady_from)
 
 
 def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> float:
@@ -202,14 +211,13 @@ def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> fl
     return max(over - level.below - slack, 0) + min(under + level.above + slack, 0)
 
 
-def more_rounds(prediction: Prediction, curves: Curves, reading: Reading) -> str:
+def more_rounds(problem: Problem, prediction: Prediction, curves: Curves, reading: Reading) -> str:
     recording = curves.recording
     settling = prediction.rounds_to_settle
     if prediction.best and settling and recording.quiet_from + 2 * settling > recording.rounds:
         return f"The theory expects it to need {recording.quiet_from + 2 * settling:,} rounds. Give those, or raise mu."
-    longer = (
-        'Set rounds = "auto"' if recording.spare is None else f"Give more rounds than {recording.rounds:,}"
-    )
+    is_fixed = recording.spare is None and not problem.cost.is_in_order
+    longer = 'Set rounds = "auto"' if is_fixed else f"Give more rounds than {recording.rounds:,}"
     return f"{longer}, or {'lower' if reading.trend.course == 'rising' else 'raise'} mu."
 
 

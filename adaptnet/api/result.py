@@ -13,10 +13,10 @@ from adaptnet.display.figures.saving import Formats, save_figures
 from adaptnet.display.tables.run import readings, render
 from adaptnet.display.text import plain_text
 from adaptnet.errors import InputError, suggest
-from adaptnet.experiment.summary import METRICS, Metric, Summary, has_clock
+from adaptnet.experiment.summary import CURVES, Curve, Summary, has_clock
 from adaptnet.io.folders import claim_folder, write_json, written_whole
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT
-from adaptnet.orchestrator.checkpoints.partial_curves import CURVES
+from adaptnet.orchestrator.checkpoints.partial_curves import PARTIAL
 
 if TYPE_CHECKING:  # these take a second to import, and a prediction seldom needs them
     import xarray as xr
@@ -26,7 +26,11 @@ if TYPE_CHECKING:  # these take a second to import, and a prediction seldom need
     from adaptnet.experiment.settings.experiment import Experiment
 
 RESULTS = "results.nc"
-CURVE_FILES: dict[Metric, str] = {"msd": "learning-curves", "msd_own": "learning-curves-own"}
+CURVE_FILES: dict[Curve, str] = {
+    "msd": "learning-curves",
+    "msd_own": "learning-curves-own",
+    "prediction_error": "prediction-error",
+}
 
 
 class Result:
@@ -54,19 +58,19 @@ class Result:
         return data
 
     @cached_property
-    def metrics(self) -> list[Metric]:
+    def metrics(self) -> list[Curve]:
         """Those of which it holds a measured curve."""
-        return [name for name in METRICS if name in self.data and self.data[name].notnull().any()]
+        return [name for name in CURVES if name in self.data and self.data[name].notnull().any()]
 
     def plot(
         self,
         ax: "Axes | None" = None,
-        metric: Metric = "msd",
+        metric: Curve = "msd",
         against: Literal["round", "seconds", "bytes"] = "round",
     ) -> "Axes":
-        """Draw the learning curves of "msd", "msd_own" or "er", with the theory's lines.
+        """Draw one of the result's `metrics`, such as "msd" or "disagreement", with the theory's lines.
 
-        They run `against` the round, the simulated seconds or the bytes sent.
+        The curves run `against` the round, the simulated seconds or the bytes sent.
         """
         from adaptnet.display.figures.curves import ABSCISSAS, learning_curves
         from adaptnet.display.figures.style import new_axes
@@ -166,7 +170,7 @@ def load_result(folder: str | Path) -> Result:
     path = Path(folder, RESULTS)
     if not path.exists() and Path(folder, CHECKPOINT).exists():
         raise InputError(
-            f"The run in {folder} is not finished. Resume it, or read its curves so far in {CURVES}."
+            f"The run in {folder} is not finished. Resume it, or read its curves so far in {PARTIAL}."
         )
     try:
         data = xr.load_dataset(path, engine="h5netcdf")

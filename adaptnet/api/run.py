@@ -148,7 +148,8 @@ def _simulate(
     problem = forecast.problem
     estimate = TimeEstimate(progress)
     labels = list(problem.strategies)
-    references = list(forecast.references.strategies.values())
+    references = forecast.references.strategies
+    may_settle = [references[label].point is not None and not problem.setups[label].decay for label in labels]
 
     def should_go_on(curves: Curves) -> bool:
         if curves.recording.spare is None:
@@ -157,7 +158,7 @@ def _simulate(
         moving = [
             labels[i]
             for index, i in enumerate(strategies)
-            if references[i].point is not None and wants_more(read(problem, curves, index), curves.recording)
+            if may_settle[i] and wants_more(read(problem, curves, index), curves.recording)
         ]
         if not moving or problem.numbers * (rounds := curves.recording.doubled().rounds) > MOST_WORK:
             return False
@@ -194,4 +195,5 @@ def _announcement(forecast: Forecast, actors: int, start: Snapshot) -> str:
     )
     predictions = zip(problem.strategies, forecast.predictions)
     warnings = [f"\n{label}: {one.note}" for label, one in predictions if one.stable is False]
+    warnings += [f"\n{label}: {why}" for label in problem.strategies if (why := problem.slowed_by(label))]
     return f"Running {counted(problem.agents, 'agent')} {place}: {length}." + "".join(warnings)

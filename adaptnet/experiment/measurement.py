@@ -28,13 +28,18 @@ class Curves:
     msd_sums: list[Sums]  # for each curve
     er: dict[int, np.ndarray]  # for each of the plan's risks: (risk round,)
     er_sums: dict[int, Sums]
+    disagreement: np.ndarray  # (strategy, risk round)
+    disagreement_sums: list[Sums]
+    prediction_error: np.ndarray  # (strategy, recorded round); it has no rows unless the data come in order
 
 
 @dataclass(frozen=True)
 class Measurement:
     curves: Curves
     w: np.ndarray  # (strategy, agent, dim, trial)
-    largest: list[dict[str, float]]  # by strategy, over imperfect links: of each of its final variables
+    largest: list[
+        dict[str, float]
+    ]  # by strategy, where an invariant is broken: of each of its final variables
     counts: Counts
     workloads: list[Workload]  # of each host
     actors: int

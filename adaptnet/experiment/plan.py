@@ -8,7 +8,9 @@ import numpy as np
 from adaptnet.agents.costs.protocol import Risk
 
 MOST_POINTS = 100_000  # on a recorded curve; longer runs are thinned
-RISK_POINTS = 250  # an excess risk costs as much as several rounds, so it is only sampled
+RISK_POINTS = (
+    250  # an excess risk and the disagreement each cost as much as several rounds, so they are sampled
+)
 RISK_SPACING = 100
 STRETCHES = 32  # each trial's error is summed over each, so that the steady state can be chosen later
 PARTS = 8  # and each agent's over each of these
@@ -22,15 +24,14 @@ class Recording:
     rounds: int
     quiet_from: int  # no steady state begins before this many rounds are done
     stride: int  # between the points of a curve
-    risk_stride: int  # a multiple of it
+    risk_stride: int  # between samples of the iterates: a multiple of it
     spare: int | None = None  # the further doublings that a moving curve is worth; None for a fixed length
 
     @classmethod
-    def of(cls, rounds: int, quiet_from: int = 0, risk_spacing: int | None = None) -> Self:
-        """`risk_spacing` is the least that the cost asks for, or None if no risk is sampled."""
-        stride = spacing = -(-rounds // MOST_POINTS)
-        if risk_spacing is not None:
-            spacing = min(max(RISK_SPACING, risk_spacing, rounds // RISK_POINTS), max(1, rounds // 16))
+    def of(cls, rounds: int, quiet_from: int = 0, risk_spacing: int = 0) -> Self:
+        """`risk_spacing` is the least that the cost asks for."""
+        stride = -(-rounds // MOST_POINTS)
+        spacing = min(max(RISK_SPACING, risk_spacing, rounds // RISK_POINTS), max(1, rounds // 16))
         return cls(rounds, quiet_from, stride, spacing // stride * stride)
 
     @property
@@ -41,6 +42,11 @@ class Recording:
     @property
     def risk_rounds(self) -> np.ndarray:
         return np.arange(self.risk_stride, self.rounds + 1, self.risk_stride)
+
+    def sampled_rounds(self, period: int) -> np.ndarray:
+        """The `risk_rounds`, each brought forward by less than a cycle of weights, so that all its phases are seen."""
+        rounds = self.risk_rounds
+        return rounds if period > self.risk_stride else rounds - (rounds - np.arange(len(rounds))) % period
 
     @property
     def stretch_ends(self) -> np.ndarray:

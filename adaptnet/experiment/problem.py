@@ -1,33 +1,48 @@
 """An experiment worked out into arrays: what both the simulation and the theory start from."""
 
 import time
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.checks import require_pure
-from adaptnet.agents.compiler.schedule import Call, Schedule, schedule_of
 from adaptnet.agents.costs.protocol import AgentCosts
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.base_agent import Decay
+from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.schedule import Call, Schedule, schedule_of
+from adaptnet.agents.tracing.trace import Trace
 from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.fingerprint import Fingerprint, digests_of, without_paths
 from adaptnet.experiment.readings import files_read
 from adaptnet.experiment.settings.clock import Speeds
 from adaptnet.experiment.settings.cost import build_cost
 from adaptnet.experiment.settings.experiment import MOST_ROUNDS, Experiment
-from adaptnet.experiment.settings.strategies import is_built_in, labelled
+from adaptnet.experiment.settings.per_strategy import PerStrategy, recursion_of, settings_of
+from adaptnet.experiment.settings.strategies import labelled
+from adaptnet.experiment.steps import checked_trace
 from adaptnet.experiment.weights import broken_invariant, checked_weights, upset_corrections, with_diagonals
-from adaptnet.io.values import per_agent
+from adaptnet.io.values import first_iterates, per_agent
 from adaptnet.topology.graph import Graph
-from adaptnet.topology.links import LinkModel
+from adaptnet.topology.links import LinkModel, PerLink
+from adaptnet.topology.schedules import Topology, weighted
 from adaptnet.topology.spectrum import perron
+
+
+class Setup(NamedTuple):
+    """What a strategy may have of its own, in place of the experiment's."""
+
+    mu: np.ndarray
+    decay: Decay | None
+    topology: Topology
 
 
 @dataclass(frozen=True)
 class Problem:
+    """`A`, `phases` and `mu` are the experiment's. `as_seen_by` gives them as one strategy has them."""
+
     experiment: Experiment
     graph: Graph
     A: sparse.csc_array  # the mean of the weights, if they vary
@@ -36,11 +51,27 @@ class Problem:
     mu: np.ndarray  # (agent,)
     cost: AgentCosts
     dataset: Dataset | None
-    strategies: dict[str, Strategy]  # by label, like the next two
+    initial: np.ndarray  # (agent or 1, dim): the first iterates
+    recursions: dict[str, Recursion]  # by label, like the next three
+    setups: dict[str, Setup]
     weights: dict[str, list[dict[str, sparse.csc_array]]]  # for each phase, the strategy's matrices by name
-    schedules: dict[str, Schedule]
+    traces: dict[str, Trace]
     seconds: float  # that it took to work all this out
     speeds: Speeds | None = None  # if there is a clock
+
+    @cached_property
+    def strategies(self) -> dict[str, Strategy]:
+        return {label: recursion.strategy for label, recursion in self.recursions.items()}
+
+    @cached_property
+    def schedules(self) -> dict[str, Schedule]:
+        return {label: schedule_of(trace) for label, trace in self.traces.items()}
+
+    def as_seen_by(self, label: str) -> "Problem":
+        mu, _, topology = self.setups[label]
+        if mu is self.mu and topology.A is self.A:
+            return self
+        return replace(self, mu=mu, A=topology.A, phases=topology.phases)
 
     @property
     def agents(self) -> int:
@@ -82,7 +113,11 @@ class Problem:
             "cost": self.cost,
             "links": self.links or None,
             "clock": self.speeds,
+            "initial": self.initial,
             "strategies": self.strategies,
+            "strategies' settings": repr(
+                [own for one in self.strategies.values() if (own := vars(one).get(SETTINGS))]
+            ),
         }
         return digests_of(parts)
 
@@ -111,7 +146,7 @@ class Problem:
         return self.schedules[label].exchanges
 
     def broken_invariant(self, label: str) -> str | None:
-        return broken_invariant(self.strategies[label], self.weights[label], self.links_of(label))
+        return broken_invariant(self.recursions[label], self.weights[label], self.links_of(label))
 
     def broken_assumption(self, label: str, has_diverged: bool) -> str | None:
         """In words: the invariant, or anything else that the strategy relies on and the links deny it."""
@@ -121,7 +156,14 @@ class Problem:
         return self.broken_invariant(label) or upset
 
     def links_of(self, label: str) -> LinkModel:
-        return LinkModel() if self.strategies[label].is_reference else self.links
+        if self.strategies[label].is_reference:
+            return LinkModel()
+        return self.links if self.setups[label].topology.gossip else replace(self.links, gossip=PerLink())
+
+    def slowed_by(self, label: str) -> str | None:
+        """In words, if its step runs as written."""
+        obstacle = self.traces[label].obstacle
+        return obstacle and f"Its step is not compiled, and runs in NumPy, because it {obstacle}."
 
 
 def resolve(experiment: Experiment) -> Problem:
@@ -135,45 +177,63 @@ def resolve(experiment: Experiment) -> Problem:
     if sites is not None and isinstance(network.graph, str) and not network.agents:
         network = network.model_copy(update={"agents": len(np.unique(sites))})
 
-    def learners(graph: Graph) -> tuple[np.ndarray, Dataset | None, AgentCosts]:
-        mu = per_agent(experiment.mu, graph.agents, seed, "mu")
+    def learners(graph: Graph) -> tuple[Dataset | None, AgentCosts]:
         if data:
-            return mu, *data.build(tables, experiment.cost, graph, seed)
-        return mu, None, build_cost(experiment.cost, graph, seed)
+            return data.build(tables, experiment.cost, graph, seed)
+        return None, build_cost(experiment.cost, graph, seed)
 
-    def noise_profile(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    def noise_profile(mu: Any, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """What the relative-variance and the Hastings rule weigh."""
-        mu, _, cost = learners(graph)
-        noise, theta = cost.noise_traces(graph.agents)
+        steps = per_agent(mu, graph.agents, seed, "mu")
+        noise, theta = learners(graph)[1].noise_traces(graph.agents)
         with np.errstate(divide="ignore"):
-            return 1 / (mu**2 * noise), theta
+            return 1 / (steps**2 * noise), theta
 
-    graph, A, phases, is_gossip = network.build(seed, noise_profile)
-    mu, dataset, cost = learners(graph)
-    links = experiment.links.build(graph, seed, is_gossip, len(phases))
+    topology = network.build(seed, partial(noise_profile, experiment.mu))
+    graph = topology.graph
+    mu = per_agent(experiment.mu, graph.agents, seed, "mu")
+    dataset, cost = learners(graph)
+
+    def setup(label: str, own: PerStrategy) -> Setup:
+        decay = own.mu_decay or experiment.mu_decay
+        steps = mu if own.mu is None else per_agent(own.mu, graph.agents, seed, "mu")
+        # Relative-variance weights follow the step sizes.
+        rule = own.rule or (network.rule if own.mu and network.rule == "relative-variance" else None)
+        profile = partial(noise_profile, own.mu or experiment.mu)
+        return Setup(
+            steps,
+            Decay(decay.after, decay.power) if decay else None,
+            weighted(graph, rule, profile, f"strategies.{label}.rule") if rule else topology,
+        )
+
     strategies = labelled(experiment.strategies)
-    for strategy in strategies.values():
-        if not is_built_in(strategy):
-            require_pure(strategy, cost.dim, cost.dtype)
-    schedules = {label: schedule_of(strategy, cost.dim, cost.dtype) for label, strategy in strategies.items()}
+    setups = {label: setup(label, settings_of(strategy)) for label, strategy in strategies.items()}
+    has_gossip = any(one.topology.gossip for one in setups.values())
+    links = experiment.links.build(graph, seed, has_gossip, len(topology.phases))
+    recursions = {label: recursion_of(strategy) for label, strategy in strategies.items()}
+    traces = {
+        label: checked_trace(label, recursion, cost, graph.agents, setups[label].decay)
+        for label, recursion in recursions.items()
+    }
     weights = {
-        label: checked_weights(label, strategies[label], A, phases, schedules[label]) for label in strategies
+        label: checked_weights(label, strategy, setups[label].topology, schedule_of(traces[label]))
+        for label, strategy in strategies.items()
     }
     weights = with_diagonals(weights) if links else weights
-    speeds = experiment.clock.build(graph, seed, links, weights) if experiment.clock else None
-    seconds = time.perf_counter() - began
     return Problem(
         experiment,
         graph,
-        A,
-        phases,
+        topology.A,
+        topology.phases,
         links,
         mu,
         cost,
         dataset,
-        strategies,
+        first_iterates(experiment.initial, graph.agents, cost.dim, cost.dtype, seed),
+        recursions,
+        setups,
         weights,
-        schedules,
-        seconds,
-        speeds,
+        traces,
+        speeds=experiment.clock.build(graph, seed, links, weights) if experiment.clock else None,
+        seconds=time.perf_counter() - began,
     )

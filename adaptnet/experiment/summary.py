@@ -10,10 +10,12 @@ from adaptnet.agents.host import Workload
 from adaptnet.experiment.datasets.dataset import DataSummary
 
 Metric = Literal["msd", "msd_own", "er"]
+Curve = Literal[Metric, "disagreement", "prediction_error"]
 Theory = Literal["first_order", "lyapunov", "exact"]
 Verdict = Literal["agrees", "disagrees", "unsettled", "diverged", "no-theory"]
 ReferenceKind = Literal["limit", "own", "pooled"]
 METRICS: tuple[Metric, ...] = ("msd", "msd_own", "er")
+CURVES: tuple[Curve, ...] = (*METRICS, "disagreement", "prediction_error")
 THEORIES: tuple[Theory, ...] = ("first_order", "lyapunov", "exact")
 Setting = bool | int | float | str  # a swept value, as tables and figures show it
 
@@ -33,6 +35,10 @@ class Levels(MeasuredLevel):
     exact: float | None
     lyapunov_stderr: float | None
     final: NotRequired[float | None]
+
+
+class Disagreement(MeasuredLevel):
+    predicted: float | None
 
 
 class Rates(TypedDict):
@@ -80,6 +86,9 @@ class StrategySummary(Judgement, Durations, TrafficTotals, Fit):
     msd: Levels
     msd_own: Levels | None
     er: Levels
+    disagreement: Disagreement  # older summaries lack this and the next two
+    prediction_error: float | None
+    not_compiled: str | None
     rate: Rates
     largest_stable_mu: dict[str, float | None]
     groups: GroupLevels | None

@@ -1,14 +1,19 @@
 """Checks, before a run, that a strategy gets the weights that it needs."""
 
+from itertools import product
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.compiler.schedule import Schedule
 from adaptnet.agents.strategies.book import General
 from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.schedule import Schedule
 from adaptnet.errors import InputError
 from adaptnet.topology.links import LinkModel
 from adaptnet.topology.matrix import combination_matrix, require_primitive
+from adaptnet.topology.schedules import Topology
 from adaptnet.topology.spectrum import perron
 
 Weights = dict[str, sparse.csc_array]
@@ -25,24 +30,21 @@ PROPERTIES = {
 }
 
 
-def checked_weights(
-    label: str, strategy: Strategy, mean: sparse.csc_array, phases: list[sparse.csc_array], schedule: Schedule
-) -> list[Weights]:
+def checked_weights(label: str, strategy: Strategy, topology: Topology, schedule: Schedule) -> list[Weights]:
     """The matrices that the strategy combines with in each phase."""
-    per_link = schedule.hears_each_link
-    if len(phases) > 1 and (strategy.needs_fixed_network or per_link):
+    graph, mean, phases, _ = topology
+    if len(phases) > 1 and (strategy.needs_fixed_network or schedule.link_variables):
         raise InputError(
             f"strategies holds {label}, which needs a fixed network. This one varies with the round."
         )
-    weights = [_usable(label, strategy, A) for A in phases]
+    weights = [_usable(label, strategy, A, graph.groups) for A in phases]
     if unknown := [call.weights for call in schedule.exchanges if call.weights not in weights[0]]:
         raise InputError(f"{label} combines with {unknown[0]!r}, which its method weights does not give.")
-    if per_link and not weights[0]["A"].diagonal().all():
-        raise InputError(
-            f"{label} calls agent.neighbours, which needs every agent to have a weight on itself."
-        )
+    for phase, name in product(weights, schedule.link_arrays):
+        if not phase[name].diagonal().all():  # a link array has a row for the agent itself
+            phase[name] = with_diagonal(phase[name])
     if type(strategy).weights is General.weights:
-        A1, Ao, A2 = _usable(label, strategy, mean).values()
+        A1, Ao, A2 = _usable(label, strategy, mean, graph.groups).values()
         require_primitive(A1 @ Ao @ A2, f"strategies.{label}: A1 Ao A2")
     # Weights that vary have no one Perron vector to be reversible under.
     needs = "symmetric" if strategy.needs == "reversible" and len(phases) > 1 else strategy.needs
@@ -54,8 +56,9 @@ def checked_weights(
     return weights
 
 
-def _usable(label: str, strategy: Strategy, A: sparse.csc_array) -> Weights:
-    weights = strategy.weights(A)
+def _usable(label: str, strategy: Strategy, A: sparse.csc_array, groups: np.ndarray | None) -> Weights:
+    of_network: Any = strategy.weights
+    weights: Weights = of_network(A, groups) if strategy.is_multitask else of_network(A)
     for name, matrix in weights.items():
         if matrix is A:
             continue
@@ -74,8 +77,14 @@ def _usable(label: str, strategy: Strategy, A: sparse.csc_array) -> Weights:
     return weights
 
 
-def broken_invariant(strategy: Strategy, weights: list[Weights], links: LinkModel) -> str | None:
-    """In words, if the links break what the strategy relies on."""
+def broken_invariant(recursion: Recursion, weights: list[Weights], links: LinkModel) -> str | None:
+    """In words, if the links or a combiner break what the strategy relies on."""
+    strategy = recursion.strategy
+    if strategy.invariant and recursion.combiner:
+        return (
+            f"Only weighted sums are sure to keep its invariant, that {strategy.invariant}, so with a combiner it "
+            "may not reach the minimiser."
+        )
     if not (strategy.invariant and links):
         return None
     # A link that is down both ways leaves symmetric weights symmetric.
@@ -104,14 +113,18 @@ def upset_corrections(
     return None
 
 
+def with_diagonal(A: sparse.csc_array) -> sparse.csc_array:
+    """The same matrix, storing its whole diagonal, zeros too: that is where a missing weight goes."""
+    entries = A.tocoo()
+    k = np.arange(A.shape[0])
+    ends = np.r_[entries.row, k], np.r_[entries.col, k]
+    return sparse.csc_array((np.r_[entries.data, 0.0 * k], ends), shape=A.shape)
+
+
 def with_diagonals(weights: dict[str, list[Weights]]) -> dict[str, list[Weights]]:
-    """The same matrices, each storing its whole diagonal, zeros too: that is where a missing weight goes."""
+    """Strategies that share a matrix still do."""
     distinct = {id(A): A for phases in weights.values() for phase in phases for A in phase.values()}
-    for key, A in distinct.items():
-        entries = A.tocoo()
-        k = np.arange(A.shape[0])
-        ends = np.r_[entries.row, k], np.r_[entries.col, k]
-        distinct[key] = sparse.csc_array((np.r_[entries.data, 0.0 * k], ends), shape=A.shape)
+    distinct = {key: with_diagonal(A) for key, A in distinct.items()}
     return {
         label: [{name: distinct[id(A)] for name, A in phase.items()} for phase in phases]
         for label, phases in weights.items()

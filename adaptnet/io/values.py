@@ -36,6 +36,10 @@ def as_whole(value: Any) -> Any:
     )
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
 def _whole(value: Any) -> int:
     value = as_whole(value)
     if isinstance(value, bool) or not isinstance(value, int):
@@ -151,3 +155,29 @@ def covariance(value: Any) -> Any:
                 f"{which} is not positive definite: its smallest eigenvalue is {smallest:.3g}. Raise its diagonal"
             )
     return plain((R + R.conj().swapaxes(-1, -2)) / 2)
+
+
+def checked_initial(value: Any) -> Any:
+    mend = "give one number, one vector, one for each agent, or { normal = 1 }"
+    if not isinstance(value, dict):
+        return vectors(value, (0, 1, 2), mend)
+    if value.keys() != {"normal"} or not (is_number(value["normal"]) and 0 <= value["normal"] < 1e50):
+        raise ValueError(mend)
+    return value
+
+
+def first_iterates(initial: Any, agents: int, dim: int, dtype: np.dtype, seed: int) -> np.ndarray:
+    """As (agent or 1, dim)."""
+    if isinstance(initial, dict):
+        parts = dtype.itemsize // 8
+        draws = generator(seed, "initial").standard_normal((agents, dim * parts))
+        return (initial["normal"] / math.sqrt(parts) * draws).view(dtype)
+    array = np.array(initial, complex)
+    if array.shape not in ((), (dim,), (agents, dim)):
+        raise InputError(
+            f"initial has the shape {array.shape}, but there are {agents:,} agents with {dim:,} parameters each. "
+            f"Give one number, a list of {dim:,}, or {agents:,} such lists."
+        )
+    if dtype.kind != "c" and array.imag.any():
+        raise InputError("initial has complex entries, and the cost is real. Make it real.")
+    return (array if dtype.kind == "c" else array.real) + np.zeros((1, dim))

@@ -83,7 +83,7 @@ class Live:
     def skip(self, rounds: int) -> Self:
         """Advance at full speed, tracing only the last round."""
         for count in self._windows(rounds, longest=self._window or 1000, spare=1):
-            self._call("advance_measuring", count, 1, [], [])
+            self._call("advance_measuring", count, [], [])
         return self.step(min(rounds, 1))
 
     def agent(self, agent: Label, strategy: str | None = None) -> AgentView:

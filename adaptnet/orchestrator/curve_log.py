@@ -1,5 +1,7 @@
 """Adds up what the hosts report, window by window."""
 
+from bisect import bisect_right
+
 import numpy as np
 
 from adaptnet.agents.block import Block
@@ -9,7 +11,16 @@ from adaptnet.experiment.plan import PARTS, PER_PART, STRETCHES, Plan
 from adaptnet.experiment.problem import Problem
 from adaptnet.orchestrator.snapshots import Snapshot, join_array
 
-SUMS = ("msd_by_trial", "msd_by_agent", "er_by_trial", "er_by_agent")
+SAMPLED = ("er", "disagreement")  # from the iterates, now and then
+SUMS = [f"{metric}_by_{axis}" for metric in ("msd", *SAMPLED) for axis in ("trial", "agent")]
+COUNTS = [f"{metric}_counts" for metric in SAMPLED]
+
+
+def disagreement(w: np.ndarray) -> np.ndarray:
+    """Each agent's squared distance from the network's average, from (agent, dim, trial) to (agent, trial)."""
+    gap = w - w.mean(0)
+    squares = np.einsum("kmt,kmt->kt", gap.view(float), gap.view(float))
+    return squares.reshape(len(w), w.shape[2], -1).sum(-1)
 
 
 class CurveLog:
@@ -20,32 +31,31 @@ class CurveLog:
         self.agents = problem.agents
         self.trials = problem.trials
         self.recording = start.recording
+        self.period = len(problem.phases)
         self.done = start.round
         self.count = len(plan.targets)
+        self.strategies = len(problem.strategies)
+        self.predictions = self.strategies if problem.cost.is_in_order else 0  # their errors follow the MSDs
         self._lay_out(start.log)
 
     def _lay_out(self, filled: dict[str, np.ndarray]) -> None:
         recording = self.recording
-        curves = self.count
-        risks = len(self.risks)
-        self.arrays = {
-            "msd": np.full((curves, len(recording.recorded)), np.nan),
-            "spread": np.full((curves, len(recording.recorded)), np.nan),
-            "er": np.full((risks, len(recording.risk_rounds)), np.nan),
-            "msd_by_trial": np.zeros((curves, STRETCHES, self.trials)),
-            "msd_by_agent": np.zeros((curves, PARTS, self.agents)),
-            "er_by_trial": np.zeros((risks, STRETCHES, self.trials)),
-            "er_by_agent": np.zeros((risks, PARTS, self.agents)),
-            "er_counts": np.zeros((1, STRETCHES)),
-        }
+        self.sampled = recording.sampled_rounds(self.period).tolist()
+        curves = (self.count + self.predictions, len(recording.recorded))
+        self.arrays = {"msd": np.full(curves, np.nan), "spread": np.full(curves, np.nan)}
+        for metric, count in dict(msd=self.count, er=len(self.risks), disagreement=self.strategies).items():
+            self.arrays[f"{metric}_by_trial"] = np.zeros((count, STRETCHES, self.trials))
+            self.arrays[f"{metric}_by_agent"] = np.zeros((count, PARTS, self.agents))
+            if metric in SAMPLED:
+                self.arrays[metric] = np.full((count, len(recording.risk_rounds)), np.nan)
+                self.arrays[f"{metric}_counts"] = np.zeros((1, STRETCHES))
         for name, values in filled.items():
             self.arrays[name][: len(values), : values.shape[1]] = values
 
     def save(self) -> dict[str, np.ndarray]:
         """A copy of what has been filled in."""
         recorded = self.done // self.recording.stride
-        sampled = self.done // self.recording.risk_stride
-        filled = dict(msd=recorded, spread=recorded, er=sampled)
+        filled = dict(msd=recorded, spread=recorded) | dict.fromkeys(SAMPLED, self._samples_taken)
         return {name: values[:, : filled.get(name)].copy() for name, values in self.arrays.items()}
 
     def double(self) -> None:
@@ -55,25 +65,44 @@ class CurveLog:
         filled = self.save()
         thinning = new.stride // old.stride
         risk_thinning = new.risk_stride // old.risk_stride
-        for name, every in dict(msd=thinning, spread=thinning, er=risk_thinning).items():
+        for name, every in (
+            dict(msd=thinning, spread=thinning) | dict.fromkeys(SAMPLED, risk_thinning)
+        ).items():
             filled[name] = filled[name][:, every - 1 :: every]
         with np.errstate(over="ignore", invalid="ignore"):
-            for name in (*SUMS, "er_counts"):
+            for name in (*SUMS, *COUNTS):
                 filled[name] = filled[name][:, 0::2] + filled[name][:, 1::2]
         self.recording = new
         self._lay_out(filled)
 
     def curves(self) -> Curves:
         arrays = self.arrays
-        counts = np.diff(self.recording.stretch_ends, prepend=0)
-        msd_sums = [Sums(*pair, counts) for pair in zip(arrays["msd_by_trial"], arrays["msd_by_agent"])]
-        er_sums = [
-            Sums(*pair, arrays["er_counts"][0]) for pair in zip(arrays["er_by_trial"], arrays["er_by_agent"])
-        ]
-        er = dict(zip(self.risks, arrays["er"]))
+
+        def sums(metric: str, counts: np.ndarray) -> list[Sums]:
+            return [
+                Sums(*pair, counts)
+                for pair in zip(arrays[f"{metric}_by_trial"], arrays[f"{metric}_by_agent"])
+            ]
+
         return Curves(
-            self.recording, arrays["msd"], arrays["spread"], msd_sums, er, dict(zip(self.risks, er_sums))
+            self.recording,
+            msd=arrays["msd"][: self.count],
+            msd_spread=arrays["spread"][: self.count],
+            msd_sums=sums("msd", np.diff(self.recording.stretch_ends, prepend=0)),
+            er=dict(zip(self.risks, arrays["er"])),
+            er_sums=dict(zip(self.risks, sums("er", arrays["er_counts"][0]))),
+            disagreement=arrays["disagreement"],
+            disagreement_sums=sums("disagreement", arrays["disagreement_counts"][0]),
+            prediction_error=arrays["msd"][self.count :],
         )
+
+    def sampled_within(self, rounds: int) -> list[int]:
+        """Those of the next rounds after which the iterates are sampled."""
+        return [round for round in self.sampled[self._samples_taken :] if round <= self.done + rounds]
+
+    @property
+    def _samples_taken(self) -> int:
+        return bisect_right(self.sampled, self.done)
 
     def ends_within(self, rounds: int) -> list[int]:
         """Those of the next rounds with which a stretch ends."""
@@ -87,7 +116,7 @@ class CurveLog:
         with np.errstate(over="ignore", invalid="ignore"):
             self._add_errors(blocks, errors)
             if iterates[0].size:
-                self._add_risks(join_array(blocks, iterates).swapaxes(0, 1))
+                self._add_samples(join_array(blocks, iterates))
             if ends := self.ends_within(rounds):
                 self._add_sums("msd", ends, np.moveaxis(join_array(blocks, stretches), 0, 2))
         self.done += rounds
@@ -102,14 +131,22 @@ class CurveLog:
         self.arrays["msd"][:, columns] = recorded.mean(-1).T / self.agents
         self.arrays["spread"][:, columns] = recorded.std(-1).T / self.agents
 
-    def _add_risks(self, iterates: np.ndarray) -> None:
+    def _add_samples(self, iterates: np.ndarray) -> None:
+        """From (agent, sample and strategy, dim, trial)."""
+        samples = iterates.swapaxes(0, 1).reshape(-1, self.strategies, self.agents, *iterates.shape[2:])
+        if self.risks:
+            self._add_sampled(
+                "er", [[risk(sample[i]) for i, risk in self.risks.items()] for sample in samples]
+            )
+        self._add_sampled("disagreement", [list(map(disagreement, sample)) for sample in samples])
+
+    def _add_sampled(self, metric: str, by_sample: list[list[np.ndarray]]) -> None:
         stride = self.recording.risk_stride
-        samples = iterates.reshape(-1, len(self.risks), *iterates.shape[1:])
-        values = np.array([[risk(w) for risk, w in zip(self.risks.values(), sample)] for sample in samples])
-        columns = self.done // stride + np.arange(len(samples))
-        self.arrays["er"][:, columns] = values.mean(axis=(2, 3)).T
-        stretches = self._add_sums("er", (columns + 1) * stride, values)
-        np.add.at(self.arrays["er_counts"][0], stretches, 1)
+        values = np.array(by_sample)
+        columns = self._samples_taken + np.arange(len(values))
+        self.arrays[metric][:, columns] = values.mean(axis=(2, 3)).T
+        stretches = self._add_sums(metric, (columns + 1) * stride, values)
+        np.add.at(self.arrays[f"{metric}_counts"][0], stretches, 1)
 
     def _add_sums(self, metric: str, rounds: list[int] | np.ndarray, values: np.ndarray) -> np.ndarray:
         """Add values (round, curve, agent, trial) to the stretches that hold these rounds, and give those."""

@@ -94,7 +94,7 @@ def agent_shares(problem: Problem) -> int:
 def trial_shares(whole: Block) -> list[Block]:
     """A step that runs as written holds the GIL between its operations, so only large arrays are shared."""
     is_large = len(whole.agents) * whole.cost.dim * len(whole.trials) >= 2 * THREAD_NUMBERS
-    if len(whole.trials) > 1 and (is_large or Host(replace(whole, trials=range(1))).executor):
+    if len(whole.trials) > 1 and (is_large or len(whole.compiled) == len(whole.programs)):
         return [replace(whole, trials=trials) for trials in tiles(len(whole.trials))]
     return [whole]
 

@@ -1,5 +1,8 @@
 """How much memory and work a run needs. What cannot fit is refused before it starts."""
 
+import math
+
+from adaptnet.agents.tracing.trace import AGENTS, Node
 from adaptnet.errors import InputError
 from adaptnet.experiment.plan import PARTS, STRETCHES
 from adaptnet.experiment.problem import Problem
@@ -22,10 +25,20 @@ def needed_memory(problem: Problem, actors: int) -> int:
     entries = sum(A.nnz for A in problem.phases)
     # Each strategy's state is held, gathered and stored. Data and values in between are shared.
     longest = max(len(schedule.calls) for schedule in schedules)
-    copies = (5 if actors else 4) * len(schedules) + 2 * longest + problem.cost.batch
+    traces = problem.traces.values()
+    states = sum(
+        _entries(node) for trace in traces for node in trace.results.values() if AGENTS in node.shape
+    )
+    widest = max(_entries(node) for trace in traces for node in (*trace.nodes, *trace.results.values()))
+    widest = max(widest, problem.cost.dim)
+    held = ((5 if actors else 4) * states + (2 * longest + 2) * widest) / problem.cost.dim
+    copies = math.ceil(held) + problem.cost.batch
     per_entry = 0
-    if any(schedule.hears_each_link for schedule in schedules):
-        per_entry += 5 * problem.cost.dim * number
+    if any(schedule.link_arrays for schedule in schedules):
+        of_links = (
+            node for trace in traces for node in trace.nodes if node.shape[:1] not in ((), (1,), (AGENTS,))
+        )
+        per_entry += 5 * max(map(_entries, of_links), default=problem.cost.dim) * number
     if links := problem.links:  # link states and tallies, and messages that are late or altered
         per_entry += 45 * channels * problem.trials + 2 * number
         if links.delay or links.noise_variance or links.bits:
@@ -35,6 +48,11 @@ def needed_memory(problem: Problem, actors: int) -> int:
     sums = 2 * len(schedules) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
     processes = RAY_BYTES + actors * ACTOR_BYTES if actors else 0
     return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
+
+
+def _entries(node: Node) -> int:
+    """For one agent or link, in one trial."""
+    return math.prod(map(int, node.shape[1:-1]))
 
 
 def require_memory_for_minimisers(problem: Problem) -> None:

@@ -66,13 +66,8 @@ class Simulation:
                     log.double()
                 rounds = min(self.on.window or pace, self._longest_window(hosts, log))
                 before = time.perf_counter()
-                reports = hosts.call(
-                    "advance_measuring",
-                    rounds,
-                    log.recording.risk_stride,
-                    list(log.risks),
-                    log.ends_within(rounds),
-                )
+                sampled = log.sampled_within(rounds)
+                reports = hosts.call("advance_measuring", rounds, sampled, log.ends_within(rounds))
                 log.add(hosts.blocks, reports)
                 pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
                 if (self.actors or self.on_snapshot) and log.done < log.recording.rounds and timer.is_due:
@@ -86,7 +81,7 @@ class Simulation:
     def _longest_window(self, hosts: HostGroup, log: CurveLog) -> int:
         """The rounds that are left, or fewer if the hosts would report too many numbers."""
         problem = self.problem
-        curves = len(self.plan.targets)
+        curves = log.count + log.predictions
 
         def affordable(numbers: int) -> int:
             return max(1, WINDOW_NUMBERS // numbers)
@@ -94,10 +89,7 @@ class Simulation:
         stretch = 8 * curves * problem.agents * problem.trials  # its sums are copied several times
         ends = log.ends_within(log.recording.rounds)[: affordable(stretch)]
         limits = [ends[-1] - log.done, affordable(curves * sum(len(block.trials) for block in hosts.blocks))]
-        if log.risks:
-            sample = len(log.risks) * problem.agents * problem.cost.dim * problem.trials
-            limits.append(log.recording.risk_stride * affordable(sample))
-        return min(limits)
+        return min(*limits, log.recording.risk_stride * affordable(problem.numbers))
 
     def _take_snapshot(self, hosts: HostGroup, log: CurveLog) -> None:
         with self.timer.timing():
@@ -116,7 +108,10 @@ class Simulation:
         return Measurement(
             log.curves(),
             state.w,
-            state.largest() if problem.links else [{} for _ in state.variables],
+            [
+                state.largest(i) if problem.broken_invariant(label) else {}
+                for i, label in enumerate(problem.strategies)
+            ],
             message_counts(problem, state.links),
             workloads,
             self.actors,

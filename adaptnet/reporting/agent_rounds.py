@@ -21,9 +21,14 @@ def numbers(values: Any, digits: int = DIGITS) -> list[float | None]:
 def agent_round(live: Live, agent: Label, label: str, index: dict[Label, int]) -> dict[str, Any]:
     """`index` numbers the drawn agents."""
     view = live.agent(agent, label)
-    strategy = live.problem.strategies[label]
+    recursion = live.problem.recursions[label]
+    strategy = recursion.strategy
     with np.errstate(all="ignore"):  # a strategy may be blowing up
-        is_known = type(strategy) in (ATC, CTA, Consensus) and _follows(view, type(strategy) is ATC)
+        is_known = (
+            recursion.is_plain
+            and type(strategy) in (ATC, CTA, Consensus)
+            and _follows(view, type(strategy) is ATC)
+        )
         return {
             "form": strategy.name if is_known else None,
             "mu": numbers([view.mu])[0],

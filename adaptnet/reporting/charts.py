@@ -20,6 +20,8 @@ CAPTIONS = {
     "msd": "MSD: the squared distance from the best model",
     "msd_own": "The squared distance from each agent's own best model",
     "er": "Excess risk: the cost above its minimum",
+    "disagreement": "Disagreement: the squared distance from the network's average",
+    "prediction_error": "The error on each row, before learning from it",
 }
 
 

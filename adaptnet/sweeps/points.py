@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.errors import InputError, RunError
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.experiment import Experiment
@@ -79,9 +79,8 @@ def as_text(value: Any) -> str:
         case Settings():
             return as_text(given(value)) or type(value).__name__
         case Strategy():
-            return as_text(
-                {"name": value.name} | {key: one for key, one in vars(value).items() if key != GIVEN_OPTIONS}
-            )
+            options = {key: one for key, one in vars(value).items() if key not in (GIVEN_OPTIONS, SETTINGS)}
+            return as_text({"name": value.name} | options | vars(value).get(SETTINGS, {}))
         case type():
             return value.__name__
         case Path():

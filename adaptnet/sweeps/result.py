@@ -57,7 +57,9 @@ class SweepResult:
         import pandas as pd
 
         frame = pd.DataFrame(self.rows, columns=self.columns)
-        empty = frame.columns[frame.isna().all()].difference(["verdict", "reason", "route", "note"])
+        empty = frame.columns[frame.isna().all()].difference(
+            ["verdict", "reason", "route", "note", "not_compiled"]
+        )
         return frame.astype(dict.fromkeys(empty, float))
 
     def write_tables(self, folder: Path) -> None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from adaptnet.errors import InputError
 from adaptnet.topology.graph import Graph
-from adaptnet.topology.rules import complete_columns
+from adaptnet.topology.rules import RULES, Profile, apply_rule, complete_columns
 
 
 class Topology(NamedTuple):
@@ -28,3 +29,19 @@ def gossip(graph: Graph) -> Topology:
     halves = np.full(len(l), 0.5)
     expected = complete_columns(graph.agents, l, k, halves / graph.edges)
     return Topology(graph, expected, [complete_columns(graph.agents, l, k, halves)], gossip=graph.edges > 0)
+
+
+def weighted(
+    graph: Graph, rule: str, profile: Profile | None = None, setting: str = "network.rule"
+) -> Topology:
+    """Rules that weigh the agents' noise ask `profile` for it."""
+    valid = [name for name in RULES if RULES[name].allows_directed]
+    if graph.directed and rule not in valid:
+        raise InputError(
+            f"{setting} = {rule!r} needs an undirected graph. On this one use: {', '.join(valid)}."
+        )
+    if rule != "gossip":
+        return in_turn(graph, [apply_rule(rule, each, profile) for each in graph.rounds()])
+    if graph.phases:
+        raise InputError(f"{setting} = 'gossip' needs one fixed graph, not a sequence. Use another rule.")
+    return gossip(graph)

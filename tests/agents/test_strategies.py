@@ -2,21 +2,14 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 import oracle
 import pytest
-from cases import ALL_IMPAIRMENTS, LECTURE, from_oracle, run_local, small, stages
-from hypothesis import given
-from hypothesis import strategies as st
+from cases import LECTURE, from_oracle, run_local, small, stages
 
 import adaptnet as an
-from adaptnet.agents.compiler import tape
-from adaptnet.agents.host import Host
-from adaptnet.experiment.plan import Plan, Recording
 from adaptnet.experiment.problem import resolve
-from adaptnet.orchestrator.partition.blocks import split
 
 EVERY = [*LECTURE, "non-cooperative", "centralized", an.General("A", "A", "A")]
 
@@ -72,77 +65,8 @@ def test_one_agent_alone_is_plain_lms():
         np.testing.assert_allclose(w, lms, atol=1e-14)
 
 
-class Momentum(an.Strategy):
-    """Has a second state, hands one on unchanged, and scales twice."""
-
-    def init(self, agent, w):
-        return dict(w=w, previous=w)
-
-    def step(self, agent, w, previous):
-        psi = w + 0.3 * (w - previous) - 0.7 * (agent.mu * agent.gradient(w))
-        return dict(w=(psi + agent.combine(-psi * -1)) / 2, previous=w)
-
-
-@pytest.mark.parametrize("is_complex", [False, True])
-@pytest.mark.parametrize("links", [{}, ALL_IMPAIRMENTS])
-def test_a_recorded_step_gives_the_bits_of_the_step_as_written(links, is_complex, monkeypatch):
-    cost = an.LeastSquares(dim=3, complex=is_complex)
-    experiment = small(strategies=[*EVERY, Momentum()], cost=cost, links=links, mu={"uniform": [0.01, 0.02]})
-    tapes, record = [], tape.record
-    monkeypatch.setattr(tape, "record", lambda *arguments: tapes.append(record(*arguments)) or tapes[-1])
-    played = run_local(experiment).data
-    assert tapes and all(tapes)
-    monkeypatch.setattr(tape, "record", lambda *arguments: None)
-    written = run_local(experiment).data
-    np.testing.assert_array_equal(played.w, written.w)
-    np.testing.assert_array_equal(played.msd, written.msd)
-
-
 def test_an_actor_imports_nothing_heavy():
     modules = "adaptnet.orchestrator.ray.host_actor, adaptnet.agents.host, adaptnet.agents.strategies.book"
     heavy = "{'pandas', 'xarray', 'networkx', 'matplotlib', 'pydantic'}"
     code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-@dataclass
-class Program(an.Strategy):
-    """Any straight line of operations on three states."""
-
-    lines: list
-    results: tuple
-
-    def init(self, agent, w):
-        return dict(w=w, a=w + 1, b=w - 2)
-
-    def step(self, agent, w, a, b):
-        values = [w, a, b, agent.gradient(w)]
-        for operation, i, j in self.lines:
-            x, y = values[-1 - i % len(values)], values[-1 - j % len(values)]
-            lazily = [
-                lambda x=x, y=y: 0.3 * x - y,
-                lambda x=x: agent.mu * x,
-                lambda x=x: agent.combine(x),
-                lambda x=x, j=j: agent.gradient(x, j % 2),
-            ]
-            values.append(lazily[operation]())
-        return {name: values[-1 - i % len(values)] for name, i in zip("wab", self.results)}
-
-
-indices = st.integers(0, 6)
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 3), indices, indices), max_size=8),
-    st.tuples(indices, indices, indices),
-    st.booleans(),
-)
-def test_any_program_gives_the_same_bits_from_its_tape(lines, results, has_absences):
-    links = dict(participation=0.7) if has_absences else {}
-    problem = resolve(small(strategies=[Program(lines, results), "cta"], links=links))
-    (block,) = split(problem, Plan(Recording.of(5), np.zeros((2, 1, 3))), 1)
-    played, written = Host(block), Host(block)
-    assert played.executor
-    written.executor = None
-    np.testing.assert_array_equal(played.advance(5), written.advance(5))
-    np.testing.assert_equal(played.states, written.states)

@@ -201,7 +201,7 @@ def test_auto_goes_on_until_the_interval_is_within_a_decibel(seed):
 
 @given(st.integers(1, 10**7), st.integers(0, 10**4), st.sampled_from([None, 0, 2000]))
 def test_doubling_joins_stretches_in_pairs_and_keeps_whole_strides(rounds, quiet_from, spacing):
-    first = Recording.of(rounds + quiet_from, quiet_from, spacing)
+    first = Recording.of(rounds + quiet_from, quiet_from, spacing or 0)
     second = first.doubled()
     np.testing.assert_array_equal(second.stretch_ends[: STRETCHES // 2], first.stretch_ends[1::2])
     assert second.stride % first.stride == second.risk_stride % first.risk_stride == 0

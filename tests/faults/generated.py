@@ -52,6 +52,12 @@ class Normalised(an.Strategy):
         return dict(w=agent.combine(w - agent.mu * gradient / np.sqrt(1 + agent.squared_norm(gradient))))
 
 
+class ByLinks(an.Strategy):
+    def step(self, agent, w):
+        values, _ = agent.neighbours(w - agent.mu * agent.gradient(w))
+        return dict(w=agent.sum_links(agent.weights * values))
+
+
 class Robust(an.Cost):
     """Huber's loss or, with a tiny `delta`, nearly the sign of the error."""
 
@@ -89,6 +95,7 @@ def draw_cost(rng, agents):
         cost = dict(kind="logistic", rho=0.3) if rng.random() < 0.4 else dict(rho=rng.choice([0, 0.1]))
         split = rng.choice(["iid", "iid", "sorted", {"dirichlet": 1}])
         options = dict(split=split, batch=rng.choice([1, 1, 4]), held_out=rng.choice([0, 0.2]))
+        options["order"] = "file" if rng.random() < 0.15 else "random"
         return dict(cost=cost, data=an.Data(X, y > 0 if "kind" in cost else y, **options))
     root = arrays.normal(size=(agents, dim, dim)) / np.sqrt(dim)
     extras = [
@@ -98,6 +105,8 @@ def draw_cost(rng, agents):
         (0.15, dict(regressor_covariance=root @ root.swapaxes(1, 2) / 2 + 0.5 * np.eye(dim))),
         (0.25, dict(model=1 + rng.choice([0.1, 1]) * arrays.normal(size=(agents, dim)))),
         (0.05, dict(group_models="random")),
+        (0.1, dict(regressors=dict(ar=rng.choice([0, 0.5, -0.7])))),
+        (0.1, dict(impulses=dict(chance=0.05, variance=rng.choice([1, 20])))),
         (0.08, dict(drift=rng.choice([1e-6, 1e-4]))),
         (0.08, dict(jump=dict(round=rng.randint(20, 250), size=rng.choice([1, 100])))),
     ]
@@ -122,6 +131,27 @@ def draw_links(rng):
 
 
 def draw_strategy(rng):
+    update = rng.choice(
+        [
+            dict(update="nlms", mu=rng.choice([0.1, 0.5])),
+            dict(update=dict(name="rls", forgetting=0.97), mu=1),
+            *(dict(update=name) for name in ("sign", "huber", "prox-l1", "adam")),
+            dict(update=dict(name="momentum", beta=0.5)),
+            dict(update=["huber", "prox-l1"]),
+        ]
+    )
+    combiners = ["median", "trimmed-mean", dict(name="clipped", radius=0.2)]
+    settings = [
+        (0.25, update),
+        (0.12, dict(combiner=rng.choice(combiners))),
+        (0.1, dict(rule=rng.choice(["averaging", "metropolis", "hastings", "gossip"]))),
+        (0.08, dict(mu=0.03)),
+        (0.02, dict(mu_decay=dict(after=20))),
+    ]
+    return dict(name=draw_class(rng)) | some_of(rng, settings)
+
+
+def draw_class(rng):
     return rng.choice(
         [
             *["atc", "cta", "consensus"] * 3,
@@ -129,6 +159,7 @@ def draw_strategy(rng):
             *["adaptive-atc", an.General("A", "I", "A"), an.LocalSteps(3)],
             an.CHOCO(rng.choice(["top-k", "random-k", "quantise"])),
             *[Momentum(rng.choice([0.5, 0.9])), Doubled(), FarStart(), Normalised()],
+            *[an.Multitask(rng.choice([0.1, 1])), an.ADMM(rng.choice([1, 10])), ByLinks()],
         ]
     )
 
@@ -163,6 +194,7 @@ def draw(seed):
             (0.03, dict(mu_decay=dict(after=20))),
             (0.1, dict(clock=dict(latency=0.01, compute=0.002, straggler_chance=0.1))),
             (0.1, dict(theory=False)),
+            (0.12, dict(initial=rng.choice([1, -30, dict(normal=2)]))),
             (0.3, dict(rounds=rng.choice([300, 1000, 3000]))),
         ]
         try:

@@ -63,3 +63,11 @@ def test_every_kind_of_format_1_checkpoint_resumes_to_the_same_bits(kind, tmp_pa
     assert "from round 21" in capsys.readouterr().err
     for name, values in np.load(folder / "end.npz").items():
         np.testing.assert_array_equal(result.data[name], values)
+
+
+def test_a_format_3_checkpoint_of_filters_resumes_to_the_same_bits(tmp_path, capsys):
+    folder = shutil.copytree(HERE / "format-3", tmp_path / "run")
+    result, end = an.resume(folder, progress=True), np.load(folder / "end.npz")
+    assert "from round 21" in capsys.readouterr().err
+    np.testing.assert_array_equal(result.data.w, end["w"])
+    np.testing.assert_allclose(result.data.disagreement, end["disagreement"], rtol=1e-12)

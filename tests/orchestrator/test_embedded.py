@@ -5,6 +5,7 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -85,6 +86,15 @@ def test_actors_that_raise_or_die_print_nothing(driver):
     )
     assert driver.communicate(mishaps, timeout=30) == ("ready\n", "")
     assert driver.returncode == 0
+
+
+def test_ctrl_c_at_the_instant_that_a_process_starts_does_not_leave_ray_waiting_for_it(driver, temp):
+    wait_until(lambda: any(temp.glob("*/r")))
+    end = time.monotonic() + 0.25
+    while time.monotonic() < end:
+        os.killpg(driver.pid, signal.SIGINT)
+        time.sleep(5e-5)
+    assert driver.wait(timeout=20) == -signal.SIGINT
 
 
 @pytest.mark.parametrize("stage", ["starting", "running"])

@@ -1,1 +1,1 @@
-"""From a strategy's step to its schedule of messages, and to a tape that compiled code runs."""
+"""From the trace of a step to machine code."""

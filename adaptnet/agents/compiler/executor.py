@@ -1,141 +1,164 @@
-"""Runs a tape, returning to Python only to exchange frames.
+"""Runs the traced steps of one host, returning to Python only to exchange frames.
 
-It calls the kernels that the step itself would call, in the same order, so it gives the same bits.
+It calls the kernels that a step itself would call, in the same order, so it gives the same bits.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import typeof
 
-from adaptnet.agents.compiler.tape import ADD, COMBINE, DRAW, GRADIENT, HOLD, SCALE, SWAP, Tape
+from adaptnet.agents.compiler import tape
+from adaptnet.agents.compiler.lowering import Lowering
+from adaptnet.agents.compiler.passes import View
+from adaptnet.agents.compiler.tape import Tape
+from adaptnet.agents.environment import Environment
 from adaptnet.agents.error_recorder import ErrorRecorder
-from adaptnet.agents.kernels.jit import allow_method, kernel
-from adaptnet.agents.kernels.vectors import (
-    WIDE,
-    add_product,
-    aligned,
-    load,
-    product,
-    repeat,
-    store,
-    wide_zeros,
-)
-from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.kernels.draws import DATA, STRATEGY, Normals, normals_for
+from adaptnet.agents.kernels.jit import allow_method, array_at, call_at, kernel
+from adaptnet.agents.kernels.keyed_random import fill
+from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.links.mixing import starts_of
 from adaptnet.agents.strategies.protocol import State
 
-for method in ("draw", "gradient", "record"):
+for method in ("gradient", "record", "record_prediction"):
     allow_method(method)
 
 ExchangeRows = Callable[[int, int, np.ndarray], np.ndarray]  # (channel, round, own rows) -> received rows
 
 
 class Executor:
-    def __init__(
-        self, tape: Tape, states: list[State], data: Any, links: Any, recorder: ErrorRecorder
-    ) -> None:
-        self.tape = tape
-        self.names = [list(state) for state in states]
-        values = [value for state in states for value in state.values()]
-        operations = np.array(tape.operations)
-        factors = np.array(tape.factors).reshape(-1, tape.agents)
-        self.slots = np.arange(max(operations[:, 1].max() + 1, len(values)))  # where each register is now
-        self.registers = aligned((len(self.slots), *values[0].shape), values[0].dtype)
-        np.stack(values, out=self.registers[: len(values)])
-        self.rows = as_rows(self.registers)
-        self.arguments = (operations, factors, self.registers, self.rows, self.slots, data, links, recorder)
+    def __init__(self, environment: Environment, recorder: ErrorRecorder, strategies: list[int]) -> None:
+        block = environment.block
+        self.tape = Tape()
+        self.layouts: dict[int, dict[str, tuple[int, tuple[int, ...], np.dtype]]] = {}  # slot, shape and type
+        round = np.zeros(1)
+        self.tape.write(tape.DRAW, DATA, [])
+        for i in strategies:
+            program = block.programs[i]
+            lowering = Lowering(self.tape, environment, View.of_array(round.reshape(())), program)
+            if recorder.predicts:
+                self.tape.add(tape.PREDICT, i, lowering.states["w"].buffer)
+            homes = lowering.step(i)
+            self.tape.write(tape.RECORD, i, [homes["w"]])
+            self.layouts[i] = {
+                name: (homes[name], lowering.states[name].shape[:-1], node.dtype)
+                for name, node in program.trace.results.items()
+            }
+        self.table = np.array(self.tape.table)
+        self.given = np.zeros(max(stop - first for *_, first, stop in self.tape.instructions), int)
+        draws = any(code == tape.RANDOM for code, *_ in self.tape.instructions)
+        self.arguments = (
+            np.array(self.tape.instructions),
+            np.array(self.tape.arguments),
+            self.table,
+            self.given,
+            round,
+            environment.shape,
+            environment.data,
+            environment.links,
+            block.mixing,
+            recorder,
+            normals_for(block.seed, block.agents, block.trials, 4) if draws else None,
+        )
         self.machine_code: Any = None
 
-    @property
-    def states(self) -> list[State]:
-        slots = iter(self.slots)
-        return [{name: self.registers[next(slots)] for name in names} for names in self.names]
+    def state_of(self, strategy: int) -> State:
+        """Its arrays of doubles are views, which the next round changes."""
+        return {
+            name: self._array(slot, shape, dtype).astype(dtype, copy=False)[()]
+            for name, (slot, shape, dtype) in self.layouts[strategy].items()
+        }
 
-    def take_over(self, states: list[State]) -> list[State]:
-        """Carry on from states that were reached without the tape."""
-        values = np.stack([state[name] for state, names in zip(states, self.names) for name in names])
-        self.registers[self.slots[: len(values)]] = values
-        return self.states
+    def take_over(self, strategy: int, state: State) -> None:
+        """Carry on from a state that was reached without the tape."""
+        values = {name: np.array(value) for name, value in state.items()}  # they may be views of each other
+        for name, layout in self.layouts[strategy].items():
+            self._array(*layout)[...] = values[name]
 
     def run(self, first: int, errors: np.ndarray, exchange_rows: ExchangeRows | None) -> None:
         """Run `len(errors)` rounds from round `first`."""
-        operations = self.tape.operations
+        instructions = self.tape.instructions
         position = 0
-        received = self.rows[0, :0]
+        received = np.empty((0, 0))
         if (
             not self.machine_code
         ):  # looked up once: Numba would otherwise inspect every array at every exchange
-            self.machine_code = _execute.compile(
-                tuple(map(typeof, (*self.arguments, first, errors, True, 0, received)))
-            )
+            types = tuple(map(typeof, (*self.arguments, first, errors, True, 0, received)))
+            self.machine_code = _execute.compile(types)
         while position := self.machine_code(
             *self.arguments, first, errors, exchange_rows is not None, position, received
         ):
             assert exchange_rows
-            round, index = divmod(position, len(operations))
-            _, _, x, _, channel = operations[index]
-            received = exchange_rows(channel, first + round, self.rows[self.slots[x]])
+            round, index = divmod(position, len(instructions))
+            message = self.tape.arrays[self.given[0]].reshape(-1, self.given[1])
+            received = exchange_rows(instructions[index][1], first + round, message)
+
+    def _array(self, slot: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        numbers = self.tape.arrays[self.table[slot]].view(complex if dtype.kind == "c" else float)
+        return numbers[: math.prod(shape)].reshape(shape)
 
 
 @kernel
 def _execute(
-    operations: np.ndarray,
-    factors: np.ndarray,
-    registers: np.ndarray,
-    rows: np.ndarray,
-    slots: np.ndarray,
+    instructions: np.ndarray,
+    arguments: np.ndarray,
+    table: np.ndarray,
+    given: np.ndarray,
+    round_as_double: np.ndarray,
+    shape: tuple[int, int, int],
     data: Any,
     links: Any,
+    mixing: Any,
     recorder: ErrorRecorder,
+    normals: Normals | None,
     first: int,
     errors: np.ndarray,
     has_peers: bool,
     start: int,
     received: np.ndarray,
 ) -> int:
-    """Run from position `start`. Returns the position of a combination that needs frames, or 0 at the end."""
-    for position in range(start, len(errors) * len(operations)):
-        i, index = divmod(position, len(operations))
-        code, target, first_operand, second_operand, option = operations[index]
-        out, x, y = slots[target], slots[first_operand], slots[second_operand]
-        if code == DRAW:
-            data.draw(first + i, option)
-        elif code == GRADIENT:
-            data.sample.gradient(registers[x], registers[out])
-        elif code == COMBINE:
+    """Run from position `start`. Returns the position of an exchange that needs frames, or 0 at the end."""
+    agents, _, trials = shape
+    dtype = data.sample.u.dtype
+    for position in range(start, len(errors) * len(instructions)):
+        i, index = divmod(position, len(instructions))
+        round = first + i
+        code, option, first_argument, stop = instructions[index]
+        for j in range(stop - first_argument):
+            given[j] = table[arguments[first_argument + j]]
+        if code == tape.CALL:
+            call_at(option, (given.ctypes.data,))
+        elif code == tape.DRAW:
+            round_as_double[0] = round
+            data.draw(round, option)
+        elif code == tape.GRADIENT:
+            data.sample.gradient(array_at(given[1], shape, dtype), array_at(given[0], shape, dtype))
+        elif code == tape.COMBINE or code == tape.NEIGHBOURS:
             if has_peers and position != start:
                 return position
-            links.combine(option, first + i, rows[x], received, rows[out])
-        elif code == SCALE:
-            _scale(factors[option], rows[x], rows[out])
-        elif code == ADD:
-            _add(factors[option], rows[x], factors[option + 1], rows[y], rows[out])
-        elif code == HOLD:
-            links.hold(option, first + i, rows[x], rows[out])
-        elif code == SWAP:
-            slots[target], slots[first_operand] = x, out
-        else:
-            recorder.record(option, registers[x], errors[i])
+            own = array_at(given[0], (agents, given[1]), np.float64)
+            if code == tape.COMBINE:
+                links.combine(option, round, own, received, array_at(given[2], own.shape, np.float64))
+            else:
+                values = array_at(given[2], (given[4], given[1]), np.float64)
+                links.deliver(
+                    option, round, own, received, values, array_at(given[3], (given[4], trials), np.float64)
+                )
+        elif code == tape.STARTS:
+            copy(starts_of(mixing, option, round), array_at(given[0], (agents + 1,), np.int64))
+        elif code == tape.HOLD:
+            new = array_at(given[0], (agents, given[2]), np.float64)
+            links.hold(option, round, array_at(given[1], new.shape, np.float64), new, given[3])
+        elif code == tape.SWAP:
+            table[given[0]], table[given[1]] = table[given[1]], table[given[0]]
+        elif code == tape.RECORD:
+            recorder.record(option, array_at(given[0], shape, dtype), errors[i])
+        elif code == tape.PREDICT:
+            recorder.record_prediction(option, data.sample, array_at(given[0], shape, dtype), errors[i])
+        elif normals is not None:
+            out = array_at(given[0], (agents, given[1], trials), np.float64)
+            fill(normals, STRATEGY, round, given[2], option != 0, out)
     return 0
-
-
-@kernel
-def _scale(a: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
-    for k in range(len(out)):
-        for j in range(out.shape[1]):
-            out[k, j] = a[k] * x[k, j]
-
-
-@kernel
-def _add(a: np.ndarray, x: np.ndarray, b: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
-    """`out` may be x or y, and so the compiler would not dare to use vectors."""
-    like = wide_zeros()
-    whole = out.shape[1] // WIDE * WIDE
-    for k in range(len(out)):
-        a_k, b_k = a[k], b[k]
-        for j in range(0, whole, WIDE):
-            first = product(repeat(a_k, like), load(x[k], j, like))
-            store(out[k], j, add_product(first, repeat(b_k, like), load(y[k], j, like)))
-        for i in range(np.uint64(whole), np.uint64(out.shape[1])):
-            out[k, i] = a_k * x[k, i] + b_k * y[k, i]

@@ -1,157 +1,114 @@
-"""Records one round of the strategies' steps as a tape of array operations.
+"""A round of one host as a list of instructions, and the memory that they work in."""
 
-A round of a small network takes a few microseconds, so the interpreter and its lock would dominate. Most
-steps only add, scale, take gradients and combine: called with symbols in place of arrays, they leave a tape
-that compiled code can run. A step that does anything else is not recorded, and runs as written.
-"""
-
-import copy
-import itertools
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import Channel, Channels
-from adaptnet.agents.kernels.draws import DATA
-from adaptnet.agents.strategies.protocol import State, Strategy, changed_attributes
+from adaptnet.agents.compiler.machine_code import compiled
+from adaptnet.agents.compiler.passes import Buffer, Pending, View, pass_for, views_in
+from adaptnet.agents.kernels.jit import address_of
+from adaptnet.agents.kernels.vectors import aligned
 
-DRAW, GRADIENT, COMBINE, SCALE, ADD, HOLD, SWAP, RECORD = range(8)
-Operation = tuple[int, int, int, int, int]  # code, out, x, y, option
+CALL, DRAW, GRADIENT, RANDOM, STARTS, COMBINE, NEIGHBOURS, HOLD, SWAP, RECORD, PREDICT = range(11)
+
+
+class Instruction(NamedTuple):
+    code: int
+    option: int
+    arguments: list[Buffer | int]  # the executor is given each buffer's address
+    may_replace: tuple[Buffer, ...] = ()  # operands whose memory may serve for its first argument
 
 
 @dataclass
 class Tape:
-    """Operations on numbered registers. The first registers hold the states, in order."""
+    """The executor finds each argument in a slot of `table`. A new state replaces the old by a swap of two slots."""
 
-    agents: int
-    free: int  # the next register to write
-    operations: list[Operation] = field(default_factory=list)
-    factors: list[np.ndarray] = field(default_factory=list)  # each (agent,)
-    sample: int = 0  # the last one drawn
+    table: list[int] = field(default_factory=list)
+    instructions: list[tuple[int, int, int, int]] = field(default_factory=list)  # code, option, first, stop
+    arguments: list[int] = field(default_factory=list)  # their slots, from `first` up to `stop`
+    arrays: dict[int, np.ndarray] = field(default_factory=dict)  # by address
+    functions: list[Any] = field(default_factory=list)  # kept alive
+    waiting: list[Instruction] = field(default_factory=list)  # for their memory
+    slots: dict[Buffer, int] = field(default_factory=dict)
+    free: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))  # slots, by size
 
-    def write(self, code: int, x: int, y: int, option: int = 0) -> "Symbol":
-        self.operations.append((code, self.free, x, y, option))
-        self.free += 1
-        return Symbol(self, self.free - 1)
+    def add(self, code: int, option: int, *arguments: Buffer | int) -> None:
+        self.waiting.append(Instruction(code, option, list(arguments)))
 
-    def write_scaled(self, code: int, *terms: "Symbol") -> "Symbol":
-        option = len(self.factors)
-        self.factors += [np.broadcast_to(term.factor, (self.agents, 1, 1)).ravel() for term in terms]
-        return self.write(code, terms[0].register, terms[-1].register, option)
+    def call(self, kernel: Any, *arguments: Buffer | int) -> None:
+        self.add(CALL, address_of(kernel), *arguments)
 
+    def assign(
+        self, result: View, value: Pending | View, axes: tuple[int, ...] = (), reduction: Any = None
+    ) -> View:
+        one, buffers = pass_for(result, value, axes, reduction)
+        self.functions.append(function := compiled(one))
+        out_of_step = {x.buffer for x in views_in(value) if not x.is_whole or x.shape != result.shape}
+        in_step = [buffer for buffer in buffers[1:] if buffer not in out_of_step]
+        may_replace = tuple(in_step) if result.is_whole and not axes else ()
+        self.waiting.append(Instruction(CALL, function.address, list(buffers), may_replace))
+        return result
 
-@dataclass(frozen=True, eq=False)
-class Symbol:
-    """Stands for factor * register. The factor waits, so that `w - mu * g` is a single pass."""
+    def end_step(self, before: list[Buffer], after: list[Buffer]) -> None:
+        """Give memory to the waiting instructions of one step, which turn these states into those.
 
-    tape: Tape
-    register: int
-    factor: Any = 1.0
-    __array_ufunc__ = None  # makes `array * symbol` come here
+        As little as will do, since a large network is bound by its cache.
+        """
+        homes = [self.slot_of(buffer) for buffer in before]
+        last_use = {
+            x: i for i, one in enumerate(self.waiting) for x in one.arguments if isinstance(x, Buffer)
+        }
+        unused = [buffer for buffer in before if buffer not in last_use]
+        ending = defaultdict(list, {-1: unused})
+        for buffer, i in last_use.items():
+            if buffer.contents is None and buffer not in after:
+                ending[i].append(buffer)
+        for i, (code, option, arguments, may_replace) in enumerate(self.waiting):
+            self._release(ending[i - 1])
+            if replaced := next((buffer for buffer in may_replace if buffer in ending[i]), None):
+                assert isinstance(arguments[0], Buffer)
+                self.slots[arguments[0]] = self.slots[replaced]
+                ending[i].remove(replaced)
+            self.write(code, option, [self.slot_of(x) for x in arguments])
+        self._release(ending[len(self.waiting) - 1])
+        self.waiting = []
+        self._send_home(homes, after)
 
-    def settled(self) -> int:
-        """A register that holds this value."""
-        return self.register if np.all(self.factor == 1) else self.copied()
+    def write(self, code: int, option: int, slots: list[int]) -> None:
+        self.instructions.append((code, option, len(self.arguments), len(self.arguments) + len(slots)))
+        self.arguments += slots
 
-    def copied(self) -> int:
-        return self.tape.write_scaled(SCALE, self).register
+    def slot_of(self, argument: Buffer | int) -> int:
+        if not isinstance(argument, Buffer):
+            self.table.append(argument)
+            return len(self.table) - 1
+        if argument not in self.slots:
+            free = self.free[argument.size]
+            self.slots[argument] = (
+                free.pop() if free and argument.contents is None else self.new_slot(argument)
+            )
+        return self.slots[argument]
 
-    def __add__(self, other: "Symbol") -> "Symbol":
-        return self.tape.write_scaled(ADD, self, other)
+    def new_slot(self, buffer: Buffer) -> int:
+        array = aligned((buffer.size,), float) if buffer.contents is None else buffer.contents
+        self.arrays[array.ctypes.data] = array
+        return self.slot_of(array.ctypes.data)
 
-    def __sub__(self, other: "Symbol") -> "Symbol":
-        return self + -other
+    def _release(self, buffers: list[Buffer]) -> None:
+        for buffer in buffers:
+            self.free[buffer.size].append(self.slots[buffer])
 
-    def __neg__(self) -> "Symbol":
-        return Symbol(self.tape, self.register, -self.factor)
-
-    def __mul__(self, factor: Any) -> "Symbol":
-        return Symbol(self.tape, self.settled(), np.asarray(factor).astype(float, casting="safe"))
-
-    __rmul__ = __mul__
-
-    def __truediv__(self, divisor: float) -> "Symbol":
-        if np.frexp(divisor)[0] != 0.5:
-            raise TypeError("only division by a power of two rounds like a product")
-        return self * (1 / divisor)
-
-    def __bool__(self) -> bool:
-        raise TypeError("a step that branches on its values cannot be recorded")
-
-    __eq__ = __ne__ = None  # type: ignore[assignment]
-
-
-@dataclass
-class SymbolicAgent:
-    """The `agent` that a step sees while it is recorded."""
-
-    tape: Tape
-    channels: Channels
-    mu: Any
-
-    def gradient(self, w: Symbol, sample: int = 0) -> Symbol:
-        if sample != self.tape.sample:
-            self.tape.operations.append((DRAW, 0, 0, 0, DATA + sample))
-            self.tape.sample = sample
-        register = w.settled()
-        return self.tape.write(GRADIENT, register, register)
-
-    def combine(self, x: Symbol, weights: str = "A", bytes: int | None = None) -> Symbol:
-        register = x.settled()
-        return self.tape.write(COMBINE, register, register, self.channels.next(weights))
-
-
-def record(
-    strategies: list[Strategy],
-    channels: list[list[Channel]],
-    states: list[State],
-    mu: Any,
-    holds: bool,
-) -> Tape | None:
-    """One round of all the strategies, or None if any of them does more than a tape can hold."""
-    w = states[0]["w"]
-    values = [value for state in states for value in state.values()]
-    if any(np.shape(value) != w.shape or value.dtype != w.dtype for value in values):
-        return None
-    tape = Tape(len(w), len(values), [(DRAW, 0, 0, 0, DATA)])
-    homes = iter(range(len(values)))
-    for i, (strategy, planned, state) in enumerate(zip(strategies, channels, states)):
-        before = {name: Symbol(tape, next(homes)) for name in state}
-        tape.free, first = len(values), len(tape.operations)
-        try:
-            trial = copy.deepcopy(strategy)
-            after = trial.step(SymbolicAgent(tape, Channels(planned), mu), **before)
-            if changed_attributes(strategy, trial):
-                return None  # it keeps state on itself, so its next round may differ
-            results = [after[name].settled() for name in before]
-        except Exception:  # if it is a real error, running the step as written will show it
-            return None
-        for j, register in enumerate(results):  # swapping needs each result in a fresh register of its own
-            if register < len(values) or register in results[:j]:
-                results[j] = Symbol(tape, register).copied()
-        for home, new in zip(before.values(), results):
-            if holds:
-                tape.operations.append((HOLD, new, home.register, home.register, i))
-            tape.operations.append((SWAP, home.register, new, new, 0))
-        tape.operations[first:] = reusing_registers(tape.operations[first:], len(values))
-        tape.operations.append((RECORD, 0, before["w"].register, 0, i))
-    return tape
-
-
-def reusing_registers(operations: list[Operation], states: int) -> list[Operation]:
-    """One strategy's operations in as few registers as will do, since a large network is bound by its cache."""
-    last_use = {
-        x: i for i, (code, _, *operands, _) in enumerate(operations) if code != DRAW for x in operands
-    }
-    home_of = {x: out for code, out, x, _, _ in operations if code == SWAP}
-    place = {register: register for register in range(states)}
-    renamed = []
-    for i, (code, out, x, y, option) in enumerate(operations):
-        if out not in place:
-            needed_from = i + (code == ADD)  # only a sum may overwrite what it reads
-            live = {there for register, there in place.items() if last_use.get(register, -1) >= needed_from}
-            choices = itertools.chain([home_of[out]] if out in home_of else [], itertools.count(states))
-            place[out] = next(register for register in choices if register not in live)
-        renamed.append((code, place[out], place[x], place[y], option))
-    return renamed
+    def _send_home(self, homes: list[int], states: list[Buffer]) -> None:
+        places = [self.slots[buffer] for buffer in states]
+        for i, (home, state) in enumerate(zip(homes, states)):
+            if places[i] == home:
+                continue
+            self.write(SWAP, 0, [self.slot_of(home), self.slot_of(places[i])])
+            if home in places:  # another new state lay there
+                places[places.index(home)] = places[i]
+            else:
+                free = self.free[state.size]
+                free[free.index(home)] = places[i]
+            places[i] = home

@@ -1,6 +1,6 @@
 """Streaming least squares: in every round agent k measures d = u w°_k + v, for a fresh Gaussian row u."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -19,7 +19,8 @@ from adaptnet.agents.costs.modes import (
     trace,
     weighted_mean,
 )
-from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Risk, weighted_error
+from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Need, Risk, weighted_error
+from adaptnet.agents.costs.signals import Impulses, SignalStream, signal_stream
 from adaptnet.agents.kernels.draws import Normals, normals_for
 from adaptnet.agents.kernels.jit import inlined, kernel
 from adaptnet.errors import InputError, require
@@ -52,6 +53,7 @@ class LeastSquaresOptions(CostOptions):
     The row u is Gaussian with covariance `regressor_covariance` (one matrix, or one per agent), or
     `regressor_power` times the identity. `model` is w°: one vector, or one per agent; by default it is
     random, of unit norm. `group_models` gives one to each of the network's groups instead.
+    With `regressors`, u is a tapped delay line of an AR(1) signal. `impulses` are added to v.
     `dim` follows from these if they are given, and is 10 otherwise.
     """
 
@@ -66,12 +68,17 @@ class LeastSquaresOptions(CostOptions):
     model: Annotated[Any, Checked(_model)] = None
     group_models: Annotated[Any, Checked(_group_models)] = None
     drift: Annotated[float, Ge(0), Lt(1e50)] = 0.0  # the variance of a random walk's step, in each entry
-    jump: Any  # None, or a section of its own with a round and a size
+    # Each of these three is None, or a section of its own.
+    jump: Any
+    regressors: Any
+    impulses: Any
     rho: Annotated[float, Ge(0)] = 0.0  # with data: the cost holds (rho/2) |w|^2
 
     def model_post_init(self, context: Any, /) -> None:
         if self.regressor_covariance is not None and self.regressor_power != 1:
             raise InputError("cost.regressor_power and cost.regressor_covariance are both given. Keep one.")
+        if self.regressor_covariance is not None and self.regressors:
+            raise InputError("cost.regressors and cost.regressor_covariance are both given. Keep one.")
         if self.model and self.group_models:
             raise InputError("cost.model and cost.group_models are both given. Keep one.")
         for key in ("model", "group_models", "regressor_covariance"):
@@ -105,9 +112,13 @@ class LeastSquaresOptions(CostOptions):
         else:
             model = self._stack("model", 1, agents)
         shape = None if self.regressor_covariance is None else self._stack("regressor_covariance", 2, agents)
-        return Regression(
-            np.broadcast_to(model, (agents, self.size)), noise_variance, power, shape, self._motion(seed)
-        )
+        pole = self.regressors.ar if self.regressors else None
+        if pole:
+            taps = np.arange(self.size)
+            shape = (pole**taps)[abs(taps - taps[:, None])][None].astype(model.dtype)
+        impulses = Impulses(self.impulses.chance, self.impulses.variance) if self.impulses else None
+        model = np.broadcast_to(model, (agents, self.size))
+        return Regression(model, noise_variance, power, shape, self._motion(seed), pole, impulses)
 
     def _motion(self, seed: int) -> Motion | None:
         if self.jump:
@@ -144,6 +155,8 @@ class Regression(AgentCosts):
     power: np.ndarray  # (agent,)
     shape: np.ndarray | None = None  # (agent, dim, dim), (1, dim, dim) if shared, None if white
     motion: Motion | None = None
+    pole: float | None = None  # of the signal, if the rows come from a delay line
+    impulses: Impulses | None = None
 
     @property
     def dim(self) -> int:
@@ -157,6 +170,10 @@ class Regression(AgentCosts):
     def h(self) -> int:
         """The book's h: 1 for real data, 2 for complex data."""
         return self.dtype.itemsize // 8
+
+    @property
+    def is_delay_line(self) -> bool:
+        return self.pole is not None
 
     @cached_property
     def shares_minimiser(self) -> bool:
@@ -184,13 +201,18 @@ class Regression(AgentCosts):
 
     def take(self, agents: np.ndarray) -> Self:
         shape = self.shape if self.shape is None or len(self.shape) == 1 else self.shape[agents]
-        return type(self)(
-            self.model[agents], self.noise_variance[agents], self.power[agents], shape, self.motion
+        noise_variance = self.noise_variance[agents]
+        return replace(
+            self,
+            model=self.model[agents],
+            noise_variance=noise_variance,
+            power=self.power[agents],
+            shape=shape,
         )
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RegressionStream":
+    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RegressionStream | SignalStream":
         root = np.empty((0, 0, 0)) if self.shape is None else np.linalg.cholesky(self.shape).conj()
-        return RegressionStream(
+        independent = RegressionStream(
             sample=empty_sample((len(agents), self.dim, len(trials)), self.dtype),
             normals=normals_for(seed, agents, trials, self.dim + 1, parts=self.h),
             model=np.array(self.model[:1] if self.shares_minimiser else self.model),
@@ -199,13 +221,35 @@ class Regression(AgentCosts):
             root=np.ascontiguousarray(root, self.dtype),
             drift=drift_for(self.motion, seed, trials, self.dtype),
         )
+        if self.is_delay_line or self.impulses:
+            return signal_stream(independent, seed, agents, trials, self.pole, self.impulses)
+        return independent
 
-    def model_offset(self, stream: "RegressionStream") -> np.ndarray:
-        return stream.drift.offset
+    def cannot_give(self, need: Need) -> str | None:
+        is_lacking = need == "samples" and self.is_delay_line
+        return (
+            "the delay line of cost.regressors gives one. Use cost.regressor_covariance"
+            if is_lacking
+            else None
+        )
+
+    @property
+    def assumption(self) -> str | None:
+        if not self.is_delay_line:
+            return None
+        return "The theory assumes that each row is independent of the last, which those of a delay line are not."
+
+    @property
+    def total_noise(self) -> np.ndarray:
+        """Its variance, with the impulses."""
+        return self.noise_variance + (self.impulses.chance * self.impulses.variance if self.impulses else 0)
+
+    def model_offset(self, stream: "RegressionStream | SignalStream") -> np.ndarray:
+        return (stream.independent if isinstance(stream, SignalStream) else stream).drift.offset
 
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
         shape = 1 if self.shape is None else np.trace(self.shape, axis1=1, axis2=2).real
-        return self.noise_variance * self.power * shape, self.noise_variance
+        return self.total_noise * self.power * shape, self.total_noise
 
     def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
         if self.shape is None:
@@ -219,7 +263,7 @@ class Regression(AgentCosts):
         c = 2 // self.h
         model = basis.into(self.minimiser(None))
         target = basis.into(w_star)
-        noise = GaussianNoise(R, self.noise_variance, model, c, self.dim if basis.white else 1)
+        noise = GaussianNoise(R, self.total_noise, model, c, self.dim if basis.white else 1)
         return Modes(
             c * R,
             noise.at(target),
@@ -228,7 +272,7 @@ class Regression(AgentCosts):
             weighted_mean(R, q),
             (noise.copies,),
             basis,
-            noise,
+            None if self.is_delay_line else noise,
         )
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from annotated_types import Ge, Gt
 
-from adaptnet.agents.costs.losses import Sample, empty_sample, sigmoid, softplus
+from adaptnet.agents.costs.losses import NO_ERRORS, Sample, empty_sample, sigmoid, softplus
 from adaptnet.agents.costs.modes import Modes
-from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Risk
+from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Need, Risk
 from adaptnet.agents.kernels.draws import Normals, normals_for
 from adaptnet.agents.kernels.jit import inlined, kernel
 from adaptnet.errors import InputError
@@ -102,6 +102,9 @@ class TwoClasses(AgentCosts):
         return TwoClassStream(
             sample, normals_for(seed, agents, trials, self.dim + 1), self.centre, math.sqrt(self.power)
         )
+
+    def cannot_give(self, need: Need) -> str | None:
+        return NO_ERRORS if need == "errors" else None
 
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
         return np.ones(agents), np.ones(agents)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adaptnet.agents.kernels.draws import polynomial
-from adaptnet.agents.kernels.jit import flat, inlined, kernel
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
 from adaptnet.agents.kernels.vectors import aligned
 
+NO_ERRORS = "the logistic cost has none. Use least squares, or prox-l1, momentum or adam"
 EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
 
@@ -37,6 +38,9 @@ class Sample(NamedTuple):
                     _add_for_one_trial(self, flat(u), d[0], share, flat(w[k]), row == 0, flat(out[k]))
                 else:
                     _add_for_each_trial(self, u, d, share, w[k], row == 0, out[k])
+
+
+allow_method("draw")  # of each stream
 
 
 def empty_sample(

@@ -14,7 +14,8 @@ from adaptnet.errors import InputError, NoTheory
 from adaptnet.io.values import Whole
 
 Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
-
+# Of a step: one row (u, d) a round, rows whose d - u w is all that the cost is, and further samples in a round.
+Need = Literal["rows", "errors", "samples"]
 
 MOST_PARAMETERS = 10_000
 Dimension = Annotated[Whole, Ge(1), Le(MOST_PARAMETERS)]
@@ -39,6 +40,7 @@ class AgentCosts(ABC):
     is_solved_alone: ClassVar[bool] = True  # whether each agent has a minimiser that is known exactly
     batch = 1  # the samples in one gradient
     motion: Motion | None = None  # of the minimisers
+    is_in_order = False  # whether it goes through a table's rows in turn, and draws nothing
 
     @property
     @abstractmethod
@@ -64,6 +66,20 @@ class AgentCosts(ABC):
     @abstractmethod
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> Any:
         """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them."""
+
+    def cannot_give(self, need: Need) -> str | None:
+        """Why not, and the mend."""
+        return None if need == "samples" else "this cost keeps its data to itself. Use least squares"
+
+    @property
+    def assumption(self) -> str | None:
+        """What the theory takes for granted though the data deny it, as a sentence."""
+        return None
+
+    @property
+    def rounds_in_a_pass(self) -> int | None:
+        """Until every agent has taken as many rows as it holds, if it holds any."""
+        return None
 
     def model_offset(self, stream: Any) -> np.ndarray | None:
         """The array (dim, trial) in which that stream keeps how far the minimisers have moved."""

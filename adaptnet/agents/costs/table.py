@@ -8,9 +8,9 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.costs.batch import Batch, dependent_features
-from adaptnet.agents.costs.losses import Sample, empty_sample
+from adaptnet.agents.costs.losses import NO_ERRORS, Sample, empty_sample
 from adaptnet.agents.costs.modes import Basis, Modes, basis_of, modes_from_moments, pooled, spend_on_blocks
-from adaptnet.agents.costs.protocol import AgentCosts, Overshoot, Risk, weighted_error
+from adaptnet.agents.costs.protocol import AgentCosts, Need, Overshoot, Risk, weighted_error
 from adaptnet.agents.kernels.draws import Normals, normals_for
 from adaptnet.agents.kernels.jit import kernel, reshaped
 from adaptnet.budget import PER_CALL, spend, spend_on
@@ -32,6 +32,7 @@ class Rows(AgentCosts):
     ridge: np.ndarray  # (dim,)
     is_logistic: bool
     batch: int
+    is_in_order: bool = False
     is_solved_alone = False
 
     @property
@@ -45,6 +46,10 @@ class Rows(AgentCosts):
     @property
     def risk_spacing(self) -> int:
         return 2000 // (self.dim * self.batch) if self.is_logistic else 0
+
+    @property
+    def rounds_in_a_pass(self) -> int:
+        return -(-int(np.diff(self.starts).max()) // self.batch)
 
     def batches(self, q: np.ndarray | None) -> list[Batch]:
         """The one cost that these weights pick out or, without them, each agent's."""
@@ -90,13 +95,27 @@ class Rows(AgentCosts):
     def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RowStream":
         shape = (len(agents), self.dim, len(trials))
         sample = empty_sample(shape, self.dtype, self.ridge, self.is_logistic, self.batch, self.share)
-        return RowStream(sample, normals_for(seed, agents, trials, self.batch), self.X, self.y, self.starts)
+        draws = normals_for(seed, agents, trials, self.batch)
+        return RowStream(sample, draws, self.X, self.y, self.starts, self.is_in_order)
+
+    def cannot_give(self, need: Need) -> str | None:
+        if need == "samples":
+            return 'data.order = "file" gives one. Remove that' if self.is_in_order else None
+        if need == "errors" and self.is_logistic:
+            return NO_ERRORS
+        if need == "errors" and self.ridge[self.X.any(axis=0)].any():
+            return "that would leave out the ridge. Remove cost.rho"
+        return f"data.batch = {self.batch}. Set it to 1" if self.batch > 1 else None
 
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
         noise, theta = np.transpose([_traces_alone(k, rows) for k, rows in enumerate(self.batches(None))])
         return noise / self.batch, theta / self.batch
 
     def modes(self, agents: int, q: np.ndarray | None, w_star: np.ndarray) -> Modes:
+        if self.is_in_order:
+            raise NoTheory(
+                "No theory covers rows that are taken in order.", "Read the curve of the prediction error."
+            )
         spend_on_blocks(agents * self.dim**2)
         spend_on(self.X, 4)
         spend(5 * agents * PER_CALL)
@@ -175,10 +194,11 @@ class RowStream(NamedTuple):
     X: np.ndarray
     y: np.ndarray
     starts: np.ndarray
+    is_in_order: bool
 
     @kernel
     def draw(self, round: int, stream: int) -> None:
-        """Uniformly, with replacement."""
+        """Uniformly with replacement, or else in turn, and from the first again after the last."""
         u, d = self.sample.u, self.sample.d
         batch, agents, dim, trials = u.shape
         words = reshaped(self.draws.words, self.draws.z.shape)
@@ -189,7 +209,10 @@ class RowStream(NamedTuple):
                 count = uint64(self.starts[first + i + 1] - self.starts[k])
                 for b in range(batch):
                     for t in range(trials):
-                        row = start + (uint64(words[b, i, t]) * count >> uint64(32))
+                        if self.is_in_order:
+                            row = start + uint64(round * batch + b) % count
+                        else:
+                            row = start + (uint64(words[b, i, t]) * count >> uint64(32))
                         d[b, k, t] = self.y[row]
                         for m in range(dim):
                             u[b, k, m, t] = self.X[row, m]

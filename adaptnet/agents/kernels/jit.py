@@ -16,6 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numba
+from llvmlite import ir
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.cgutils import unpack_tuple
@@ -94,19 +95,51 @@ def reshaped(typing: Any, array: Any, shape: Any) -> Any:
     result = array.copy(ndim=len(shape))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        size = context.get_abi_sizeof(context.get_data_type(array.dtype))
         source = context.make_array(array)(context, builder, arguments[0])
-        view = context.make_array(result)(context, builder)
-        lengths = unpack_tuple(builder, arguments[1])
-        strides = [context.get_constant(numba.intp, size)]
-        for length in lengths[:0:-1]:
-            strides.insert(0, builder.mul(strides[0], length))
-        context.populate_array(
-            view, data=source.data, shape=lengths, strides=strides, itemsize=size, meminfo=None
-        )
-        return view._getvalue()
+        return _contiguous(context, builder, result, source.data, arguments[1])
 
     return result(array, numba.types.UniTuple(numba.intp, len(shape))), generate
+
+
+@intrinsic
+def array_at(typing: Any, address: Any, shape: Any, dtype: Any) -> Any:
+    """The contiguous array that lies at an address."""
+    result = numba.types.Array(dtype.dtype, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = builder.inttoptr(arguments[0], context.get_data_type(result.dtype).as_pointer())
+        return _contiguous(context, builder, result, data, arguments[1])
+
+    return result(numba.intp, numba.types.UniTuple(numba.intp, len(shape)), dtype), generate
+
+
+def _contiguous(context: Any, builder: Any, kind: Any, data: Any, shape: Any) -> Any:
+    size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    view = context.make_array(kind)(context, builder)
+    lengths = unpack_tuple(builder, shape)
+    strides = [context.get_constant(numba.intp, size)]
+    for length in lengths[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    context.populate_array(view, data=data, shape=lengths, strides=strides, itemsize=size, meminfo=None)
+    return view._getvalue()
+
+
+@intrinsic
+def call_at(typing: Any, address: Any, words: Any) -> Any:
+    """Call the C function that lies at an address, with a tuple of whole numbers or addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        given = unpack_tuple(builder, arguments[1])
+        kind = ir.FunctionType(ir.VoidType(), [word.type for word in given])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), given)
+
+    return numba.types.none(numba.intp, numba.types.UniTuple(numba.intp, len(words))), generate
+
+
+def address_of(function: Any) -> int:
+    """For `call_at`, of a kernel that takes one whole number."""
+    compiled = function.get_compile_result(numba.void(numba.intp))
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
 
 
 @pasted

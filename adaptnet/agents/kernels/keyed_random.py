@@ -1,9 +1,12 @@
 """Keyed random numbers for code in plain NumPy."""
 
+from typing import NoReturn
+
 import numpy as np
 
 from adaptnet.agents.kernels.draws import Normals, normals_for
 from adaptnet.agents.kernels.jit import flat, kernel
+from adaptnet.errors import NoSuchAttribute
 
 CALL_BLOCKS = 4096  # each call in a round has its own stretch of a stream
 MOST_CALLS = 256
@@ -31,18 +34,24 @@ class KeyedRandom:
         return self._draw(count, is_normal=False)
 
     def _draw(self, count: int, is_normal: bool) -> np.ndarray:
-        if self.calls == MOST_CALLS or count > 4 * CALL_BLOCKS:
-            raise ValueError(
-                f"a round may draw {MOST_CALLS} times, and {4 * CALL_BLOCKS:,} numbers at a time"
-            )
+        require_room(self.calls, count)
         out = np.empty((self.agents, count, self.trials))
-        _fill(self.source, self.stream, self.round, self.calls * CALL_BLOCKS, is_normal, out)
+        fill(self.source, self.stream, self.round, self.calls * CALL_BLOCKS, is_normal, out)
         self.calls += 1
         return out
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NoSuchAttribute.of("agent", name, ["id", "round", "normal", "uniform"])
+
+
+def require_room(calls: int, count: int) -> None:
+    """For `count` more numbers, after this many calls in a round."""
+    if calls == MOST_CALLS or count > 4 * CALL_BLOCKS:
+        raise ValueError(f"a round may draw {MOST_CALLS} times, and {4 * CALL_BLOCKS:,} numbers at a time")
+
 
 @kernel
-def _fill(
+def fill(
     source: Normals, stream: int, round: int, first_block: int, is_normal: bool, out: np.ndarray
 ) -> None:
     agents, count, trials = out.shape

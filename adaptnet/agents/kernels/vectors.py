@@ -80,11 +80,6 @@ def repeat(typing: Any, number: Any, like: Any) -> Any:
 
 
 @intrinsic
-def product(typing: Any, a: Any, x: Any) -> Any:
-    return x(a, x), lambda _, builder, __, arguments: builder.fmul(*arguments)
-
-
-@intrinsic
 def add_product(typing: Any, total: Any, a: Any, x: Any) -> Any:
     """total + a * x, rounded twice."""
     return total(total, a, x), lambda _, builder, __, args: builder.fadd(

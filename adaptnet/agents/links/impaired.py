@@ -11,6 +11,7 @@ from numpy import uint64
 
 from adaptnet.agents.kernels.draws import NOISE, box_muller
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel, reshaped
+from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.kernels.vectors import aligned
 from adaptnet.agents.links.link_state import LinkState, LinkTable, draw, link_state_for
 from adaptnet.agents.links.mixing import Mixing, lane_weighted_sums, row_of, starts_of, weighted_sums
@@ -68,38 +69,57 @@ class ImpairedMixing(NamedTuple):
         self.state.decide(channel, round, starts[0], starts[-1])
         if depth:
             for sender in range(min(self.history.shape[2], len(own) + len(received))):
-                _copy(row_of(sender, own, received), self.history[channel, round % depth, sender])
+                copy(row_of(sender, own, received), self.history[channel, round % depth, sender])
         for entry in range(starts[0], starts[-1]):
             sender = self.mixing.senders[entry]
             message = messages[entry - starts[0]]
             if depth:
-                _copy(
+                copy(
                     self.history[channel, (round - table.delay[entry]) % depth, sender][: len(message)],
                     message,
                 )
             else:
-                _copy(row_of(sender, own, received), message)
+                copy(row_of(sender, own, received), message)
             if len(table.levels) and table.levels[entry]:
                 _quantise(self, message, table.levels[entry])
             if len(table.noise) and table.noise[entry]:
                 _add_noise(self, message, entry, round, NOISE + table.slot[channel])
 
     @kernel
-    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
-        """An agent that takes no part in a round keeps its old state."""
-        state = self.state
+    def deliver(
+        self,
+        channel: int,
+        round: int,
+        own: np.ndarray,
+        received: np.ndarray,
+        values: np.ndarray,
+        arrived: np.ndarray,
+    ) -> None:
+        """The receiver's own value stands in for a message that did not come."""
+        if self.state.table.slot[channel] < 0:
+            self.mixing.deliver(channel, round, own, received, values, arrived)
+            return
+        self.listen(channel, round, own, received, values)
+        starts = starts_of(self.mixing, channel, round)
+        trials = arrived.shape[1]
         lanes = self.shares.shape[1]
-        parts = lanes // state.is_open.shape[1]
+        for k in range(len(own)):
+            for entry in range(starts[k], starts[k + 1]):
+                link = entry - starts[0]
+                copy(self.state.is_open[entry], arrived[link])
+                _restore_closed(self.state.is_open[entry], lanes // trials, own[k], values[link])
+
+    @kernel
+    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray, parts: int) -> None:
+        """An agent that takes no part in a round keeps its old state, whose numbers have this many parts."""
+        state = self.state
         if state.table.exempt[strategy]:
             return
         for k in range(len(new)):
             entry = state.table.own_entry[0, k]
             state.is_open[entry] = 1
             state.close_absent_receivers(round, entry, entry + 1)
-            for lane in range(lanes):
-                if not state.is_open[entry, lane // parts]:
-                    for i in range(lane, new.shape[1], lanes):
-                        new[k, i] = old[k, i]
+            _restore_closed(state.is_open[entry], parts, old[k], new[k])
 
     def affects(self, channel: int) -> bool:
         return bool(self.state.table.slot[channel] >= 0)
@@ -113,7 +133,7 @@ class ImpairedMixing(NamedTuple):
         return self._replace(state=fresh)
 
     def saved(self, shape: tuple[int, int, int], dtype: np.dtype) -> SavedLinks | None:
-        """For a host whose iterates have this shape and type. None if it sends nothing."""
+        """For a host whose widest messages have this shape and type. None if it sends nothing."""
         state = self.state
         if not state.sent.size:
             return None
@@ -145,8 +165,9 @@ allow_method("listen")
 
 
 def impair(
-    mixing: Mixing, table: LinkTable, seed: int, trials: range, dim: int, dtype: np.dtype
+    mixing: Mixing, table: LinkTable, seed: int, trials: range, width: int, dtype: np.dtype
 ) -> ImpairedMixing:
+    """For messages of up to `width` entries."""
     entries = len(table.sender)
     lanes = len(trials) * dtype.itemsize // 8
     depth = table.longest_delay + 1 if table.longest_delay else 0
@@ -154,9 +175,9 @@ def impair(
     return ImpairedMixing(
         mixing,
         link_state_for(table, seed, trials),
-        history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, dim * lanes)),
+        history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, width * lanes)),
         shares=aligned((entries, lanes), float),
-        messages=np.empty(altered * dim * lanes),
+        messages=np.empty(altered * width * lanes),
         numbers=np.arange(altered, dtype=np.uint32),
         normals=np.empty((4, len(trials)), np.float32),
     )
@@ -185,9 +206,14 @@ def _share_out(links: ImpairedMixing, channel: int, round: int, trials: int, par
 
 
 @inlined
-def _copy(x: np.ndarray, into: np.ndarray) -> None:
-    for j in range(len(x)):
-        into[j] = x[j]
+def _restore_closed(is_open: np.ndarray, parts: int, old: np.ndarray, new: np.ndarray) -> None:
+    """Of one row, in the trials in which a link is closed."""
+    lanes = len(is_open) * parts
+    for t in range(len(is_open)):
+        if not is_open[t]:
+            for lane in range(t * parts, (t + 1) * parts):
+                for i in range(lane, len(new), lanes):
+                    new[i] = old[i]
 
 
 @kernel

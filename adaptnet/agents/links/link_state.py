@@ -25,7 +25,7 @@ class LinkTable(NamedTuple):
     delay: np.ndarray
     levels: np.ndarray  # of the quantiser, on each side of zero
     pair: np.ndarray  # the link's number in a gossip draw
-    pairs: int  # how many take part in it
+    pairs: np.ndarray  # (channel,): how many take part in it; 0 without gossip
     events: np.ndarray  # (event, 2): from this round, and up to that one
     silenced: np.ndarray  # (event, entry): its sender is away, or its link is cut
     deafened: np.ndarray  # (event, entry): its receiver is away
@@ -59,8 +59,8 @@ class LinkState(NamedTuple):
         if len(table.sender_present):
             for e in range(first, stop):
                 _keep(self, e, table.sender_present[e], table.sender[e], 0, round, PRESENCE)
-        if table.pairs:
-            _keep_one_pair(self, round, first, stop)
+        if table.pairs[channel]:
+            _keep_one_pair(self, table.pairs[channel], round, first, stop)
         _tally(is_open, self.sent[channel], first, stop)
 
         self.close_absent_receivers(round, first, stop)
@@ -117,10 +117,10 @@ def draw(state: LinkState, owner: int, other: int, trial: int, round: int, strea
 
 
 @inlined
-def _keep_one_pair(state: LinkState, round: int, first: int, stop: int) -> None:
+def _keep_one_pair(state: LinkState, pairs: int, round: int, first: int, stop: int) -> None:
     table = state.table
     for t in range(state.is_open.shape[1]):
-        chosen = gossip_pair(state.seed, state.first_trial + t, round, table.pairs)
+        chosen = gossip_pair(state.seed, state.first_trial + t, round, pairs)
         for e in range(first, stop):
             state.is_open[e, t] &= table.pair[e] == chosen or table.sender[e] == table.receiver[e]
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.jit import allow_method, inlined, kernel, pasted
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel, pasted
+from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.kernels.vectors import (
     WIDE,
     add_product,
@@ -42,15 +43,36 @@ class Mixing(NamedTuple):
         weighted_sums(starts_of(self, channel, round), self.senders, self.weights, own, received, out)
 
     @kernel
-    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray) -> None:
+    def deliver(
+        self,
+        channel: int,
+        round: int,
+        own: np.ndarray,
+        received: np.ndarray,
+        values: np.ndarray,
+        arrived: np.ndarray,
+    ) -> None:
+        """Give each link's message, and in `arrived` (link, trial) a one if it came."""
+        starts = starts_of(self, channel, round)
+        for link in range(starts[-1] - starts[0]):
+            copy(row_of(self.senders[starts[0] + link], own, received), values[link])
+        flat(arrived)[:] = 1
+
+    @kernel
+    def hold(self, strategy: int, round: int, old: np.ndarray, new: np.ndarray, parts: int) -> None:
         """Over perfect links every agent takes part in every round, so none holds its old state."""
 
     def starts_in(self, channel: int, round: int) -> np.ndarray:
         """`starts_of` for Python, with nothing to compile."""
         return starts_of.py_func(self, channel, round)  # type: ignore[attr-defined]
 
+    def most_entries(self, channel: int) -> int:
+        """In any round."""
+        return int(np.ptp(self.starts[self.matrices[channel]], axis=1).max())
+
 
 allow_method("combine")
+allow_method("deliver")
 allow_method("hold")
 
 
@@ -159,5 +181,5 @@ def starts_of(mixing: Mixing, channel: int, round: int) -> np.ndarray:
 
 
 def as_rows(x: np.ndarray) -> np.ndarray:
-    """View (..., agent, dim, trial) as (..., agent, real numbers), since weights are real."""
-    return x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1]).view(float)
+    """View (row, ..., trial) as (row, real numbers), since weights are real."""
+    return x.reshape(len(x), -1).view(float)

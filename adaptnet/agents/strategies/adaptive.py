@@ -1,5 +1,7 @@
 """A strategy that learns its own weights."""
 
+from typing import Any
+
 import numpy as np
 
 from adaptnet.agents.strategies.book import linked
@@ -17,7 +19,8 @@ class AdaptiveATC(Strategy):
 
     name = "adaptive-atc"
 
-    def __init__(self, nu: float = 0.05) -> None:
+    def __init__(self, nu: float = 0.05, **settings: Any) -> None:
+        super().__init__(**settings)
         require(
             isinstance(nu, int | float) and 0 < nu <= 1,
             "adaptive-atc.nu",

@@ -1,9 +1,13 @@
 """Strategies that remove the bias which a constant step size leaves when the agents' costs differ."""
 
+from typing import Any
+
 import numpy as np
 
 from adaptnet.agents.strategies.book import linked
 from adaptnet.agents.strategies.protocol import Agent, Array, Matrix, State, Strategy
+from adaptnet.errors import require
+from adaptnet.io.values import is_number
 
 
 class ExactDiffusion(Strategy):
@@ -97,3 +101,40 @@ class PushSum(Strategy):
         y = z + gradient
         u, v = agent.combine(v * w - agent.mu * y), agent.combine(v)
         return dict(w=u * (1 / v), v=v, z=agent.combine(y) - gradient)
+
+
+class ADMM(Strategy):
+    """Decentralised linearised ADMM (Ling, Shi, Wu and Ribeiro 2015). It ignores the network's rule.
+
+    gap_k  = c sum_l (w_k - w_l), over the d_k neighbours
+    dual_k = dual_k + gap_k
+    w_k    = w_k - (grad J_k(w_k) + gap_k + dual_k) / (1/mu_k + 2 c d_k)
+
+    `penalty` is c.
+    """
+
+    name = "admm"
+    needs = "reversible"
+    needs_fixed_network = True
+    invariant = "the dual variables sum to zero"
+
+    def __init__(self, penalty: float = 1.0, **settings: Any) -> None:
+        super().__init__(**settings)
+        require(is_number(penalty) and penalty > 0, "admm.penalty", penalty, "Give a number above 0.")
+        self.penalty = penalty
+
+    def weights(self, A: Matrix) -> dict[str, Matrix]:
+        return {"A": linked(A) / linked(A).sum(axis=0)}
+
+    def influence(self, mu: Array, p: Array) -> Array:
+        return np.full(len(mu), 1 / np.sum(1 / mu))
+
+    def init(self, agent: Agent, w: Array) -> State:
+        return dict(w=w, dual=0 * w)
+
+    def step(self, agent: Agent, w: Array, dual: Array) -> State:
+        n = agent.sum_links(agent.weights > 0)  # d_k + 1, and `combine` is the mean of so many
+        gap = self.penalty * n * (w - agent.combine(w))
+        dual = dual + gap
+        step = 1 / (1 / agent.mu + 2 * self.penalty * (n - 1))
+        return dict(w=w - step * (agent.gradient(w) + gap + dual), dual=dual)

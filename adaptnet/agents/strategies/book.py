@@ -1,5 +1,7 @@
 """The strategies of Sayed, Adaptation, Learning, and Optimization over Networks (2014)."""
 
+from typing import Any
+
 import numpy as np
 
 from adaptnet.agents.strategies.protocol import Agent, Array, Matrix, State, Strategy
@@ -59,7 +61,8 @@ class General(Strategy):
 
     name = "general"
 
-    def __init__(self, A1: Matrix = "I", Ao: Matrix = "I", A2: Matrix = "I") -> None:
+    def __init__(self, A1: Matrix = "I", Ao: Matrix = "I", A2: Matrix = "I", **settings: Any) -> None:
+        super().__init__(**settings)
         self.A1 = A1
         self.Ao = Ao
         self.A2 = A2
@@ -101,6 +104,7 @@ class Centralized(Strategy):
 
     name = "centralized"
     is_reference = True
+    relays = ("broadcast",)
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         N = A.shape[0]

@@ -1,9 +1,11 @@
 """A strategy that sends compressed messages."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from adaptnet.agents.strategies.base_agent import squared_magnitude
 from adaptnet.agents.strategies.protocol import Agent, Array, State, Strategy
 from adaptnet.errors import require, suggest
 
@@ -27,8 +29,14 @@ class CHOCO(Strategy):
     invariant = "each agent knows its neighbours' public copies"
 
     def __init__(
-        self, compressor: str = "top-k", k: int | None = None, bits: int = 4, gamma: float | None = None
+        self,
+        compressor: str = "top-k",
+        k: int | None = None,
+        bits: int = 4,
+        gamma: float | None = None,
+        **settings: Any,
     ) -> None:
+        super().__init__(**settings)
         require(
             compressor in COMPRESSORS, "choco.compressor", compressor, suggest(str(compressor), COMPRESSORS)
         )
@@ -51,7 +59,7 @@ class CHOCO(Strategy):
         return mu * p
 
     def init(self, agent: Agent, w: Array) -> State:
-        return dict(w=w, public=w, mixed=w)
+        return dict(w=w, public=0 * w, mixed=0 * w)
 
     def step(self, agent: Agent, w: Array, public: Array, mixed: Array) -> State:
         psi = w - agent.mu * agent.gradient(w)
@@ -70,16 +78,6 @@ class CHOCO(Strategy):
         k = self.k or math.ceil(dim / 4)
         require(k <= dim, "choco.k", k, f"Give at most the dimension, {dim}.")
         is_top = self.compressor == "top-k"
-        score = (
-            (x.real * x.real + x.imag * x.imag if np.iscomplexobj(x) else x * x)
-            if is_top
-            else agent.uniform(dim)
-        )
-        threshold = np.sort(score, axis=1)[:, -k, None]
-        kept = score >= threshold
-        if kept.sum() > k * len(x) * x.shape[2]:  # a tie goes to the first entries
-            above = score > threshold
-            tied = score == threshold
-            kept = above | tied & (tied.cumsum(axis=1) + above.sum(axis=1, keepdims=True) <= k)
+        kept = agent.top_k(squared_magnitude(x) if is_top else agent.uniform(dim), k)
         # Random positions follow from the seed, but the largest must be named.
         return kept * x, k * (x.itemsize + 4 * is_top), k / dim

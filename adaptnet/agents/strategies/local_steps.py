@@ -1,5 +1,7 @@
 """A strategy that sends fewer messages."""
 
+from typing import Any
+
 from adaptnet.agents.strategies.protocol import Agent, Array, State, Strategy
 from adaptnet.errors import require
 
@@ -9,7 +11,8 @@ class LocalSteps(Strategy):
 
     name = "local-steps"
 
-    def __init__(self, steps: int = 5) -> None:
+    def __init__(self, steps: int = 5, **settings: Any) -> None:
+        super().__init__(**settings)
         require(
             type(steps) is int and 1 <= steps <= 1000,
             "local-steps.steps",

@@ -4,9 +4,10 @@ import copy
 import pickle
 from typing import Any, ClassVar, Literal, Protocol
 
-Array = Any  # (agent, dim, trial) when simulating; a stand-in when a step is recorded or analysed
+Array = Any  # (agent, dim, trial) when simulating; a stand-in when a step is traced
 Matrix = Any  # a SciPy sparse array: [l, k] is the weight that receiver k gives sender l
 State = dict[str, Array]
+SETTINGS = "_adaptnet_settings"  # where a strategy keeps the keywords that any takes
 Needs = Literal[
     "columns that sum to one", "rows that sum to one", "doubly stochastic", "reversible", "symmetric"
 ]
@@ -16,6 +17,7 @@ class Agent(Protocol):
     """What one agent can do in a round. Arrays hold many agents and trials at once, and a step treats them all alike.
 
     A link array is (link, dim, trial), with a row for each agent that this one hears, itself included.
+    Wherever `weights` is an argument, it names one of the strategy's matrices, and so the links.
     """
 
     @property
@@ -26,6 +28,17 @@ class Agent(Protocol):
     def round(self) -> int:
         """Counted from 0."""
 
+    @property
+    def id(self) -> Array:
+        """The agent's position, from 0, as (agent, 1, 1)."""
+
+    @property
+    def weights(self) -> Array:
+        """The weight a_lk of each link, as (link, 1, 1)."""
+
+    def data(self, sample: int = 0) -> tuple[Array, Array]:
+        """This round's row u and its target d, as (agent, dim, trial) and (agent, 1, trial)."""
+
     def gradient(self, w: Array, sample: int = 0) -> Array:
         """The gradient at w of the loss on this round's data. Another `sample` is fresh data."""
 
@@ -35,17 +48,32 @@ class Agent(Protocol):
         `bytes` is what a message counts as, if it is compressed.
         """
 
-    def neighbours(self, x: Array) -> tuple[Array, Array]:
+    def neighbours(self, x: Array, weights: str = "A", bytes: int | None = None) -> tuple[Array, Array]:
         """Send x to the neighbours. Returns two link arrays: their values, and whether each arrived.
 
         The agent's own value stands in for one that did not.
         """
 
-    def to_links(self, x: Array) -> Array:
+    def link_weights(self, weights: str = "A") -> Array:
+        """Like `weights`, for any of the strategy's matrices."""
+
+    def to_links(self, x: Array, weights: str = "A") -> Array:
         """The agent's own x, once for each of its links."""
 
-    def sum_links(self, y: Array) -> Array:
+    def sum_links(self, y: Array, weights: str = "A") -> Array:
         """The sum of a link array over the agent's links."""
+
+    def median(self, y: Array, weights: str = "A") -> Array:
+        """Of a link array over the agent's links, entry by entry. A NaN is left out."""
+
+    def trimmed_mean(self, y: Array, trim: float, weights: str = "A") -> Array:
+        """Likewise, without the `trim` least and greatest: a number or, below one, a share. The median remains."""
+
+    def dot(self, x: Array, y: Array) -> Array:
+        """sum_m x_m y_m, as (agent, 1, trial). For a matrix x (agent, row, dim, trial), its product with y."""
+
+    def top_k(self, score: Array, k: int) -> Array:
+        """True at the k greatest entries along dim. A tie goes to the first."""
 
     def squared_norm(self, x: Array) -> Array:
         """Summed over dim, which stays as an axis of length one."""
@@ -62,6 +90,8 @@ class Strategy:
 
     A step keeps nothing on `self`, never modifies its arguments, and makes the same exchanges in every round.
     The simulation on every placement and the theory both come from it.
+
+    Any strategy takes the keywords `label`, `mu`, `mu_decay`, `rule`, `update` and `combiner`.
     """
 
     needs: ClassVar[Needs] = "columns that sum to one"  # of its weights; checked before a run
@@ -69,6 +99,14 @@ class Strategy:
     invariant: ClassVar[str | None] = None  # what it relies on its exchanges to preserve
     assumes_fixed_weights: ClassVar[bool] = False  # whether links that come and go can make it unstable
     is_reference: ClassVar[bool] = False  # a yardstick, which imperfect links and absent agents do not touch
+    is_multitask: ClassVar[bool] = (
+        False  # whether each agent aims at its own minimiser; `weights` then gets `groups`
+    )
+    relays: ClassVar[tuple[str, ...]] = ()  # matrices that only hand a value on, which no combiner replaces
+
+    def __init__(self, **settings: Any) -> None:
+        if settings:
+            vars(self)[SETTINGS] = settings
 
     @property
     def name(self) -> str:
@@ -95,7 +133,8 @@ class Strategy:
         raise NotImplementedError(f"{type(self).__name__} needs a method step(self, agent, w).")
 
     def __repr__(self) -> str:
-        options = [f"{key}={value!r}" for key, value in vars(self).items() if not key.startswith("_")]
+        given = vars(self) | vars(self).get(SETTINGS, {})
+        options = [f"{key}={value!r}" for key, value in given.items() if not key.startswith("_")]
         return f"{type(self).__name__}({', '.join(options)})"
 
 

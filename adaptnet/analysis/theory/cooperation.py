@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import Call, Schedule
 from adaptnet.agents.strategies.book import NonCooperative
+from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.agents.tracing.tracer import trace_of
 from adaptnet.analysis.reference import Reference, References
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.routes import predict_strategy
@@ -22,14 +23,31 @@ def cooperation_gains(
     if not problem.cost.is_solved_alone:
         return [None] * len(predictions)
     own = problem.cost.minimiser(None)
-    lone = replace(
-        problem, strategies={"": NonCooperative()}, weights={"": [{}]}, schedules={"": Schedule([Call()])}
-    )
-    alone = predict_strategy(lone, "", Reference("own", None, own, np.ones(problem.agents), problem.mu))
+    recursion = Recursion(NonCooperative())
+    trace = trace_of(recursion, problem.agents, problem.cost.dim, problem.cost.dtype)
+    by_step_size: dict[int, Prediction] = {}
 
-    def gain(together: Prediction, reference: Reference) -> np.ndarray | None:
+    def learning_alone(label: str) -> Prediction:
+        setup = problem.setups[label]
+        if id(setup.mu) not in by_step_size:
+            lone = replace(
+                problem,
+                mu=setup.mu,
+                recursions={"": recursion},
+                setups={"": setup},
+                weights={"": [{}]},
+                traces={"": trace},
+            )
+            reference = Reference("own", None, own, np.ones(problem.agents), setup.mu)
+            by_step_size[id(setup.mu)] = predict_strategy(lone, "", reference)
+        return by_step_size[id(setup.mu)]
+
+    def gain(label: str, together: Prediction, reference: Reference) -> np.ndarray | None:
+        if not (together.lyapunov and problem.recursions[label].is_plain):
+            return None
+        alone = learning_alone(label)
         if (
-            not (alone.lyapunov and together.lyapunov)
+            not alone.lyapunov
             or own is None
             or reference.point is None
             or not np.allclose(own, reference.point)
@@ -38,4 +56,4 @@ def cooperation_gains(
         with np.errstate(divide="ignore", invalid="ignore"):
             return alone.lyapunov.msd / together.lyapunov.msd
 
-    return list(map(gain, predictions, references.strategies.values()))
+    return list(map(gain, problem.strategies, predictions, references.strategies.values()))

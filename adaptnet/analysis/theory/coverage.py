@@ -3,7 +3,8 @@
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes
-from adaptnet.analysis.theory.linearising import is_linear
+from adaptnet.agents.tracing.linearity import nonlinearity, tells_arrival
+from adaptnet.analysis.theory.linearising import treats_entries_alike
 from adaptnet.budget import spend_on
 from adaptnet.errors import NoTheory
 from adaptnet.experiment.problem import Problem
@@ -21,18 +22,31 @@ def require_curvature(modes: Modes) -> None:
 
 def require_covered(problem: Problem, label: str) -> None:
     if broken := problem.broken_invariant(label):
-        raise NoTheory(broken, COMPARE + "use perfect links.")
+        raise NoTheory(broken, COMPARE + "use perfect links and no combiner.")
     if not problem.links_of(label).has_theory:
         note = "No theory covers gossip, bursts, link failures, quantisation, absent agents or events."
         raise NoTheory(note, COMPARE + "run without those.")
-    if problem.experiment.mu_decay:
+    if problem.setups[label].decay:
         note = "With a decaying step size there is no steady state to predict."
         raise NoTheory(note, "Read the curve, or remove mu_decay.")
     if problem.cost.motion:
         raise NoTheory("No theory covers a model that moves.", COMPARE + "remove cost.drift and cost.jump.")
-    if not is_linear(problem.strategies[label], problem.cost.dim, problem.cost.dtype):
-        note = "No theory covers a step that is not linear, or that changes with the round."
-        raise NoTheory(note, COMPARE + 'add a linear strategy, such as "atc".')
+    if fault := _fault_of_step(problem, label):
+        raise NoTheory(
+            f"No theory covers a step that {fault}.", COMPARE + 'add a linear strategy, such as "atc".'
+        )
+
+
+def _fault_of_step(problem: Problem, label: str) -> str | None:
+    trace = problem.traces[label]
+    if fault := nonlinearity(trace):
+        return fault
+    may_see_losses = any(map(tells_arrival, trace.nodes)) and problem.links_of(label).drop
+    if may_see_losses:
+        return "looks at which messages were lost"
+    if not treats_entries_alike(problem.recursions[label], problem.cost.dim, problem.cost.dtype):
+        return "is not linear, changes with the round, or tells agents or entries apart"
+    return None
 
 
 def overshooting_rows(problem: Problem) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.compiler.schedule import TracingAgent
 from adaptnet.agents.costs.modes import Modes, outer, trace
+from adaptnet.agents.made_up_agent import MadeUpAgent
 from adaptnet.analysis.reference import Reference
 from adaptnet.analysis.theory.coverage import COMPARE, overshooting_rows, require_covered, require_curvature
 from adaptnet.analysis.theory.dense.moments import Moments
@@ -45,12 +45,15 @@ def predict_strategy(
     require_curvature(modes)
     q = problem.mu * reference.p if reference.q is None else reference.q
     approximation, rate = first_order(modes, q, alone=reference.kind == "own")
-    start = first_iterate(problem, label)
-    initial = float(np.mean(np.sum(abs(reference.point - start) ** 2, axis=1)))
+    start = own_start(problem, label)
+    initial = float(np.mean(np.sum(abs(reference.point - start - problem.initial) ** 2, axis=1)))
     if problem.cost.motion:
         initial += float(np.sum(abs(problem.cost.motion.jump) ** 2))
     decay = rate ** (1 / (1 + problem.links_of(label).longest_delay)) if 0 < rate < 1 else 0.9
-    prediction = Prediction(modes=modes, transients=transients(initial, approximation.msd.mean(), decay))
+    # First order knows nothing of an update that sets its own pace.
+    is_paced = problem.recursions[label].updates and reference.q is None
+    guess = () if is_paced else transients(initial, approximation.msd.mean(), decay)
+    prediction = Prediction(modes=modes, transients=guess)
     try:
         require_covered(problem, label)
         gradients = len(problem.schedules[label].calls) - len(problem.exchanges(label))
@@ -84,19 +87,23 @@ def predict_strategy(
         return replace(prediction, note=f"{prediction.note}{overshooting_rows(problem)}")
     assert bias is not None and prediction.squared_bias is not None
     level = (prediction.best or approximation).msd.mean()
+    # B holds neither a start of the strategy's own, nor the rounds before a late link's first message, nor the
+    # round in which a fusion centre brings different starts together.
+    is_merged = len(problem.initial) > 1 and problem.strategies[label].relays
+    has_curve = not (start.any() or problem.links_of(label).delay or is_merged)
     return replace(
         prediction,
+        note=" ".join(filter(None, [prediction.note, problem.cost.assumption])) or None,
         to_own=None if own is None else to_own(modes, bias, own),
         transients=transients(initial, level, decay, prediction.squared_bias.mean()),
-        # B holds neither a start of the strategy's own, nor the rounds before a late link's first message.
-        moments=None if start.any() or problem.links_of(label).delay else prediction.moments,
+        moments=prediction.moments if has_curve else None,
     )
 
 
-def first_iterate(problem: Problem, label: str) -> np.ndarray:
-    """(1, dim)"""
-    zero = np.zeros((1, problem.cost.dim, 1), problem.cost.dtype)
-    return copy.deepcopy(problem.strategies[label]).init(TracingAgent(), zero)["w"][..., 0]
+def own_start(problem: Problem, label: str) -> np.ndarray:
+    """What the strategy makes of a first iterate of zero, as (1, dim)."""
+    agent = MadeUpAgent(range(1), range(1), problem.cost.dim, problem.cost.dtype)
+    return copy.deepcopy(problem.strategies[label]).init(agent, agent.zeros())["w"][..., 0]
 
 
 def transients(
@@ -157,6 +164,7 @@ def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved
         stable=True if finest.is_exact else None,
         lyapunov=lyapunov.performance,
         exact=finest.performance if finest.is_exact else None,
+        disagreement=finest.disagreement,
         moments=finest if has_curve else None,
     )
     if finest.is_exact and not prediction.exact:

@@ -12,9 +12,9 @@ from matplotlib.ticker import EngFormatter
 from scipy.special import stdtrit
 
 from adaptnet.display.figures.style import PALETTE, decibels, literal
-from adaptnet.experiment.summary import Metric, Summary, Theory
+from adaptnet.experiment.summary import Curve, Summary
 
-LEVELS: dict[Theory, Any] = {"lyapunov": "--", "first_order": ":"}
+LEVELS: dict[str, Any] = {"lyapunov": "--", "first_order": ":", "predicted": "--"}
 NAMES = {
     "msd": {
         "lyapunov": "Lyapunov (11.178)",
@@ -31,6 +31,8 @@ NAMES = {
         "first_order": "first order (11.186)",
         "axis": "excess risk (dB)",
     },
+    "disagreement": {"predicted": "predicted", "axis": "disagreement (dB)"},
+    "prediction_error": {"axis": "prediction error, a running mean (dB)"},
 }
 ABSCISSAS = {  # the variable, and the axis's label
     "round": ("round", "round"),
@@ -38,15 +40,19 @@ ABSCISSAS = {  # the variable, and the axis's label
     "bytes": ("bytes_sent", "bytes sent in one trial"),
 }
 MOST_POINTS = 5000
+SMOOTHING = 40  # windows in a run
 MOST_IN_BAND = 600
 CONFIDENCE = 0.95
 WIDEST_LINEAR = 10  # the ratio between the curves' lengths beyond which the axis is logarithmic
 
 
 def learning_curves(
-    data: xr.Dataset, summary: Summary, ax: Axes, metric: Metric = "msd", against: str = "round"
+    data: xr.Dataset, summary: Summary, ax: Axes, metric: Curve = "msd", against: str = "round"
 ) -> None:
     """Each strategy's measured curve for the network, under the theory's curves and levels."""
+    if metric == "prediction_error":  # each round has only a row or so for each agent
+        window = max(1, data.sizes["round"] // SMOOTHING)
+        data = data.assign(prediction_error=data[metric].rolling(round=window, min_periods=1).mean())
     rounds = data[metric].dims[1]
     shown = data.isel({rounds: slice(None, None, -(-data.sizes[rounds] // MOST_POINTS))})
     variable, xlabel = ABSCISSAS[against]
@@ -73,9 +79,9 @@ def learning_curves(
         if (exact := one.get(f"{metric}_exact")) is not None and exact.notnull().any():
             ax.plot(x, decibels(exact), color="black", linewidth=0.6, zorder=3)
             theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="exact")
-        levels = None if strategy["stable"] is False else strategy[metric]
+        levels: Any = None if strategy["stable"] is False else strategy[metric]
         for theory, style in LEVELS.items():
-            if levels and (level := levels[theory]):
+            if theory in NAMES[metric] and levels and (level := levels[theory]):
                 ax.axhline(float(decibels(level)), color=colour, linestyle=style, linewidth=1)
                 theories[theory] = Line2D([], [], color="0.3", linestyle=style, label=NAMES[metric][theory])
     ax.set(xlabel=xlabel, ylabel=NAMES[metric]["axis"])

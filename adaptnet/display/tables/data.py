@@ -31,6 +31,10 @@ def data_tables(summary: Summary) -> list[Text | Table]:
         add_row(
             f"{score}, {part.replace('_', ' ')}", [one[score][part][kind] for one, kind in columns.values()]
         )
+    if any(errors := [one.get("prediction_error") for one in strategies.values()]):
+        add_row(
+            "wrong before an update" if data["classes"] else "squared error before an update", [None, *errors]
+        )
     if len(data["weight_names"]) <= MOST_WEIGHTS:
         for j, name in enumerate(data["weight_names"]):
             add_row(name, [one["weights"][kind][j] for one, kind in columns.values()])

@@ -62,7 +62,22 @@ def level_tables(summary: Summary) -> list[Table | Text]:
     """The steady states and, wherever it matters, the points that they are measured from."""
     metrics = [metric for metric in TITLES if all(one.get(metric) for one in summary["strategies"].values())]
     first, *others = (metric_table(summary, metric) for metric in metrics)
-    return [first, *reference_lines([summary]), *others]
+    return [first, *reference_lines([summary]), *others, *disagreement_tables(summary)]
+
+
+def disagreement_tables(summary: Summary) -> list[Table]:
+    """None, if it has no value."""
+    levels = {label: one.get("disagreement") for label, one in summary["strategies"].items()}
+    if not any(one and (one.get("measured") or one["predicted"]) for one in levels.values()):
+        return []
+    table = compact_table(
+        "Disagreement (dB)", ["measured", "predicted"] if is_measured(summary) else ["predicted"]
+    )
+    for label, one in levels.items():
+        assert one
+        measured = [with_error(one["measured"], one["stderr"])] if is_measured(summary) else []
+        table.add_row(Text(label), *measured, db_text(one["predicted"]))
+    return [table]
 
 
 def reference_lines(summaries: Sequence[Summary]) -> list[Text]:
@@ -89,7 +104,12 @@ def readings(summaries: Sequence[Summary]) -> list[Text]:
 def remarks(strategy: StrategySummary) -> list[str]:
     """The reason for its verdict, and whatever that leaves out."""
     found: list[str] = []
-    for remark in (strategy.get("reason"), strategy.get("broken_invariant"), strategy.get("note")):
+    for remark in (
+        strategy.get("reason"),
+        strategy.get("broken_invariant"),
+        strategy.get("note"),
+        strategy.get("not_compiled"),
+    ):
         if remark and not any(remark in earlier for earlier in found):
             found.append(remark)
     return found

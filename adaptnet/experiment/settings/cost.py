@@ -26,6 +26,23 @@ class Jump(Settings):
     size: float = Field(1.0, gt=0, lt=1e50)
 
 
+class Regressors(Settings):
+    """Each row is a tapped delay line of the signal x_i = ar x_(i-1) + noise."""
+
+    section: ClassVar[str] = "cost.regressors"
+
+    ar: float = Field(ge=-0.9999, le=0.9999)
+
+
+class Impulses(Settings):
+    """With this chance, a measurement gets further noise of this variance."""
+
+    section: ClassVar[str] = "cost.impulses"
+
+    chance: float = Field(ge=0, le=1)
+    variance: float = Field(ge=0, lt=1e50)
+
+
 class CostSettings(Settings):
     section: ClassVar[str] = "cost"
 
@@ -35,6 +52,8 @@ class CostSettings(Settings):
 
 class LeastSquares(LeastSquaresOptions, CostSettings):
     jump: Jump | None = None
+    regressors: Regressors | None = None
+    impulses: Impulses | None = None
 
 
 class Logistic(LogisticOptions, CostSettings): ...

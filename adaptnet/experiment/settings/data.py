@@ -43,6 +43,7 @@ class Data(Settings):
     separator: Separator | None = None
     sheet: str | None = None
     split: Any = "iid"
+    order: Literal["random", "file"] = "random"
     held_out: Annotated[float, Field(ge=0, lt=1)] | Path = 0.0  # a share of the rows, or a file of others
     batch: Whole = Field(1, ge=1, le=100_000)
     standardise: Flag = True
@@ -166,7 +167,14 @@ class Data(Settings):
         ridge[len(examples.features) :] = 0  # the intercept is free
         starts = np.r_[0, np.cumsum(counts)]
         rows = Rows(
-            X, examples.y[order], starts, counts / counts.mean(), ridge, bool(examples.classes), self.batch
+            X,
+            examples.y[order],
+            starts,
+            counts / counts.mean(),
+            ridge,
+            bool(examples.classes),
+            self.batch,
+            self.order == "file",
         )
         return replace(dataset, parts=[parts[0]._replace(note=note), *parts[1:]]), rows
 

@@ -1,6 +1,6 @@
 """An experiment: a network, a cost, and the strategies to compare on them."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
@@ -13,28 +13,20 @@ from adaptnet.experiment.settings.cost import describe_cost, make_cost
 from adaptnet.experiment.settings.data import Data
 from adaptnet.experiment.settings.links import Links
 from adaptnet.experiment.settings.network.section import SOURCES, Network
+from adaptnet.experiment.settings.per_strategy import MuDecay
 from adaptnet.experiment.settings.strategies import describe, make_strategy
 from adaptnet.experiment.settings.sweep import assign, checked_sweep
-from adaptnet.io.values import Checked, Flag, PositivePerAgent, Whole, as_whole
+from adaptnet.io.values import Checked, Flag, PositivePerAgent, Whole, as_whole, checked_initial
 
 MOST_ROUNDS = 10**8
-
-
-class Decay(Settings):
-    """Round i, counted from 0, uses the step size mu / (1 + i / after)^power."""
-
-    section: ClassVar[str] = "mu_decay"
-
-    after: float = Field(gt=0)
-    power: float = Field(1.0, gt=0, le=2)
 
 
 class Experiment(Settings):
     """Everything that decides a run's results. Where it runs is chosen apart, and changes no bit.
 
-    `mu` is the step size, per agent. `trials` are Monte Carlo repetitions. `rounds="auto"` runs long enough
-    to settle. All the `strategies` see the same data. `theory=False` only simulates. `sweep` holds the values
-    that `adaptnet.sweep` tries, by each setting's dotted path.
+    `mu` is the step size, per agent, and `initial` the first iterate. `trials` are Monte Carlo repetitions.
+    `rounds="auto"` runs long enough to settle. All the `strategies` see the same data. `theory=False` only
+    simulates. `sweep` holds the values that `adaptnet.sweep` tries, by each setting's dotted path.
     """
 
     network: Network
@@ -44,7 +36,8 @@ class Experiment(Settings):
     clock: Clock | None = None
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: PositivePerAgent = 0.01
-    mu_decay: Decay | None = None
+    mu_decay: MuDecay | None = None
+    initial: Annotated[Any, Checked(checked_initial)] = 0.0
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
@@ -62,6 +55,13 @@ class Experiment(Settings):
             if key in sweep and isinstance(network, dict) and network.keys().isdisjoint(SOURCES):
                 assign(values, key, sweep[key][0])
         return values
+
+    @model_validator(mode="after")
+    def _take_rows_in_order_once(self) -> Self:
+        """Every trial would see the same rows."""
+        if self.data and self.data.order == "file" and "trials" not in self.model_fields_set:
+            vars(self)["trials"] = 1
+        return self
 
     @field_validator("network", mode="before")
     @classmethod

@@ -11,8 +11,8 @@ from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.stored import portable
 from adaptnet.io.folders import remove
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT, Checkpoint, write_checkpoint
-from adaptnet.orchestrator.checkpoints.format_1 import migrated
-from adaptnet.orchestrator.checkpoints.partial_curves import CURVES, write_curves
+from adaptnet.orchestrator.checkpoints.migrations import from_format_1, from_format_2
+from adaptnet.orchestrator.checkpoints.partial_curves import PARTIAL, write_curves
 from adaptnet.orchestrator.placement import Placement
 from adaptnet.orchestrator.snapshots import Snapshot
 
@@ -36,8 +36,10 @@ class Checkpointer:
             self.targets = plan.targets
             return plan, Snapshot(plan.recording)
         if self.checkpoint.format_version == 1:
-            snapshot = migrated(snapshot, targets, self.problem, plan)
+            snapshot = from_format_1(snapshot, targets, self.problem, plan)
             targets = plan.targets
+        if self.checkpoint.format_version <= 2:
+            snapshot = from_format_2(snapshot, plan)
         self.targets = targets
         return Plan(snapshot.recording, targets, plan.risks), snapshot
 
@@ -50,7 +52,7 @@ class Checkpointer:
             write_curves(self.folder, self.problem, snapshot)
 
     def clear(self) -> None:
-        for name in (CURVES, CHECKPOINT):
+        for name in (PARTIAL, CHECKPOINT):
             remove(self.folder / name)
 
     @contextmanager

@@ -17,7 +17,7 @@ from adaptnet.orchestrator.checkpoints.state_arrays import arrays_of, state_of
 from adaptnet.orchestrator.placement import Local, Placement, Ray
 from adaptnet.orchestrator.snapshots import Snapshot
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKPOINT = "checkpoint.npz"
 HEADER = "header.json"
 PLACEMENTS = {"Local": Local, "Ray": Ray}

@@ -8,7 +8,7 @@ from adaptnet.experiment.problem import Problem
 from adaptnet.io.folders import written_whole
 from adaptnet.orchestrator.snapshots import Snapshot
 
-CURVES = "partial.nc"
+PARTIAL = "partial.nc"
 
 
 def write_curves(folder: Path, problem: Problem, snapshot: Snapshot) -> None:
@@ -24,7 +24,7 @@ def write_curves(folder: Path, problem: Problem, snapshot: Snapshot) -> None:
         "msd": (("strategy", "round"), msd),
         "msd_stderr": (("strategy", "round"), spread / np.sqrt(problem.trials - 1 or np.nan)),
     }
-    with written_whole(folder / CURVES) as path, path.open("wb") as stream, netcdf_file(stream, "w") as file:
+    with written_whole(folder / PARTIAL) as path, path.open("wb") as stream, netcdf_file(stream, "w") as file:
         file.rounds = snapshot.recording.rounds
         for name, size in dict(strategy=len(msd), round=msd.shape[1], letter=letters.shape[1]).items():
             file.createDimension(name, size)

@@ -27,10 +27,8 @@ class Columns(NamedTuple):
 def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     owner = owners(problem, plan, hosts)
     members = [np.flatnonzero(owner == host) for host in range(hosts)]
-    programs = programs_of(problem)
     distinct, matrices = numbered_matrices(problem)
-    saves_entries = problem.links or any(program.link_variables for program in programs)
-    decay = problem.experiment.mu_decay
+    saves_entries = problem.links or any(one.link_variables for one in problem.schedules.values())
     shares = [share_out(matrix, owner, members) for matrix in distinct]
 
     def block(host: int, agents: np.ndarray) -> Block:
@@ -39,10 +37,9 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             seed=problem.experiment.seed,
             agents=agents,
             trials=range(problem.trials),
-            mu=problem.mu[agents],
-            mu_decay=(decay.after, decay.power) if decay else (1, 0),
+            initial=problem.initial if len(problem.initial) == 1 else problem.initial[agents],
             cost=problem.cost.take(agents),
-            programs=programs,
+            programs=programs_of(problem, agents),
             mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
             impairments=link_table(problem, *ends(columns, agents), len(agents)) if problem.links else None,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from adaptnet.agents.block import Program
-from adaptnet.agents.compiler.schedule import Channel
+from adaptnet.agents.tracing.schedule import Channel
 from adaptnet.experiment.problem import Problem
 
 
@@ -26,10 +26,13 @@ def numbered_matrices(problem: Problem) -> tuple[list[sparse.csc_array], np.ndar
     return matrices, table.reshape(len(used), len(problem.phases))
 
 
-def programs_of(problem: Problem) -> list[Program]:
+def programs_of(problem: Problem, agents: np.ndarray) -> list[Program]:
     numbers = itertools.count()
     programs = []
     for label, schedule in problem.schedules.items():
         channels = [Channel(call.weights, next(numbers)) for call in schedule.exchanges]
-        programs.append(Program(problem.strategies[label], channels, schedule.link_variables))
+        mu, decay, _ = problem.setups[label]
+        programs.append(
+            Program(problem.recursions[label], problem.traces[label], schedule, channels, mu[agents], decay)
+        )
     return programs

@@ -14,9 +14,10 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
     links = problem.links
     drop, bits = links.drop.at(l, k), links.bits.at(l, k)
     present = np.ones(problem.agents) if links.participation is None else links.participation
-    exempt = [strategy.is_reference for strategy in problem.strategies.values()]
+    exempt = [not problem.links_of(label) for label in problem.strategies]
     exchanges = [len(problem.exchanges(label)) for label in problem.strategies]
     slots = [-1 if free else slot for free, count in zip(exempt, exchanges) for slot in range(count)]
+    pairs = [problem.links_of(label).gossip.values.max(initial=0) for label in problem.strategies]
     silenced = [event.silences(l, k) for event in links.events]
 
     def only_if(is_on: object, values: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
         delay=only_if(links.delay, links.delay.at(l, k).astype(int)),
         levels=only_if(links.bits, np.where(bits > 0, 2 ** (bits - 1) - 1, 0)),
         pair=only_if(links.gossip, links.gossip.at(l, k).astype(int) - 1),
-        pairs=int(links.gossip.values.max(initial=0)),
+        pairs=np.repeat(pairs, exchanges).astype(int),
         events=np.array([(event.start, event.stop) for event in links.events], int).reshape(-1, 2),
         silenced=np.array(silenced, bool).reshape(-1, len(l)),
         deafened=np.array([event.absent[k] for event in links.events], bool).reshape(-1, len(l)),

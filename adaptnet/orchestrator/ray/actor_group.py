@@ -2,18 +2,19 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from adaptnet.agents.block import Block, Program
+from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.state import HostState
-from adaptnet.agents.strategies.book import NonCooperative
+from adaptnet.agents.transport.exchange import Exchange, Route
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
+from adaptnet.orchestrator.local import QueueTransport
 from adaptnet.orchestrator.partition.blocks import split
 from adaptnet.orchestrator.ray import warm_pool
 from adaptnet.orchestrator.ray.cluster import ray_for
@@ -77,10 +78,17 @@ def actor_group(problem: Problem, plan: Plan, count: int, address: str | None) -
 def value_bytes(block: Block) -> int:
     """The size of the values in the largest frame that this block is sent."""
     most_rows = max((rows for route in block.routes for _, rows in route.sources), default=0)
-    return int(most_rows * block.cost.dim * len(block.trials) * block.cost.dtype.itemsize)
+    return int(most_rows * max(block.widths) * len(block.trials) * block.cost.dtype.itemsize)
+
+
+class NoPeers(Exchange):
+    """Hears zeros."""
+
+    def send_and_receive(self, route: Route, round: int, own: np.ndarray) -> np.ndarray:
+        return np.zeros((sum(rows for _, rows in route.sources), own.shape[1]))
 
 
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
-    alone = replace(block, programs=[Program(NonCooperative(), [])], targets=block.targets[:1])
-    Host(replace(alone, trials=range(1), mu_decay=(1, 0))).advance(1)
+    with suppress(Exception):  # the actor that meets it too will report it
+        Host(replace(block, trials=range(1)), NoPeers(0, QueueTransport([], 0))).advance(1)

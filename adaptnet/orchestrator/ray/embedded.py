@@ -204,7 +204,12 @@ def _process_group(folder: str) -> Iterator[Callable[..., subprocess.Popen]]:
         # Ray would tie each process to the thread that starts it, which may end long before the driver does.
         options.pop("preexec_fn", None)
         options |= dict(env=env | _ONE_THREAD, stdin=subprocess.DEVNULL, process_group=cleaner.pid)
-        return children.enter_context(subprocess.Popen(command, **options))
+        # The child inherits the mask. Without it, a Ctrl-C could kill it before it has left the terminal's group.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return children.enter_context(subprocess.Popen(command, **options))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     with cleaner, ExitStack() as children:
         try:

@@ -89,9 +89,9 @@ class HostActor:
             # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
             block, round, state = pickle.loads(pickled)
             self.transport.connect({peer: addresses[peer] for peer in block.peers})
-            entry = len(block.trials) * block.cost.dtype.itemsize  # a message has from one to dim entries
+            entry = len(block.trials) * block.cost.dtype.itemsize
             rows = {source for route in block.routes for source in route.sources}
-            sources = {(peer, count * entry * (m + 1)) for peer, count in rows for m in range(block.cost.dim)}
+            sources = {(peer, count * entry * width) for peer, count in rows for width in block.widths}
             self.expected = Expected(
                 sources, exchanges=sum(len(program.channels) for program in block.programs)
             )

@@ -13,7 +13,9 @@ from adaptnet.agents.block import Block
 
 
 def serialised(block: Block, *more: object) -> bytes:
-    modules = users_modules([program.strategy for program in block.programs] + block.cost.users_objects)
+    modules = users_modules(
+        [program.recursion.strategy for program in block.programs] + block.cost.users_objects
+    )
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:

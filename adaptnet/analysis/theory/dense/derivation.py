@@ -1,13 +1,13 @@
 """Finds a strategy's linear system by running its step on the columns of the identity, as trials."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.dense.stein import Dense
 from adaptnet.analysis.theory.dense.system import System
 from adaptnet.analysis.theory.linearising import LinearisingAgent, Weights, side_by_side
@@ -22,38 +22,41 @@ class Derivation:
     Weights that repeat after P rounds give P copies of the state, each handing its result to the next.
     """
 
-    strategy: Strategy
+    recursion: Recursion
     phases: list[Weights]
     links: LinkModel
     mu: np.ndarray
     modes: Modes
+    initial: np.ndarray  # in the modes' coordinates
 
     def __post_init__(self) -> None:
-        self.strategy = copy.deepcopy(self.strategy)
-        agent = LinearisingAgent(
-            self.phases[0], self.mu, self.modes.H, self.modes.intercept, links=self.links
-        )
+        self.recursion = copy.deepcopy(self.recursion)
         heard = sum(A.nnz for A in self.phases[0].values()) if self.links else 0
         spend(0, memory=4 * heard * self.modes.intercept[:, 0].nbytes)
-        starting = replace(agent)  # what init asks for opens no port of the step
-        first = self.strategy.init(starting, side_by_side(np.zeros_like(self.modes.intercept)))
-        self.strategy.step(agent, **first)
+        first = self.recursion.init(self._agent(self.phases[0]), side_by_side(self.initial))
+        agents = [self._agent(weights) for weights in self.phases]
+        for agent in agents:
+            self.recursion.step(agent, **first)
         self.own_names = sorted(first, key=lambda name: name != "w")
-        self.names = [*self.own_names, *agent.sending]
+        self.names = [*self.own_names, *agents[0].sending]
         self.start: list[Any] = [first.get(name, first["w"]) for name in self.names] * len(self.phases)
-        self.ports_per_phase = len(agent.ports)
-        self.reuses_data = agent.reuses_data
-        self.watched = sum(map(len, agent.seen)) * len(self.phases)
+        self.ports_per_phase = len(agents[0].ports)
+        self.sites = [len(port.variance if port else self.mu) for agent in agents for port in agent.ports]
+        self.reuses_data = agents[0].reuses_data
+        self.watched = sum(len(values) for agent in agents for values in agent.seen)
+
+    def _agent(self, weights: Weights) -> LinearisingAgent:
+        return LinearisingAgent(weights, self.mu, self.modes.H, self.modes.intercept, links=self.links)
 
     @property
     def size(self) -> int:
         """Of B."""
-        return len(self.start) * len(self.mu) * self.modes.H.shape[-1]
+        return sum(map(len, self.start)) * self.modes.H.shape[-1]
 
     def system(self) -> System:
         J, N, m, _ = self.modes.H.shape
         n = self.size
-        r = self.ports_per_phase * len(self.phases) * N * m
+        r = sum(self.sites) * m
         copies = self.modes.intercept.shape[-1]
         spend(0, memory=6 * J * (n + self.watched * m) * (n + r) * self.modes.H.itemsize)
         B, E, ports = self._respond(np.eye(n), None, 0.0)
@@ -79,8 +82,8 @@ class Derivation:
         self, x: np.ndarray, noise: np.ndarray | None, intercept: Any
     ) -> tuple[np.ndarray, np.ndarray, list[Any]]:
         """The next state, what the ports saw, and the ports."""
-        parts = iter(self._split(x))
-        inputs = iter([] if noise is None else self._split(noise))
+        parts = iter(self._split(x, list(map(len, self.start))))
+        inputs = iter([] if noise is None else self._split(noise, self.sites))
         after, agents = [], []
         for weights in self.phases:
             state = dict(zip(self.names, parts))
@@ -88,7 +91,7 @@ class Derivation:
             agent = LinearisingAgent(weights, self.mu, self.modes.H, intercept, added, self.links, state)
             agents.append(agent)
             result = (
-                self.strategy.step(agent, **{name: state[name] for name in self.own_names}) | agent.sending
+                self.recursion.step(agent, **{name: state[name] for name in self.own_names}) | agent.sending
             )
             after.append([result[name] for name in self.names])
         handed_on = [part for state in [after[-1], *after[:-1]] for part in state]
@@ -99,10 +102,10 @@ class Derivation:
             [port for agent in agents for port in agent.ports],
         )
 
-    def _split(self, x: np.ndarray) -> np.ndarray:
-        """From (row, column), the same for every mode, to (part, agent, dim, trial)."""
-        J, N, m, _ = self.modes.H.shape
-        return np.tile(x.reshape(-1, N, m, x.shape[-1]), (1, 1, J, 1))
+    def _split(self, x: np.ndarray, sites: list[int]) -> list[np.ndarray]:
+        """From (row, column), the same for every mode, to parts (site, dim, trial) with so many sites each."""
+        J, _, m, _ = self.modes.H.shape
+        return np.split(np.tile(x.reshape(-1, m, x.shape[-1]), (1, J, 1)), np.cumsum(sites)[:-1])
 
     def _stacked(self, parts: list[np.ndarray]) -> np.ndarray:
         """From parts (site, dim, trial) to (mode, row, column)."""

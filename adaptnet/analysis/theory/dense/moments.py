@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from adaptnet.agents.costs.modes import Modes, adjoint, outer
+from adaptnet.agents.costs.modes import Modes, adjoint, outer, trace
 from adaptnet.analysis.theory.dense import krylov
 from adaptnet.analysis.theory.dense.noise import Noise
 from adaptnet.analysis.theory.dense.system import System
@@ -48,7 +48,10 @@ class Moments:
         if not self.noise.grows:
             return 0.0
         # Any positive definite blocks will do. One agent's own Hessian may be singular.
-        H = np.tile(self.modes.H + 0.01 * self.modes.risk, (1, len(self.system.links), 1, 1))
+        blocks = self.modes.H + 0.01 * self.modes.risk
+        H = np.concatenate(
+            [blocks.take(range(sites), axis=1, mode="wrap") for sites in self.noise.sites], axis=1
+        )
         bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
         apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
         return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
@@ -67,10 +70,11 @@ class Moments:
 
     def _port_sizes(self, floor: np.ndarray) -> np.ndarray | float:
         """A link's noise is some mu^2 times a gradient's, yet counts as much. Each is solved to its own size."""
-        if (ports := len(self.system.links)) == 1:
+        if len(sites := self.noise.sites) == 1:
             return 1.0
-        sizes = np.array([abs(part).max() for part in np.split(floor + self.feedback(floor), ports, axis=1)])
-        return np.repeat(np.where(sizes > 0, sizes, 1), floor.shape[1] // ports)[:, None, None]
+        parts = np.split(floor + self.feedback(floor), np.cumsum(sites)[:-1], axis=1)
+        sizes = np.array([abs(part).max() for part in parts])
+        return np.repeat(np.where(sizes > 0, sizes, 1), sites)[:, None, None]
 
     @cached_property
     def squared_bias(self) -> np.ndarray:
@@ -82,6 +86,23 @@ class Moments:
             return None
         X = self.over_phases(self.system.seen_through(self.system.W, self.steady))
         return estimate(self.modes, X + self.squared_bias)
+
+    @cached_property
+    def disagreement(self) -> float | None:
+        """The MSD, less that of the network's average iterate."""
+        if self.steady is None or self.performance is None:
+            return None
+        system = self.system
+        modes, agents, m, _ = self.modes.H.shape
+        systems, _, n = system.W.shape
+        average = system.W.reshape(systems, system.phases, -1, m, n).sum(2).reshape(systems, -1, n) / agents
+        variance = np.vdot(average, average @ self.steady).real
+        # Each agent may have a target of its own, so the means are compared as they are.
+        means = system.per_agent(system.W @ self.mean).reshape(modes, system.phases, agents, -1)
+        spread = np.sum(abs(means - means.mean(2, keepdims=True)) ** 2) / agents
+        total = self.performance.msd.mean() - trace(self.squared_bias).mean()
+        found = float(total + (spread - variance) / system.phases)
+        return found if found > 1e-9 * self.performance.msd.mean() else 0.0
 
     def over_phases(self, X: np.ndarray) -> np.ndarray:
         return X.reshape(len(X), self.system.phases, -1, *X.shape[2:]).mean(1)

@@ -24,7 +24,9 @@ class Noise:
     def at(self, means: np.ndarray) -> np.ndarray:
         modes = self.modes
         parts = []
-        unit = np.reshape(modes.copies, (-1, 1, 1, 1)) * np.ones_like(modes.S) * np.eye(modes.S.shape[-1])
+        unit = (
+            np.reshape(modes.copies, (-1, 1, 1, 1)) * np.ones_like(modes.S[:, :1]) * np.eye(modes.S.shape[-1])
+        )
         for link, seen in zip(self.links, self._by_port(means)):
             if link:
                 parts.append(link.variance[:, None, None] * unit + self._lost(link, outer(seen, seen)))
@@ -40,6 +42,11 @@ class Noise:
             else:
                 parts.append(self.gradients.growth(seen) if self.gradients else 0 * self.modes.S)
         return np.concatenate(parts, 1)
+
+    @property
+    def sites(self) -> list[int]:
+        """How many each port adds noise at."""
+        return [len(link.variance) if link else self.modes.H.shape[1] for link in self.links]
 
     def _lost(self, link: LinkNoise, K: np.ndarray) -> np.ndarray:
         block = self.modes.S[:, 0]

@@ -5,6 +5,7 @@ import numpy as np
 from adaptnet.agents.costs.modes import Modes
 from adaptnet.agents.strategies.book import Centralized, NonCooperative
 from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.dense.derivation import Derivation
 from adaptnet.analysis.theory.dense.moments import Moments
 from adaptnet.analysis.theory.dense.stein import Diagonal
@@ -26,20 +27,22 @@ def phases_of(problem: Problem, label: str) -> list[dict]:
     return problem.weights[label] if problem.exchanges(label) else problem.weights[label][:1]
 
 
-def behaves_as(strategy: Strategy, kind: type[Strategy]) -> bool:
+def behaves_as(recursion: Recursion, kind: type[Strategy]) -> bool:
     """A subclass may change any part of the recursion."""
+    strategy = recursion.strategy
     methods = all(getattr(type(strategy), name) is getattr(kind, name) for name in ("step", "weights"))
-    return methods and strategy.is_reference
+    return methods and strategy.is_reference and recursion.is_plain
 
 
 def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> System | None:
     """The strategy's system, or None if it is too large to solve densely."""
-    strategy = problem.strategies[label]
+    recursion = problem.recursions[label]
     mu = problem.mu
-    if behaves_as(strategy, NonCooperative):
-        return in_groups(mu, modes, size=1)
-    if behaves_as(strategy, Centralized):
-        return in_groups(mu / problem.agents, modes, size=problem.agents)
+    initial = np.zeros_like(modes.intercept) + (modes.basis.into(problem.initial) if modes.basis else 0)
+    if behaves_as(recursion, NonCooperative):
+        return in_groups(mu, modes, initial, size=1)
+    if behaves_as(recursion, Centralized):
+        return in_groups(mu / problem.agents, modes, initial, size=problem.agents)
     count, agents, m, _ = modes.H.shape
     links = problem.links_of(label)
     phases = phases_of(problem, label)
@@ -48,7 +51,7 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
         or agents > MOST_DENSE_AGENTS
     ):
         return None
-    derivation = Derivation(strategy, phases, links, mu, modes)
+    derivation = Derivation(recursion, phases, links, mu, modes, initial)
     n = derivation.size
     work = count * n**2 * max(n, derivation.watched * m / 10)
     too_slow = work * (3 if np.iscomplexobj(modes.H) else 1) > DOUBLING_WORK

@@ -91,7 +91,7 @@ def product(X: np.ndarray, V: np.ndarray) -> np.ndarray:
     return V if X.shape == V.shape and (np.eye(V.shape[-1]) == X).all() else X @ V
 
 
-def in_groups(q: np.ndarray, modes: Modes, size: int) -> System:
+def in_groups(q: np.ndarray, modes: Modes, initial: np.ndarray, size: int) -> System:
     """Groups of `size` agents, each group with one iterate w <- w - sum_k q_k grad J_k(w).
 
     Groups of one do not cooperate, and a group of all is centralized. Either way B has only M x M blocks.
@@ -112,7 +112,7 @@ def in_groups(q: np.ndarray, modes: Modes, size: int) -> System:
         everyone,
         drift,
         np.zeros((1, 1, 1)),
-        0 * drift,
+        initial.reshape(groups, size, m, -1).mean(1),
         (J, N, m),
     )
     values, V = np.linalg.eigh(np.eye(m) - total(modes.H))

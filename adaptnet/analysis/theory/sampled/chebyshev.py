@@ -15,7 +15,7 @@ from numpy.polynomial import chebyshev
 from scipy import fft, linalg, sparse
 
 from adaptnet.agents.costs.modes import adjoint
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.linearising import LinearisingAgent
 from adaptnet.budget import PER_CALL, spend
 from adaptnet.topology.lanczos import lanczos
@@ -45,14 +45,14 @@ def power_of(blocks: np.ndarray, exponent: float) -> np.ndarray:
 
 
 def family_of(
-    strategy: Strategy, weights: dict[str, sparse.csc_array], A: sparse.csc_array, mu: np.ndarray
+    recursion: Recursion, weights: dict[str, sparse.csc_array], A: sparse.csc_array, mu: np.ndarray
 ) -> str | None:
     """Which of the three the step is, judged by what it does to random input."""
     w, H, noise = np.random.default_rng(0).uniform(1, 2, (3, len(mu), 1, 1))
     agent = LinearisingAgent(weights, mu, H[None], noise[None])
-    if len(strategy.init(agent, w)) > 1:
+    if len(recursion.init(agent, w)) > 1:
         return None
-    after = strategy.step(agent, w=w)["w"]
+    after = recursion.step(agent, w=w)["w"]
     psi = mixed(A.T, w)
 
     def descent(x: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def probed(
     term_work = numbers * (problem.A.nnz + (15 + 2 * m) * agents)
     affordable = effort * MOST_WORK / (term_work * (2 * FEWEST_COLOURS + 1) * m + 1e5 * count)
     order = reverse_cuthill_mckee(problem.A).astype(np.intp)  # neighbours come to lie close in memory
-    family = family_of(problem.strategies[label], problem.weights[label][0], problem.A, problem.mu)
+    family = family_of(problem.recursions[label], problem.weights[label][0], problem.A, problem.mu)
     solvers = solvers_for(problem, label, family, modes, p, order, affordable)
 
     spectra = []
@@ -134,7 +134,7 @@ def solvers_for(
     affordable: float,
 ) -> list[Solver]:
     """One for each mode, with the agents in this order."""
-    strategy = problem.strategies[label]
+    recursion = problem.recursions[label]
     weights = problem.weights[label][0]
     mu = problem.mu[order]
     definite = (problem.mu * np.linalg.eigvalsh(modes.H)[..., -1]).max() < 0.999  # I - mu H
@@ -143,7 +143,7 @@ def solvers_for(
         most = int(min(affordable, MOST_TERMS / len(modes.H) ** (1 / 3)))
         return [Balanced(family, A, p[order], mu, H[order], most) for H in modes.H]
     weights = {name: matrix[order][:, order] for name, matrix in weights.items()}
-    return [Series(strategy, weights, mu, H[order], int(affordable / SERIES_COST)) for H in modes.H]
+    return [Series(recursion, weights, mu, H[order], int(affordable / SERIES_COST)) for H in modes.H]
 
 
 def colouring(A: sparse.csc_array, columns: int) -> np.ndarray:

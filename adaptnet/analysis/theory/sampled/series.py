@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from adaptnet.agents.strategies.protocol import State, Strategy
+from adaptnet.agents.strategies.protocol import State
+from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.linearising import LinearisingAgent
 from adaptnet.analysis.theory.sampled.chebyshev import TOLERANCE, Spectrum
 
@@ -17,7 +18,7 @@ from adaptnet.analysis.theory.sampled.chebyshev import TOLERANCE, Spectrum
 class Series:
     """One mode. Vectors are (agent, m, column)."""
 
-    strategy: Strategy
+    recursion: Recursion
     weights: dict[str, sparse.csc_array]
     mu: np.ndarray
     H: np.ndarray
@@ -31,21 +32,21 @@ class Series:
 
     def start(self, gradient: np.ndarray) -> State:
         """What this gradient puts into the first state. Where the iterates start is no part of a response."""
-        given, at_rest = (self.strategy.init(self.agent(added), 0 * gradient) for added in (gradient, 0.0))
+        given, at_rest = (self.recursion.init(self.agent(added), 0 * gradient) for added in (gradient, 0.0))
         return {name: value - at_rest[name] for name, value in given.items()}
 
     def bias(self, gradient: np.ndarray) -> np.ndarray:
         state = self.start(gradient)
         for _ in range(3 * self.terms):  # the mean decays half as fast as its square
-            state = self.strategy.step(self.agent(gradient), **state)
+            state = self.recursion.step(self.agent(gradient), **state)
         return state["w"]
 
     def after_impulse(self, noise: np.ndarray) -> Iterator[np.ndarray]:
         """W B^n Q noise, for n = 0, 1, ..."""
-        state = self.strategy.step(self.agent(noise), **self.start(0 * noise))
+        state = self.recursion.step(self.agent(noise), **self.start(0 * noise))
         while True:
             yield state["w"]
-            state = self.strategy.step(self.agent(), **state)
+            state = self.recursion.step(self.agent(), **state)
 
     @cached_property
     def energies(self) -> list[float] | None:

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from adaptnet.errors import InputError, suggest
+from adaptnet.errors import InputError, choices
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.network.graph_values import (
     family_or_graph,
@@ -35,8 +35,8 @@ from adaptnet.topology.files import read_graph
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.groups import by_attribute, by_community
 from adaptnet.topology.matrix import as_plain_data, require_primitive, square
-from adaptnet.topology.rules import RULES, Profile, apply_rule
-from adaptnet.topology.schedules import Topology, gossip, in_turn
+from adaptnet.topology.rules import RULES, Profile
+from adaptnet.topology.schedules import Topology, in_turn, weighted
 
 SOURCES = ("graph", "file", "edges", "matrix", "sequence")
 FILE_KEYS = ("format", "radius", "variable", "ends", "header", "weight", "separator", "sheet")
@@ -55,6 +55,12 @@ NUMBERS = (
 
 Count = Annotated[int, Field(ge=1, le=MOST_AGENTS)]
 Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+def known_rule(rule: str | None, setting: str) -> str | None:
+    if rule is not None and rule not in (known := [*RULES, "gossip"]):
+        raise InputError(f"{setting} = {rule!r} is not a rule. {choices(rule, known)}")
+    return rule
 
 
 class Network(Settings):
@@ -111,10 +117,7 @@ class Network(Settings):
             require_primitive(A, "network.matrix")
             return in_turn(graph, [A])
         self._require_connected(graph)
-        rule = self._rule_for(graph)
-        if rule == "gossip":
-            return gossip(graph)
-        return in_turn(graph, [apply_rule(rule, each, profile) for each in graph.rounds()])
+        return weighted(graph, self.rule or ("averaging" if graph.directed else "metropolis"), profile)
 
     def whole_graph(self, seed: int) -> Graph:
         """The graph, connected or not."""
@@ -186,19 +189,6 @@ class Network(Settings):
         return (
             graph if self.groups is None or self.groups == "communities" else by_attribute(graph, self.groups)
         )
-
-    def _rule_for(self, graph: Graph) -> str:
-        rule = self.rule or ("averaging" if graph.directed else "metropolis")
-        valid = [name for name in RULES if RULES[name].allows_directed]
-        if graph.directed and rule not in valid:
-            raise InputError(
-                f"network.rule = {rule!r} needs an undirected graph. On this one use: {', '.join(valid)}."
-            )
-        if rule == "gossip" and graph.phases:
-            raise InputError(
-                "network.rule = 'gossip' needs one fixed graph, not a sequence. Use another rule."
-            )
-        return rule
 
     def _require_size(self, graph: Graph) -> None:
         if self.agents not in (None, graph.agents):
@@ -291,9 +281,7 @@ class Network(Settings):
     @field_validator("rule")
     @classmethod
     def _known_rule(cls, rule: str | None) -> str | None:
-        if rule is not None and rule not in (known := [*RULES, "gossip"]):
-            raise InputError(f"network.rule = {rule!r} is not a rule. {suggest(rule, known)}")
-        return rule
+        return known_rule(rule, "network.rule")
 
     @model_validator(mode="after")
     def _keys_suit_the_source(self) -> Self:

@@ -1,0 +1,93 @@
+"""Kernels on arrays (row, lane). Agent k's rows run from `starts[k]` to `starts[k + 1]`, less `starts[0]`."""
+
+import numpy as np
+from numpy import uint64
+
+from adaptnet.agents.kernels.jit import inlined, kernel
+
+STRIP = 256  # lanes that are sorted together, so that they stay in the cache
+
+
+@inlined
+def copy(x: np.ndarray, into: np.ndarray) -> None:
+    for j in range(len(x)):
+        into[j] = x[j]
+
+
+@kernel
+def repeat_each(starts: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(starts) - 1):
+        for link in range(uint64(starts[k] - starts[0]), uint64(starts[k + 1] - starts[0])):
+            copy(x[k], out[link])
+
+
+@kernel
+def sum_each(starts: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(starts) - 1):
+        total = out[k]
+        total[:] = 0
+        for link in range(uint64(starts[k] - starts[0]), uint64(starts[k + 1] - starts[0])):
+            for j in range(len(total)):
+                total[j] += y[link, j]
+
+
+@kernel
+def trimmed_mean_of_each(
+    starts: np.ndarray, y: np.ndarray, trim: float, bounds: np.ndarray, out: np.ndarray
+) -> None:
+    """Without the NaNs, and without `trim` at each end: a number of rows or, below one, a share of them.
+
+    At least the middle one or two remain. It sorts `y`, and `bounds` (2, lane) is scratch space.
+    """
+    first, stop = bounds[0], bounds[1]
+    for k in range(len(starts) - 1):
+        own = y[starts[k] - starts[0] : starts[k + 1] - starts[0]]
+        sort(own)
+        stop[:] = 0
+        for row in own:
+            for j in range(len(stop)):
+                stop[j] += row[j] == row[j]
+        for j in range(len(stop)):
+            cut = trim if trim >= 1 else np.floor(trim * stop[j])
+            first[j] = min(cut, np.floor((stop[j] - 1) / 2))
+            stop[j] -= first[j]
+        total = out[k]
+        total[:] = 0
+        for rank in range(len(own)):
+            for j in range(len(total)):
+                value = own[rank, j]
+                total[j] += value if (first[j] <= rank) & (rank < stop[j]) else 0.0
+        for j in range(len(total)):
+            total[j] /= stop[j] - first[j]
+
+
+@kernel
+def sort(x: np.ndarray) -> None:
+    """Each lane on its own, with NaN last, by Batcher's merge exchange (Knuth, algorithm 5.2.2M).
+
+    Which rows it compares does not depend on their values, so the lanes run side by side.
+    """
+    count, lanes = x.shape
+    top = 1
+    while 2 * top < count:
+        top *= 2
+    for first in range(0, lanes, STRIP):
+        strip = slice(first, min(first + STRIP, lanes))
+        p = top
+        while p:
+            q, r, distance = top, 0, p
+            while distance:
+                for i in range(count - distance):
+                    if i & p == r:
+                        _order(x[i, strip], x[i + distance, strip])
+                distance, q, r = q - p, q // 2, p
+            p //= 2
+
+
+@inlined
+def _order(low: np.ndarray, high: np.ndarray) -> None:
+    for j in range(len(low)):
+        a, b = low[j], high[j]
+        swaps = (a > b) | (a != a)
+        low[j] = b if swaps else a
+        high[j] = a if swaps else b

@@ -1,0 +1,50 @@
+"""Whether a traced step is linear in its state and its gradients, and the same in every round."""
+
+import numpy as np
+
+from adaptnet.agents.tracing.trace import Node, Trace
+
+CHANGING = {
+    "round": "changes with the round",
+    "data": "works on the rows u and d",
+    "uniform": "draws random numbers",
+    "normal": "draws random numbers",
+}
+LINEAR = {
+    *(np.add, np.subtract, np.negative, np.positive, np.conjugate),
+    *("real", "imag", "cast", "take", "concatenate", "broadcast", "cumsum", "item"),
+    *("gradient", "combine", "neighbours", "to_links", "sum_links"),
+}
+
+
+def nonlinearity(trace: Trace) -> str | None:
+    """The first operation that is not, in words that complete "The step ...". None if the trace shows none."""
+    varying: set[Node] = set()
+    for node in trace.nodes:
+        varies = [operand in varying for operand in node.operands]
+        if node.operation in CHANGING:
+            return CHANGING[node.operation]
+        if any(varies) and not _is_linear(node, varies):
+            operation = node.options[0] if node.operation == "reduce" else node.operation
+            return f"is not linear: it calls {getattr(operation, '__name__', operation)}"
+        if (any(varies) and not tells_arrival(node)) or node.operation in ("state", "gradient"):
+            varying.add(node)
+    return None
+
+
+def tells_arrival(node: Node) -> bool:
+    """Whether it is the second array that `agent.neighbours` gives."""
+    return node.operation == "item" and node.operands[0].operation == "neighbours" and node.options == (1,)
+
+
+def _is_linear(node: Node, varies: list[bool]) -> bool:
+    match node.operation:
+        case np.multiply:
+            return not all(varies)
+        case np.divide:
+            return not varies[1]
+        case "where":
+            return not varies[0]
+        case "reduce":
+            return node.options[0] is np.add
+    return node.operation in LINEAR
