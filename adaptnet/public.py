@@ -15,6 +15,7 @@ from adaptnet.api.predict import predict
 from adaptnet.api.result import Result, load_result
 from adaptnet.api.run import run
 from adaptnet.book.reproduce import reproduce
+from adaptnet.designing.design import design
 from adaptnet.errors import InputError, RunError
 from adaptnet.experiment.file import load_experiment
 from adaptnet.experiment.settings.clock import Clock
@@ -63,6 +64,7 @@ __all__ = [
     "Strategy",
     "check_strategy",
     "describe",
+    "design",
     "eigenmodes",
     "keep_actors",
     "load_experiment",

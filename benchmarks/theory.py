@@ -84,6 +84,17 @@ def sampled_theory():
 
 
 @section
+def lossy_theory():
+    experiment = an.Experiment(network=an.Network("geometric", agents=10_000), links=an.Links(drop=0.1))
+    tracemalloc.start()
+    yield Row("paths, N=10,000, 10% loss", "s", theory_seconds(resolve(experiment)))
+    yield Row("its peak of allocated memory", "GiB", tracemalloc.get_traced_memory()[1] / 2**30)
+    tracemalloc.stop()
+    msd = an.run(experiment, an.Local()).summary["strategies"]["atc"]["msd"]
+    yield Row("its distance from a simulation", "dB", 10 * np.log10(msd["lyapunov"] / msd["measured"]))
+
+
+@section
 def million_theory():
     for strategy in ("atc", "non-cooperative", "centralized"):
         tracemalloc.start()

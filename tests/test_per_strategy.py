@@ -36,9 +36,8 @@ def test_one_run_gives_what_each_would_give_alone(more):
 def test_a_decaying_strategy_does_not_cut_another_short():
     strategies = [an.ATC(mu_decay=dict(after=5)), an.ATC(update="sign", mu=0.0005, label="slow")]
     result = run_local(small(strategies=strategies, rounds="auto", trials=20))
-    assert (
-        strategy_of(result, "slow")["msd"]["measured"] and "decaying" in strategy_of(result, "atc")["reason"]
-    )
+    assert strategy_of(result, "slow")["msd"]["measured"]
+    assert strategy_of(result, "atc")["msd"]["measured"] is None
 
 
 class Scaled(an.Strategy):

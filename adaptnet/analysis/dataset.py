@@ -15,6 +15,7 @@ from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
 from adaptnet.analysis.summary import predicted
 from adaptnet.analysis.traffic import Traffic, bytes_sent
+from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import METRICS, THEORIES
 from adaptnet.topology.graph import Graph
@@ -73,13 +74,31 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
     )
 
 
+def with_predicted_curves(
+    forecast: Forecast, recording: Recording, simulated: int = 0, sampled: slice = slice(None)
+) -> xr.Dataset:
+    """`simulated` is how many of the rounds were run, and `sampled` picks those that have an excess risk."""
+    problem = forecast.problem
+    rounds = recording.recorded
+    exact = np.array([forecast.exact_curves(i, recording) for i in range(len(problem.strategies))])
+    seconds = [simulated_seconds(problem, label, rounds, simulated) for label in problem.strategies]
+    sent = [bytes_sent(problem, label, rounds) for label in problem.strategies]
+    return predicted_dataset(forecast).assign(
+        round=rounds,
+        er_round=rounds[sampled],
+        simulated_seconds=(("strategy", "round"), np.array(seconds)),
+        bytes_sent=(("strategy", "round"), np.array(sent)),
+        msd_exact=(("strategy", "round"), exact[:, 0]),
+        er_exact=(("strategy", "er_round"), exact[:, 1, sampled]),
+    )
+
+
 def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
     measurement, risks, outcomes, _ = findings
     problem = forecast.problem
     curves = measurement.curves
     recording = measurement.curves.recording
     count = len(outcomes)
-    rounds = recording.recorded
     msd = curves.msd.copy()
     stderr = curves.msd_spread / np.sqrt(problem.trials - 1 or np.nan)
     for i, reference in enumerate(forecast.references.strategies.values()):
@@ -91,24 +110,15 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
     sampled = slice(every - 1, None, every)
     with np.errstate(over="ignore"):
         er = [curves.er[i] if callable(risk) else risk * msd[i, sampled] for i, risk in enumerate(risks)]
-    exact = np.array([forecast.exact_curves(i, recording) for i in range(count)])
-    seconds = [simulated_seconds(problem, label, rounds, recording.rounds) for label in problem.strategies]
-    sent = [bytes_sent(problem, label, rounds) for label in problem.strategies]
 
     def per_agent(levels: list[Level | None]) -> tuple[tuple[str, str], np.ndarray]:
         return by_agent(problem, [level.per_agent if level else None for level in levels])
 
-    data = predicted_dataset(forecast).assign(
+    data = with_predicted_curves(forecast, recording, recording.rounds, sampled).assign(
         **traffic_variables(problem, findings.traffic),
-        round=rounds,
-        er_round=rounds[sampled],
         disagreement_round=recording.risk_rounds,
         disagreement=(("strategy", "disagreement_round"), curves.disagreement),
-        simulated_seconds=(("strategy", "round"), np.array(seconds)),
-        bytes_sent=(("strategy", "round"), np.array(sent)),
-        msd_exact=(("strategy", "round"), exact[:, 0]),
         er=(("strategy", "er_round"), np.array(er)),
-        er_exact=(("strategy", "er_round"), exact[:, 1, sampled]),
         agent_er=per_agent([outcome.er for outcome in outcomes]),
         msd=(("strategy", "round"), msd[:count]),
         msd_stderr=(("strategy", "round"), stderr[:count]),

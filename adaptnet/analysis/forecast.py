@@ -10,8 +10,8 @@ import numpy as np
 from adaptnet.analysis.reference import References
 from adaptnet.analysis.theory.cooperation import cooperation_gains
 from adaptnet.analysis.theory.neglected import neglected_share
+from adaptnet.analysis.theory.predicting import predict_strategy
 from adaptnet.analysis.theory.prediction import Prediction
-from adaptnet.analysis.theory.routes import predict_strategy
 from adaptnet.analysis.theory.stability import with_limits
 from adaptnet.budget import Budget, budget_for, within
 from adaptnet.errors import NoTheory
@@ -37,6 +37,7 @@ class Forecast:
     budget: Budget
     predictions: list[Prediction] = field(default_factory=list)  # by strategy
     seconds: float = 0.0
+    curves: dict[tuple, np.ndarray] = field(default_factory=dict)  # those that have been worked out
 
     def attempt(self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
         """`otherwise` gets a note on what went wrong, and advice."""
@@ -62,23 +63,36 @@ class Forecast:
             Prediction,
         )
 
-    def with_limits(self, label: str, prediction: Prediction, thorough: bool) -> Prediction:
-        def noted(note: str, _: str) -> Prediction:
-            return replace(
-                prediction, note=f"{prediction.note or ''} No limit on mu was found. {note}".strip()
-            )
-
-        p = self.references.strategies[label].p
+    def with_rate(self, prediction: Prediction) -> Prediction:
+        if not (prediction.moments and prediction.exact):
+            return prediction
+        moments = prediction.moments
+        prediction = replace(prediction, moments=None)
         return self.attempt(
-            lambda: with_limits(self.problem.as_seen_by(label), label, prediction, p, thorough), noted
+            lambda: replace(prediction, exact_rate=moments.rate()),
+            _noting(prediction, "No exact rate was found."),
         )
 
-    def exact_curves(self, strategy: int, recording: Recording) -> np.ndarray:
-        """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow."""
-        moments = self.predictions[strategy].moments
+    def with_limits(self, label: str, prediction: Prediction, thorough: bool) -> Prediction:
+        p = self.references.strategies[label].p
+        return self.attempt(
+            lambda: with_limits(self.problem.as_seen_by(label), label, prediction, p, thorough),
+            _noting(prediction, "No limit on mu was found."),
+        )
+
+    def exact_curves(self, strategy: int, recording: Recording, feedback: bool = True) -> np.ndarray:
+        """The network's MSD and ER in the recorded rounds. NaN where the exact theory is absent or too slow.
+
+        Without `feedback`, the gradient noise does not grow with the error.
+        """
         count = len(recording.recorded)
-        curves = self.attempt(lambda: moments.curves(recording.stride, count), _nothing) if moments else None
-        return np.full((2, count), np.nan) if curves is None else curves
+        if (key := (strategy, recording.stride, count, feedback)) not in self.curves:
+            found = None
+            if course := self.predictions[strategy].course:
+                chosen = course if feedback else replace(course, is_exact=False)
+                found = self.attempt(lambda: chosen.curves(recording.stride, count), _nothing)
+            self.curves[key] = np.full((2, count), np.nan) if found is None else found
+        return self.curves[key]
 
     def cooperation_gains(self) -> list[np.ndarray | None]:
         gains = None
@@ -102,6 +116,10 @@ class Forecast:
         return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded)
 
 
+def _noting(prediction: Prediction, missing: str) -> Callable[[str, str], Prediction]:
+    return lambda note, _: replace(prediction, note=f"{prediction.note or ''} {missing} {note}".strip())
+
+
 def _nothing(note: str, advice: str) -> None:
     return None
 
@@ -114,6 +132,7 @@ def forecast_for(
     *,
     thorough: bool = False,
     limits: bool = True,
+    rates: bool = True,
 ) -> Forecast:
     """The theory may take about as many `seconds` and bytes of `memory` as given, if that is more than usual."""
     began = time.perf_counter()
@@ -123,6 +142,8 @@ def forecast_for(
         forecast.predictions = [NO_MINIMISER if point is None else TURNED_OFF for point in points]
         return forecast
     forecast.predictions = [forecast.predict(label, thorough) for label in problem.strategies]
+    if rates:
+        forecast.predictions = list(map(forecast.with_rate, forecast.predictions))
     if limits:
         pairs = zip(problem.strategies, forecast.predictions)
         forecast.predictions = [forecast.with_limits(label, one, thorough) for label, one in pairs]

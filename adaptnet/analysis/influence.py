@@ -96,7 +96,7 @@ def perron_vectors(
     ):
         return None
     products = [reduce(sparse.csc_array.__matmul__, matrices) for matrices in stages]
-    if connected_components(sum(products) > 0, connection="strong")[0] > 1:
+    if connected_components(sum(map(abs, products)) > 0, connection="strong")[0] > 1:
         return None
     cycle = cyclic_perron(products)
     later = [name for name in names[names.index("") :] if name]

@@ -21,13 +21,12 @@ STEEP_DB = -8  # faster than any usual power of the round, so that the fall must
 
 def proposed_rounds(problem: Problem, predictions: list[Prediction]) -> int:
     """For "auto", twice the predicted time to settle after the last change, rounded up to two digits."""
-    experiment, changes = problem.experiment, problem.last_change
-    if experiment.rounds != "auto":
-        return int(experiment.rounds)
-    if problem.cost.is_in_order:
-        return problem.cost.rounds_in_a_pass or 1
+    changes = problem.last_change
+    if not is_open_ended(problem):
+        return problem.horizon
     lengths = [2 * (one.rounds_to_settle or MOST_ROUNDS) for one in predictions]
     needed = changes + max(length if changes + length <= MOST_ROUNDS else FIRST_ROUNDS for length in lengths)
+    needed = max(needed, *(2 * problem.hidden_rounds(label) for label in problem.strategies))
     unit = 10 ** max(2, len(str(needed)) - 2)
     falling = max(
         int(20 * one.decay.after) if one.decay else 0 for one in problem.setups.values()

@@ -10,6 +10,7 @@ from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
+from adaptnet.analysis.targets import targets
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
@@ -61,6 +62,7 @@ def _summary(forecast: Forecast, rounds: int, findings: Findings | None) -> Summ
         trials=problem.trials,
         rounds=rounds,
         perfect_links=not problem.links,
+        target_db=problem.experiment.target_db,
         seconds=Seconds(theory=forecast.seconds),
         files=problem.files,
         data=problem.dataset.summary() if problem.dataset else None,
@@ -78,7 +80,9 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
     has_own = forecast.references.own is not None
     has_diverged = outcome is not None and outcome.verdict == "diverged"
     if has_diverged:  # then no formula for a steady state means anything
-        prediction = replace(prediction, first_order=None, lyapunov=None, exact=None, rate=None)
+        prediction = replace(
+            prediction, first_order=None, lyapunov=None, exact=None, rate=None, exact_rate=None
+        )
     msd = levels("msd", prediction, outcome)
     msd_own = levels("msd_own", prediction, outcome)
     if findings:
@@ -86,6 +90,7 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
         msd["final"] = None if reference.point is None else number(finals[0])
         msd_own["final"] = number(finals[-1])
     errors = findings.measurement.curves.prediction_error if findings else np.empty(0)
+    mu = problem.setups[label].mu
     judgement = Judgement(verdict=outcome.verdict, reason=outcome.reason) if outcome else Judgement()
     return {
         "stable": prediction.stable,
@@ -99,11 +104,13 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
             **(measured(outcome.disagreement) if outcome else MeasuredLevel()),
             "predicted": None if has_diverged else number(prediction.disagreement),
         },
+        "mu": float(mu.mean() if np.ptp(mu) else mu[0]),
         "prediction_error": number(errors[i].mean()) if len(errors) else None,
         "not_compiled": problem.slowed_by(label),
         "rate": rates(prediction, outcome),
         "largest_stable_mu": prediction.limits,
         **durations(problem, label, prediction, rounds, is_run=findings is not None),
+        **targets(forecast, i, rounds, findings.measurement.curves if findings else None),
         **totals(findings.traffic[i] if findings else traffic(problem, label, rounds)),
         "groups": by_group(problem.graph, prediction, outcome, has_own),
         **fit(problem.dataset, reference.point, findings.measurement.w[i] if findings else None),
@@ -114,7 +121,11 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
 
 
 def rates(prediction: Prediction, outcome: Outcome | None) -> Rates:
-    predicted = Rates(first_order=number(prediction.rate), spectral_radius=number(prediction.radius))
+    predicted = Rates(
+        exact=number(prediction.exact_rate),
+        first_order=number(prediction.rate),
+        spectral_radius=number(prediction.radius),
+    )
     return {"measured": number(outcome.rate), **predicted} if outcome else predicted
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
-from adaptnet.analysis.steady import Level, Trend, including, level_of, trend_of
+from adaptnet.analysis.steady import HALF, Level, Trend, including, level_of, trend_of
 from adaptnet.analysis.theory.prediction import SETTLED, Prediction
 from adaptnet.experiment.measurement import Curves, Measurement
-from adaptnet.experiment.plan import PER_PART
+from adaptnet.experiment.plan import PER_PART, Recording
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import Verdict
 
@@ -20,6 +20,7 @@ BLOWN_UP = 1e6  # times the initial MSD
 PLAINLY_GROWING = 100  # the same, for what is predicted to grow without bound
 RUNAWAY = 1e10  # times the iterates, for another variable of a strategy whose invariant is broken
 CLOSE = 0.115  # 0.5 dB: a small-step theory that is further off does not apply, whatever its own error allows
+WIDE = 0.46  # 2 dB, for an interval
 HEAVY = 0.5  # the scatter of the stretches at which rare bursts may carry much of the mean
 ERRATIC = 2  # and that at which they do, so that the mean may not even exist
 
@@ -71,10 +72,13 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
     floor = floor_of(initial)
     if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + floor:
         return Reading(Trend("rising"), None, True, initial)
-    # Random links keep disturbing a broken invariant, and nothing restores it.
+    # Random links or a combiner keep disturbing a broken invariant, and nothing restores it.
     label = list(problem.strategies)[index % len(problem.strategies)]
-    is_suspect = problem.links_of(label).is_random and bool(problem.broken_invariant(label))
+    is_disturbed = problem.links_of(label).is_random or problem.recursions[label].combiner
+    is_suspect = bool(is_disturbed and problem.broken_invariant(label))
     trend = trend_of(sums, floor, is_suspect)
+    if trend.course == "flat" and recording.rounds < problem.hidden_rounds(label):
+        trend = Trend("too short")
     if trend.course != "flat":
         return Reading(trend, None, False, initial)
     steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
@@ -106,7 +110,8 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         return Outcome("no-theory", sentences(prediction.note, prediction.advice))
     if problem.setups[label].decay:
         decays = f"With a decaying step size there is no steady state, and its MSD {ended}."
-        return Outcome("no-theory", sentences(decays, cause, "Read the curve, or remove mu_decay."))
+        unjudged = Outcome("no-theory", sentences(decays, cause, "Read the curve, or remove mu_decay."))
+        return along_the_curve(unjudged, forecast, curves, strategy, reading, HALF)
     if prediction.unbounded:
         return Outcome("unsettled", sentences(f"Its MSD {ended}, but its mean has no limit.", cause, mend))
 
@@ -115,14 +120,48 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         moving = f"Its MSD {ended}, and {MOVEMENTS[reading.trend.course]}."
         longer = more_rounds(problem, prediction, curves, reading)
         return replace(steady, reason=sentences(moving, cause, mend or longer))
-    if reading.level.scatter > ERRATIC and not prediction.stable:
+    if is_erratic(reading.level, curves.recording) and not prediction.stable:
         bursts = f"Its MSD {ended}, and its mean rests on rare bursts, so it may have no limit."
         return Outcome("unsettled", sentences(bursts, cause, mend or "Lower mu."), rate=steady.rate)
     if not prediction.best:
         note = prediction.note if prediction.note != cause else None
         reason = sentences(settled_at(reading.level, curve), cause, note, prediction.advice)
-        return replace(steady, verdict="no-theory", reason=reason)
+        unjudged = replace(steady, verdict="no-theory", reason=reason)
+        return along_the_curve(unjudged, forecast, curves, strategy, reading, reading.trend.first_part)
     return compared(steady, reading, forecast, measurement, strategy)
+
+
+def along_the_curve(
+    unjudged: Outcome, forecast: Forecast, curves: Curves, strategy: int, reading: Reading, first_part: int
+) -> Outcome:
+    """With no steady state to predict, the mean of the later rounds is set beside that of the exact curve."""
+    recording = curves.recording
+    is_late = recording.recorded > recording.stretch_ends[first_part * PER_PART - 1]
+    level = level_of(curves.msd_sums[strategy], first_part, reading.floor)
+    if not (level and forecast.predictions[strategy].is_only_a_curve):
+        return unjudged
+
+    def expected(feedback: bool) -> float:
+        return float(forecast.exact_curves(strategy, recording, feedback)[0, is_late].mean())
+
+    def gap(feedback: bool) -> float:
+        return math.log((level.mean + reading.floor) / (expected(feedback) + reading.floor))
+
+    if not math.isfinite(expected(True)):
+        return unjudged
+    if -level.above - SETTLED <= gap(True) <= level.below + SETTLED:
+        return replace(unjudged, verdict="agrees", reason=None)
+    apart = f"Its later rounds have a mean of {in_db(level.mean)}, and the exact curve has {in_db(expected(True))}."
+    if gap(True) < 0 and gap(False) - gap(True) > CLOSE:  # much of it is the error's feedback
+        rare = "Much of that comes from rare paths, which these trials may have missed."
+        return replace(unjudged, reason=sentences(unjudged.reason, apart, rare))
+    return replace(unjudged, verdict="disagrees", reason=sentences(apart, TRY_AGAIN))
+
+
+def is_erratic(level: Level, recording: Recording) -> bool:
+    """Also if "auto" has run out of rounds, and bursts still keep the interval wide."""
+    stays_wide = recording.spare is not None and recording.spare <= 0 and level.above > WIDE
+    return level.scatter > (HEAVY if stays_wide else ERRATIC)
 
 
 def runaway(largest: dict[str, float]) -> str | None:
@@ -160,10 +199,10 @@ def compared(
             steady, verdict="no-theory", reason=sentences(settled, too_large, "Lower mu to compare.")
         )
     apart = f"{predicted}, which is further off than chance explains."
-    again = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
-    return replace(steady, verdict="disagrees", reason=sentences(settled, apart, again))
+    return replace(steady, verdict="disagrees", reason=sentences(settled, apart, TRY_AGAIN))
 
 
+TRY_AGAIN = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
 FOR_INVARIANT = 'Use perfect links and no combiner, or a strategy that relies on less, such as "atc".'
 MOVEMENTS = {
     "falling": "was still falling",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Table
 from scipy.sparse import csc_array
 
+from adaptnet.api.step_size import with_best_steps
 from adaptnet.display.figures.saving import save_figures
 from adaptnet.display.tables.network import network_facts, network_table
 from adaptnet.errors import InputError
@@ -21,6 +22,7 @@ from adaptnet.experiment.settings.sweep import assign
 from adaptnet.io.folders import claim_folder, write_json
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.groups import bottleneck
+from adaptnet.topology.neighbours import effective_neighbours
 from adaptnet.topology.rules import RULES, apply_rule
 from adaptnet.topology.spectrum import perron, slem
 
@@ -75,6 +77,7 @@ def describe(
     strong_components, _ = graph.components()
     A = _weights(experiment, graph, strong_components == 1) if components == 1 else None
     modulus = 1.0 if A is None else slem(A)
+    is_fixed = not graph.phases and experiment.network.rule != "gossip"
     degrees = graph.links.sum(axis=0)
     summary = {
         "agents": graph.agents,
@@ -83,6 +86,7 @@ def describe(
         "components": int(components),
         "slem": modulus,
         "spectral_gap": None if modulus is None else 1 - modulus,
+        "effective_neighbours": effective_neighbours(A) if A is not None and is_fixed else None,
         "perron": perron(A).tolist() if A is not None and strong_components == 1 else None,
         "labels": graph.labels.tolist(),
         "degrees": {"min": int(degrees.min()), "mean": float(degrees.mean()), "max": int(degrees.max())},
@@ -117,8 +121,8 @@ def _weights(experiment: Experiment, graph: Graph, can_run: bool) -> csc_array:
     """A, also for networks that a run would refuse."""
     network = experiment.network
     rule = RULES.get(network.rule or "averaging")
-    if network.matrix is not None:
+    if network.matrix is not None and network.own_weights is None:
         return matrix_of(graph)
     if not can_run and rule and rule.allows_directed and not rule.needs:
         return apply_rule(network.rule or "averaging", graph)
-    return resolve(experiment).A if rule and rule.needs else network.build(experiment.seed).A
+    return resolve(with_best_steps(experiment)).A if rule and rule.needs else network.build(experiment.seed).A

@@ -8,6 +8,8 @@ from adaptnet.analysis.length import proposed_rounds
 from adaptnet.analysis.reference import references_for
 from adaptnet.analysis.summary import predicted_summary
 from adaptnet.api.result import Result
+from adaptnet.api.step_size import with_best_steps
+from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem, resolve
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.io.progress import tell_readings, waiting
@@ -28,7 +30,7 @@ def predict(experiment: Experiment, *, thorough: bool = False, progress: bool = 
 
     On a large network, `thorough` takes longer for finer values per agent and for the step-size limits.
     """
-    return predict_problem(resolve(experiment), thorough=thorough, progress=progress)
+    return predict_problem(resolve(with_best_steps(experiment)), thorough=thorough, progress=progress)
 
 
 def predict_problem(
@@ -37,13 +39,14 @@ def predict_problem(
     require_memory_for_minimisers(problem)
     problem = replace(problem, experiment=problem.experiment.model_copy(update={"theory": True}))
     forecast = forecast_of(problem, progress, limits, thorough)
+    rounds = proposed_rounds(problem, forecast.predictions)
 
     def make_data() -> "xr.Dataset":
-        from adaptnet.analysis.dataset import predicted_dataset
+        from adaptnet.analysis.dataset import with_predicted_curves
 
-        return predicted_dataset(forecast)
+        return with_predicted_curves(forecast, Recording.of(rounds))
 
-    return Result(predicted_summary(forecast, proposed_rounds(problem, forecast.predictions)), make_data)
+    return Result(predicted_summary(forecast, rounds), make_data)
 
 
 def forecast_of(

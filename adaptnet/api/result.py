@@ -13,7 +13,7 @@ from adaptnet.display.figures.saving import Formats, save_figures
 from adaptnet.display.tables.run import readings, render
 from adaptnet.display.text import plain_text
 from adaptnet.errors import InputError, suggest
-from adaptnet.experiment.summary import CURVES, Curve, Summary, has_clock
+from adaptnet.experiment.summary import CURVES, Curve, Summary, has_clock, is_measured
 from adaptnet.io.folders import claim_folder, write_json, written_whole
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT
 from adaptnet.orchestrator.checkpoints.partial_curves import PARTIAL
@@ -59,8 +59,11 @@ class Result:
 
     @cached_property
     def metrics(self) -> list[Curve]:
-        """Those of which it holds a measured curve."""
-        return [name for name in CURVES if name in self.data and self.data[name].notnull().any()]
+        """Those of which it holds a curve: measured or, in a prediction, exact."""
+        suffix = "" if is_measured(self.summary) else "_exact"
+        return [
+            name for name in CURVES if name + suffix in self.data and self.data[name + suffix].notnull().any()
+        ]
 
     def plot(
         self,
@@ -75,8 +78,10 @@ class Result:
         from adaptnet.display.figures.curves import ABSCISSAS, learning_curves
         from adaptnet.display.figures.style import new_axes
 
-        if "msd" not in self.data:
-            raise InputError("A prediction has no measured curves to plot. Use adaptnet.run for those.")
+        if not (self.metrics or is_measured(self.summary)):
+            raise InputError(
+                "This prediction has no exact curve to plot. Use adaptnet.run for a measured one."
+            )
         if metric not in self.metrics:
             mend = (
                 suggest(metric, self.metrics)

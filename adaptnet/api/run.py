@@ -16,6 +16,7 @@ from adaptnet.analysis.summary import measured_summary
 from adaptnet.analysis.verdict import read
 from adaptnet.api.predict import forecast_of
 from adaptnet.api.result import Result
+from adaptnet.api.step_size import with_best_steps
 from adaptnet.display.text import counted
 from adaptnet.experiment.measurement import Curves, Measurement
 from adaptnet.experiment.plan import Plan
@@ -52,7 +53,9 @@ def run(
     """
     require_feasible(experiment)
     with noticing_compilation(partial(tell, COMPILING, progress)):
-        return run_problem(resolve(experiment), usable(on or Ray()), folder=out, progress=progress)
+        return run_problem(
+            resolve(with_best_steps(experiment)), usable(on or Ray()), folder=out, progress=progress
+        )
 
 
 def run_problem(
@@ -76,7 +79,8 @@ def run_problem(
 
 def resume_run(folder: Path, on: Placement | None, experiment: Experiment | None, progress: bool) -> Result:
     checkpoint = read_checkpoint(folder)
-    problem = resolve(experiment or restored(checkpoint.experiment, folder / CHECKPOINT, checkpoint.folder))
+    experiment = experiment or restored(checkpoint.experiment, folder / CHECKPOINT, checkpoint.folder)
+    problem = resolve(with_best_steps(experiment))
     require_unchanged(problem, checkpoint.fingerprint, folder / CHECKPOINT)
     on = usable(on or resumed_placement(checkpoint))
     actors = count_actors(problem, on)

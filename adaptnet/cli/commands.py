@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -25,9 +25,6 @@ from adaptnet.cli.output import command_line, run_folder, show, shown_as_sweep, 
 from adaptnet.cli.starter import write_starter
 from adaptnet.errors import InputError, require
 from adaptnet.io.folders import claimed
-
-if TYPE_CHECKING:
-    pass
 
 app = App(
     name="adaptnet",
@@ -141,6 +138,25 @@ def sweep(
     on = where.placement(prefer_local=True)
     with run_folder(out, experiment.stem) as folder, shown_as_sweep(folder, as_json):
         an.sweep(settings, on=on, out=folder, theory_only=theory, progress=True)
+
+
+@app.command
+def design(
+    experiment: ExperimentFile,
+    /,
+    *,
+    add_links: Annotated[int, Parameter(help="How many links it may add. Default: none.")] = 0,
+    minimise: Annotated[
+        Literal["rounds", "seconds", "bytes"], Parameter(help="What counts. Default: rounds.")
+    ] = "rounds",
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Choose the step size, the weights and new links that reach target_db soonest, and write the experiment."""
+    settings = base_experiment(experiment, overrides)
+    with run_folder(out, experiment.stem) as folder:
+        show(an.design(settings, add_links, minimise, out=folder, progress=True), as_json)
 
 
 @app.command

@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from adaptnet.api.result import Result
     from adaptnet.book.catalogue import Catalogue
     from adaptnet.book.report import Reproduction
+    from adaptnet.designing.design import Design
     from adaptnet.sweeps.result import SweepResult
 
 json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
-def show(result: "Result | Description | Reproduction | SweepResult | Catalogue", as_json: bool) -> None:
+def show(
+    result: "Result | Description | Design | Reproduction | SweepResult | Catalogue", as_json: bool
+) -> None:
     from rich.console import Console
 
     if as_json:

@@ -128,7 +128,9 @@ class Problem:
     @property
     def horizon(self) -> int:
         """The rounds that the run may reach."""
-        return MOST_ROUNDS if self.experiment.rounds == "auto" else int(self.experiment.rounds)
+        if self.experiment.rounds != "auto":
+            return int(self.experiment.rounds)
+        return (self.cost.is_in_order and self.cost.rounds_in_a_pass) or MOST_ROUNDS
 
     @property
     def last_change(self) -> int:
@@ -137,6 +139,18 @@ class Problem:
         if self.cost.motion:
             changes.append(self.cost.motion.jump_round)
         return max((round for round in changes if 0 < round < self.horizon), default=0)
+
+    def hidden_rounds(self, label: str) -> int:
+        """Before which a flat curve is no steady state. A state changes only when its agent, or its link, is active."""
+        recursion = self.recursions[label]
+        links = self.links_of(label)
+        presence = 1 if links.participation is None else links.participation.min()
+        rounds = max((update.hidden_rounds() for update in recursion.updates), default=0) / presence
+        if own := recursion.strategy.hidden_rounds():
+            rounds = max(
+                rounds, own / (links.arrival(*self.graph.links.nonzero()).mean() if self.graph.edges else 1)
+            )
+        return round(rounds)
 
     def ends_disturbed(self, label: str) -> bool:
         """Whether an event is still under way when the run ends."""

@@ -43,6 +43,7 @@ class Disagreement(MeasuredLevel):
 
 class Rates(TypedDict):
     measured: NotRequired[float | None]
+    exact: float | None  # older summaries lack it
     first_order: float | None
     spectral_radius: float | None
 
@@ -57,6 +58,17 @@ class Durations(TypedDict):
     seconds_to_settle: float | None
     bytes_to_settle: int | None
     simulated_seconds: float | None
+
+
+ToTarget = dict[str, float | None]  # the "measured" and the "predicted"
+
+
+class Targets(TypedDict):
+    """None without `target_db`. Older summaries lack them."""
+
+    rounds_to_target: ToTarget | None
+    seconds_to_target: ToTarget | None
+    bytes_to_target: ToTarget | None
 
 
 class TrafficTotals(TypedDict):
@@ -79,14 +91,15 @@ class Fit(TypedDict, total=False):
     rmse: Scores
 
 
-class StrategySummary(Judgement, Durations, TrafficTotals, Fit):
+class StrategySummary(Judgement, Durations, Targets, TrafficTotals, Fit):
     stable: bool | None
     stable_in_mean: bool | None  # since format 2, like `reference` and `msd_own`
     reference: ReferenceKind
     msd: Levels
     msd_own: Levels | None
     er: Levels
-    disagreement: Disagreement  # older summaries lack this and the next two
+    disagreement: Disagreement  # older summaries lack this and the next three
+    mu: float  # the agents' mean
     prediction_error: float | None
     not_compiled: str | None
     rate: Rates
@@ -108,6 +121,7 @@ class Summary(TypedDict):
     trials: int
     rounds: int
     perfect_links: bool
+    target_db: float | None  # older summaries lack it
     seconds: Seconds
     files: list[dict[str, Any]]  # since format 2
     data: DataSummary | None

@@ -100,7 +100,14 @@ def _per_agent(value: Any, allow_zero: bool) -> Any:
     return value
 
 
+def _is_best(value: Any) -> bool:
+    return isinstance(value, str) and value == "best"
+
+
 PositivePerAgent = Annotated[Any, Checked(lambda value: _per_agent(value, allow_zero=False))]
+StepSize = Annotated[
+    Any, Checked(lambda value: value if _is_best(value) else _per_agent(value, allow_zero=False))
+]
 NonNegativePerAgent = Annotated[Any, Checked(lambda value: _per_agent(value, allow_zero=True))]
 
 
@@ -115,6 +122,10 @@ def per_agent(value: Any, agents: int, seed: int, setting: str) -> np.ndarray:
         ((kind, (low, high)),) = value.items()
         draws = generator(seed, setting).uniform(low, high, agents)
         return draws if kind == "uniform" else 10 ** (draws / 10)
+    if _is_best(value):
+        raise InputError(
+            f'{setting} = "best" is worked out only for a run, a prediction or a sweep. Give a number.'
+        )
     if isinstance(value, list) and len(value) != agents:
         raise InputError(
             f"{setting} lists {len(value)} values, but there are {agents} agents. "

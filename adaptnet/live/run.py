@@ -11,6 +11,7 @@ import numpy as np
 
 from adaptnet.agents.observer import Span
 from adaptnet.analysis.reference import references_for, targets_of
+from adaptnet.api.step_size import with_best_steps
 from adaptnet.errors import InputError, RunError, require, suggest
 from adaptnet.experiment.plan import Plan, Recording
 from adaptnet.experiment.problem import resolve
@@ -45,7 +46,7 @@ class Live:
         trial: int = 0,
         watch: Iterable[Label] | None = None,
     ) -> None:
-        self.problem = problem = resolve(experiment)
+        self.problem = problem = resolve(with_best_steps(experiment))
         require(
             trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
         )

@@ -50,9 +50,10 @@ def sentence(strategy: StrategySummary) -> str:
     level = f" Its error should settle at {predicted} dB." if _predicted(strategy) else ""
     as_predicted = ", as the theory predicts" if strategy["stable"] is False else ""
     ending = "" if msd.get("final") is None else f"Its error {outcome} dB. "
+    theory = f"the theory predicts {predicted} dB" if _predicted(strategy) else None
     return {
-        "agrees": f"Its error settled at {measured} dB, and the theory predicts {predicted} dB.",
-        "disagrees": f"Its error settled at {measured} dB, but the theory predicts {predicted} dB. "
+        "agrees": f"Its error {outcome} dB, and {theory or 'followed the predicted curve'}.",
+        "disagrees": f"Its error {outcome} dB, but {theory or 'left the predicted curve'}. "
         "That is further apart than chance explains.",
         "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
         "diverged": f"Its error blew up{as_predicted}.",

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
+from adaptnet.api.step_size import with_best_steps
 from adaptnet.errors import InputError, RunError
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.experiment import Experiment
@@ -45,7 +46,7 @@ def points_of(experiment: Experiment, over: Mapping[str, Any] | None) -> list[Po
                 _, value = chosen[key]
                 is_bare_graph = key == "network" and not isinstance(value, dict | Settings)
                 assign(values, key, {"graph": value} if is_bare_graph else value)
-            points.append(Point(settings, Experiment(**values)))
+            points.append(Point(settings, with_best_steps(Experiment(**values))))
     return points
 
 

@@ -44,7 +44,13 @@ class SweepResult:
         for point in self.summary["points"]:
             for label, strategy in point["strategies"].items():
                 found = dict(flattened(strategy)) | {key: point.get(key) for key in OF_THE_POINT}
-                rows.append(point["settings"] | {"strategy": label} | dict.fromkeys(LEADING) | found)
+                rows.append(
+                    point["settings"]
+                    | {"strategy": label}
+                    | dict.fromkeys(LEADING)
+                    | found
+                    | point["settings"]
+                )
         return rows
 
     @cached_property

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csc_array, csgraph, csr_array
 
 from adaptnet.topology.coordinates import coordinates
 from adaptnet.topology.records import LinkRecords, as_columns
@@ -41,6 +41,7 @@ class Graph:
     groups: np.ndarray | None = None  # per agent, an index into group_names
     group_names: tuple[str, ...] = ()
     phases: tuple[csr_array, ...] = ()  # if it varies: the links of each round, whose union is `links`
+    weights: tuple[csc_array, ...] = ()  # for each phase, if its family fixes them
     records: LinkRecords | None = None  # if its source says more of the links than their ends
     reading: Reading | None = None  # if it came from a file
 
@@ -120,7 +121,7 @@ class Graph:
         union = sum(phases[1:], phases[0]).sign()
         directed = any(graph.directed for graph in graphs)
         first = graphs[0] if np.array_equal(graphs[0].labels, labels) else cls(union, labels, directed)
-        return replace(first, links=union, directed=directed, phases=phases)
+        return replace(first, links=union, directed=directed, phases=phases, weights=())
 
     @property
     def agents(self) -> int:

@@ -1,6 +1,6 @@
 """What can go wrong on the links of a network, as chances and sizes. The draws are made by the agents."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,15 +61,32 @@ class LinkModel:
     gossip: PerLink = field(default_factory=PerLink)  # the pairs, numbered from 1: one is open in a round
 
     def __bool__(self) -> bool:
-        return bool(self.drop or self.noise_variance or self.delay) or not self.has_theory
+        return bool(self.is_random or self.burst or self.delay or self.events)
 
     @property
-    def has_theory(self) -> bool:
-        """Independent loss, noise and fixed delays have an exact theory. The rest couple links, or rounds."""
-        return (
-            not (self.burst or self.failure or self.bits or self.events or self.gossip)
-            and self.participation is None
-        )
+    def is_shared(self) -> bool:
+        """Whether one draw decides several links, or all the exchanges of a round."""
+        chances = np.r_[
+            self.failure.default,
+            self.failure.values,
+            [] if self.participation is None else self.participation,
+        ]
+        return bool(self.gossip or ((chances > 0) & (chances < 1)).any())
+
+    @property
+    def between_events(self) -> "LinkModel":
+        return replace(self, events=())
+
+    def during(self, round: int, l: np.ndarray, k: np.ndarray, agents: int) -> "LinkModel":
+        """For the links from l to k in one round: its events, and messages that are not yet due, as certainties."""
+        is_closed = self.delay.at(l, k) > round
+        present = np.ones(agents) if self.participation is None else self.participation
+        for event in self.events:
+            if event.start <= round < event.stop:
+                is_closed |= event.cut.at(l, k) > 0
+                present = present * ~event.absent
+        failure = PerLink.of(0, l, k, np.where(is_closed, 1, self.failure.at(l, k)))
+        return replace(self, events=(), failure=failure, participation=present if present.min() < 1 else None)
 
     @property
     def is_random(self) -> bool:
@@ -80,6 +97,10 @@ class LinkModel:
     @property
     def longest_delay(self) -> int:
         return int(max(self.delay.default, self.delay.values.max(initial=0)))
+
+    @property
+    def longest_burst(self) -> float:
+        return float(max(self.burst.default, self.burst.values.max(initial=0)))
 
     def sending(self, l: np.ndarray) -> np.ndarray:
         """The chance that l sends on a given link in a round, outside events."""
@@ -94,7 +115,28 @@ class LinkModel:
     def arrival(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
         """The chance that k hears l in a round, outside events."""
         chance = self.sending(l) * (1 - self.drop.at(l, k)) * (1 - self.failure.at(l, k))
+        if self.gossip:  # a strategy's own matrix may have links that the graph lacks
+            chance = chance * ((self.gossip.at(l, k) > 0) | (l == k))
         return chance if self.participation is None else chance * self.participation[k]
+
+    def lift(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """For any two of these links in one round, the chance that both are open over the product of their chances.
+
+        Losses are drawn apart. A link from an agent to itself is open whenever the agent takes part.
+        """
+        is_link = l != k
+        edge = link_keys(np.minimum(l, k), np.maximum(l, k))
+        both_links = np.outer(is_link, is_link)
+        same_edge = both_links & (edge[:, None] == edge)
+        works = 1 - self.failure.at(l, k)
+        lift = 1 / np.where(same_edge, np.maximum.outer(works, works).clip(1e-150), 1)
+        if self.gossip:
+            lift *= np.where(both_links, same_edge * self.gossip.values.max(), 1)
+        if self.participation is not None:
+            rarity = 1 / self.participation.clip(1e-50)
+            lift *= np.where((k[:, None] == l) | (k[:, None] == k), rarity[k, None], 1)
+            lift *= np.where(is_link[:, None] & ((l[:, None] == l) | (l[:, None] == k)), rarity[l, None], 1)
+        return lift
 
     def mean(self, A: sparse.csc_array) -> sparse.csc_array:
         """The expected weights: what does not arrive is given to the receiver itself."""

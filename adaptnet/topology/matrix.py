@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array, csgraph, issparse
 
 from adaptnet.errors import InputError
+from adaptnet.topology.spectrum import perron, slem
 
 TOLERANCE = 1e-6  # single precision passes
 ROUNDING = 0.02  # what a few weights of two decimals can lose
@@ -16,11 +17,11 @@ def combination_matrix(values: Any, setting: str) -> csc_array:
     """A, from nested lists, a NumPy or sparse array, or the table that `as_plain_data` makes."""
     A = square(values, setting)
     entries = A.tocoo()
-    if (bad := np.flatnonzero(~np.isfinite(entries.data) | (entries.data < 0))).size:
+    if (bad := np.flatnonzero(~np.isfinite(entries.data))).size:
         l = entries.row[bad[0]]
         k = entries.col[bad[0]]
         weight = entries.data[bad[0]]
-        raise InputError(f"{setting}[{l}][{k}] = {weight:g}: a weight must be finite and at least 0.")
+        raise InputError(f"{setting}[{l}][{k}] = {weight:g}: a weight must be finite.")
 
     sums = np.bincount(entries.col, entries.data, minlength=A.shape[0])
     k = abs(sums - 1).argmax()
@@ -52,7 +53,7 @@ def unrounded(A: csc_array) -> tuple[csc_array, float]:
 
 def require_primitive(A: csc_array, setting: str) -> None:
     """Refuse a matrix under which the agents would never agree."""
-    links = A > 0
+    links = A != 0
     parts, part = csgraph.connected_components(links, connection="strong")
     if parts > 1:
         raise InputError(
@@ -64,6 +65,24 @@ def require_primitive(A: csc_array, setting: str) -> None:
         raise InputError(
             f"{setting} is periodic, with period {period}: values circle and never mix. "
             "Give at least one agent a weight on itself, on the diagonal."
+        )
+    if A.min() < 0:
+        _require_convergent(A, setting)
+
+
+def _require_convergent(A: csc_array, setting: str) -> None:
+    """With negative weights, links alone no longer ensure it."""
+    modulus = slem(A)
+    if modulus is None or modulus > 1 - 1e-12:
+        found = "could not be shown to settle" if modulus is None else "do not settle"
+        raise InputError(
+            f"{setting} has negative weights under which repeated combinations {found}. "
+            "Every eigenvalue but one must lie inside the unit circle."
+        )
+    if not (p := perron(A)).min() > 0:
+        raise InputError(
+            f"{setting} has negative weights that give agent {p.argmin()} no positive say in the result. "
+            "Its eigenvector for the eigenvalue one must be positive."
         )
 
 

@@ -5,12 +5,13 @@ n_k counts the agents that k hears, itself included.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csc_array, diags_array
 
 from adaptnet.errors import InputError
-from adaptnet.topology.fastest_mixing import fastest_mixing
+from adaptnet.topology.fastest_mixing import fastest
 from adaptnet.topology.graph import Graph
 
 # Per agent, y_k = 1 / (mu_k^2 tr R_s,k) and theta_k = tr(H^-1 R_s,k), where R_s,k is its gradient noise.
@@ -57,6 +58,7 @@ class Rule:
     weights: Callable[..., np.ndarray]
     allows_directed: bool = False
     needs: str | None = None  # "y" or "theta", of the noise profile
+    is_solved: bool = False  # whether it takes a solver
 
 
 RULES = {
@@ -67,7 +69,8 @@ RULES = {
     "relative-degree": Rule(relative_degree, allows_directed=True),
     "relative-variance": Rule(relative_variance, allows_directed=True, needs="y"),
     "hastings": Rule(hastings, needs="theta"),
-    "fastest-mixing": Rule(fastest_mixing),
+    "fastest-mixing": Rule(partial(fastest, "fastest-mixing"), is_solved=True),
+    "fastest-averaging": Rule(partial(fastest, "fastest-averaging"), is_solved=True),
 }
 
 
@@ -78,7 +81,9 @@ def apply_rule(name: str, graph: Graph, profile: Profile | None = None) -> csc_a
     n = 1 + np.bincount(k, minlength=graph.agents)
     noise = [_noise(name, graph, profile)] if rule.needs else []
     A = complete_columns(graph.agents, l, k, rule.weights(l, k, n, *noise))
-    return A.maximum(0)  # rounding can leave a tiny own weight below zero
+    A.data[(A.data < 0) & (A.data > -1e-9)] = 0  # rounding can leave a tiny own weight below zero
+    A.eliminate_zeros()
+    return A
 
 
 def complete_columns(agents: int, l: np.ndarray, k: np.ndarray, weights: np.ndarray) -> csc_array:

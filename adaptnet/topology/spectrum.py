@@ -24,6 +24,8 @@ def perron(A: csc_array) -> np.ndarray:
     W.sort_indices()
     if np.allclose(W.sum(axis=0), W.sum(axis=1), rtol=1e-15, atol=0):  # doubly stochastic
         p = np.ones(A.shape[0])
+    elif W.min() < 0:
+        p = _factorise(W, pinned=0)
     elif (balanced := _detailed_balance(W)) is not None:
         p = balanced
     elif A.shape[0] <= MOST_DENSE_AGENTS:
@@ -108,6 +110,8 @@ def slem(A: csc_array) -> float | None:
         return 1.0
     if A.shape[0] == 1:
         return 0.0
+    if A.min() < 0:  # then nothing keeps the other eigenvalues inside the unit circle
+        return _dense_slem(A) if A.shape[0] <= MOST_DENSE_AS_LAST_RESORT else _arnoldi_slem(A)
     p = _detailed_balance(csr_array(A - diags_array(A.diagonal())).sorted_indices())
     if p is not None:  # A is similar to a symmetric matrix, whose first eigenvector is sqrt(p)
         value = _symmetric_slem(csr_array((A * A.T).sqrt()), np.sqrt(p / p.sum()))

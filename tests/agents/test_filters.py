@@ -260,3 +260,14 @@ TABLE = np.random.default_rng(0).normal(size=(60, 3))
 def test_what_cannot_run_is_refused_by_name(entry, more, words):
     with pytest.raises(an.InputError, match=words):
         resolve(small(strategies=[dict(name="atc") | entry], **more))
+
+
+def test_adam_has_not_settled_while_its_steps_still_grow():
+    experiment = small(
+        strategies=[an.ATC(update="adam")], cost=dict(dim=3, noise_variance=0), mu=0.03, trials=10
+    )
+    early, late = (
+        strategy_of(run_local(experiment.model_copy(update=dict(rounds=n)))) for n in (1200, "auto")
+    )
+    assert early["msd"]["final"] < 1e-15 and early["verdict"] == "unsettled"
+    assert late["msd"]["measured"] > 1e-8

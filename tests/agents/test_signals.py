@@ -124,3 +124,10 @@ def test_rows_in_order_give_the_error_before_each_update(has_classes, batch, sha
         np.testing.assert_allclose(result.data.prediction_error, [expected, expected], atol=1e-12)
     assert strategy_of(result)["prediction_error"] == pytest.approx(np.mean(expected))
     assert "before an update" in repr(result) and result.plot(metric="prediction_error")
+
+
+def test_an_event_after_the_last_row_does_not_count():
+    data = an.Data(np.random.default_rng(0).normal(size=(300, 3)), order="file")
+    links = dict(events=[dict(start=400, stop=500, absent=[1])])
+    result = run_local(small(cost={}, data=data, links=links, rounds="auto"))
+    assert result.summary["rounds"] == 50 and strategy_of(result)["prediction_error"] > 0

@@ -56,12 +56,17 @@ def test_link_noise_reaches_every_coordinate(cost):
     )
 
 
-@pytest.mark.parametrize("name", ["bursts", "failures", "quantisation", "participation", "events"])
-def test_what_no_theory_covers_is_compared_with_nothing(name):
-    links = dict(quantisation_bits=10) if name == "quantisation" else IMPAIRMENTS[name]
+def test_what_no_theory_covers_is_compared_with_nothing():
+    links = dict(quantisation_bits=10)
     result = run_local(small(links=links, strategies=["atc", "centralized"], rounds="auto", trials=100))
     assert [one["verdict"] for one in result.summary["strategies"].values()] == ["no-theory", "agrees"]
     assert {strategy_of(result)["msd"][theory] for theory in ("first_order", "lyapunov", "exact")} == {None}
+
+
+@pytest.mark.parametrize("name", ["bursts", "failures", "participation", "events"])
+def test_links_that_are_coupled_in_space_or_time_agree_with_their_theory(name):
+    result = run_local(small(links=IMPAIRMENTS[name], rounds="auto", trials=100))
+    assert strategy_of(result)["verdict"] == "agrees"
 
 
 def test_coarse_rounding_holds_each_trial_at_a_level_that_it_leaves_only_slowly():
@@ -150,10 +155,9 @@ def test_a_lone_agent_tracks_a_random_walk_as_the_closed_form_says(h):
     result = run_local(small(cost=cost, mu=mu, strategies=["non-cooperative"], rounds=3000, trials=200))
     factor = 1 - 2 * c * mu + (c * mu) ** 2 * (M + c)  # the walk's step comes before the update
     msd = strategy_of(result)["msd"]
-    assert msd["measured"] == pytest.approx(
-        (factor * M * q + (c * mu) ** 2 * M * s) / (1 - factor), abs=3.3 * msd["stderr"]
-    )
-    assert strategy_of(result)["verdict"] == "no-theory"
+    closed_form = (factor * M * q + (c * mu) ** 2 * M * s) / (1 - factor)
+    assert msd["measured"] == pytest.approx(closed_form, abs=3.3 * msd["stderr"])
+    assert msd["exact"] == pytest.approx(closed_form, rel=1e-8)
 
 
 def test_a_jump_comes_at_its_round_and_auto_waits_for_it():

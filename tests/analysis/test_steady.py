@@ -70,7 +70,7 @@ def test_a_broken_invariant_that_keeps_growing_gets_no_steady_state(name, trials
 )
 def test_after_a_disturbance_it_settles_where_an_undisturbed_run_does(changes):
     strategy = strategy_of(run_local(on_ring(**changes)))
-    assert strategy["verdict"] == "no-theory"
+    assert strategy["verdict"] == ("no-theory" if "theory" in changes else "agrees")
     assert_settles_at(strategy, strategy_of(an.predict(on_ring()))["msd"]["exact"])
 
 

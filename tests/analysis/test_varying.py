@@ -63,7 +63,7 @@ def test_gossip_averages_one_uniformly_random_pair():
     )
     np.testing.assert_allclose(moved[:, 1:].mean(0), 1 / 4, atol=4 * np.sqrt(3 / 16 / trials))
     assert strategy_of(result)["messages"] == 2
-    assert strategy_of(run_local(small(network=network, rounds="auto", trials=50)))["verdict"] == "no-theory"
+    assert strategy_of(run_local(small(network=network, rounds="auto", trials=50)))["verdict"] == "agrees"
 
 
 def test_each_group_has_its_model_and_its_msd(tmp_path):

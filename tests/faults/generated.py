@@ -11,6 +11,7 @@ import traceback
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +19,7 @@ import numpy as np
 
 import adaptnet as an
 from adaptnet.experiment.problem import resolve
+from adaptnet.experiment.settings.sweep import given
 
 LONGER = 6
 MOST_DISAGREEING = 0.005
@@ -211,7 +213,20 @@ def draw(seed):
             resolve(experiment)
         except an.InputError:
             continue
-        return experiment
+        return with_later_features(experiment, rng)
+
+
+def with_later_features(experiment, rng):
+    base = dict(
+        graph="base",
+        agents=experiment.network.agents,
+        degree=rng.choice([1, 2]),
+        groups=experiment.network.groups,
+    )
+    changes = some_of(rng, [(0.2, dict(target_db=-20)), (0.05, dict(network=base))])
+    with suppress(an.InputError):
+        return resolve(an.Experiment(**given(experiment) | changes)).experiment
+    return experiment
 
 
 def decibels(curve, last_share):

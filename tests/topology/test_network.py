@@ -90,7 +90,7 @@ def test_weights(network, expected):
         (dict(matrix=[[1, 0], [1]]), "N rows of N real numbers"),
         (dict(matrix=[[1j]]), "N rows of N real numbers"),
         (dict(matrix=[[1, 1]]), "1 x 2"),
-        (dict(matrix=[[1.5, 0], [-0.5, 1]]), r"\[1\]\[0\] = -0.5"),
+        (dict(matrix=[[1.5, 0], [-0.5, 1]]), "reducible"),
         (dict(matrix=[[np.nan]]), "= nan"),
         (dict(matrix=np.transpose(TWO)), "rows sum to one.*Transpose"),
         (dict(matrix=[[0.333] * 3] * 3), "sums to 0.999, not 1.*rounded"),

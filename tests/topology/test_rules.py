@@ -71,13 +71,14 @@ def test_fastest_mixing_gives_the_published_values(graph, published):
     assert slem(weights(graph, "fastest-mixing")) == pytest.approx(published, abs=1e-6)
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "one-peer-exponential"])
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name not in ("one-peer-exponential", "base")])
 @pytest.mark.parametrize("agents", [1, 2, 8])
 def test_every_rule_suits_every_family(family, agents):
     for rule in [*RULES, "gossip"]:
         graph, A, *_ = Network(family, agents=agents, rule=rule).build(0)
         A = A.toarray()
-        assert A.min() >= 0 and (graph.links.toarray() + np.eye(agents) >= A - 1e-15).all()
+        assert A.min() >= 0 or rule == "fastest-averaging"
+        assert not A[graph.links.toarray() + np.eye(agents) == 0].any()
         np.testing.assert_allclose(A.sum(axis=0), 1, rtol=1e-14)
         assert agents == 1 or slem(A) < 0.999
 

@@ -29,6 +29,9 @@ class AdaptiveATC(Strategy):
         )
         self.nu = nu
 
+    def hidden_rounds(self) -> float:
+        return 10 / self.nu  # until e has forgotten its start
+
     def weights(self, A: Matrix) -> dict[str, Matrix]:
         return {"A": linked(A) / linked(A).sum(axis=0)}
 

@@ -108,6 +108,10 @@ class Strategy:
         if settings:
             vars(self)[SETTINGS] = settings
 
+    def hidden_rounds(self) -> float:
+        """For how long its state may still change without the errors showing it. A shorter run is unsettled."""
+        return 0
+
     @property
     def name(self) -> str:
         """The strategy's label in the results."""

@@ -23,6 +23,10 @@ class Update:
     needs_error: ClassVar[bool] = False  # whether it works from e, in place of the cost's own gradient
     most_parameters: ClassVar[float] = np.inf
 
+    def hidden_rounds(self) -> float:
+        """As for a Strategy."""
+        return 0
+
     def init(self, w: Array) -> State:
         return {}
 
@@ -155,6 +159,10 @@ class Adam(Update):
     beta1: Memory = 0.9
     beta2: Memory = 0.999
     eps: Positive = 1e-8
+
+    def hidden_rounds(self) -> float:
+        """The steps grow as v forgets the first, large gradients, and may then leave the minimiser again."""
+        return 10 / (1 - self.beta2)
 
     def init(self, w: Array) -> State:
         zero = 0 * w.real

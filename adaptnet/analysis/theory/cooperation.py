@@ -8,8 +8,8 @@ from adaptnet.agents.strategies.book import NonCooperative
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.tracer import trace_of
 from adaptnet.analysis.reference import Reference, References
+from adaptnet.analysis.theory.predicting import predict_strategy
 from adaptnet.analysis.theory.prediction import Prediction
-from adaptnet.analysis.theory.routes import predict_strategy
 from adaptnet.experiment.problem import Problem
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from adaptnet.agents.costs.modes import Modes
 from adaptnet.agents.tracing.linearity import nonlinearity, tells_arrival
+from adaptnet.agents.tracing.tracer import trace_of
 from adaptnet.analysis.theory.linearising import treats_entries_alike
 from adaptnet.budget import spend_on
 from adaptnet.errors import NoTheory
@@ -21,16 +22,8 @@ def require_curvature(modes: Modes) -> None:
 
 
 def require_covered(problem: Problem, label: str) -> None:
-    if broken := problem.broken_invariant(label):
-        raise NoTheory(broken, COMPARE + "use perfect links and no combiner.")
-    if not problem.links_of(label).has_theory:
-        note = "No theory covers gossip, bursts, link failures, quantisation, absent agents or events."
-        raise NoTheory(note, COMPARE + "run without those.")
-    if problem.setups[label].decay:
-        note = "With a decaying step size there is no steady state to predict."
-        raise NoTheory(note, "Read the curve, or remove mu_decay.")
-    if problem.cost.motion:
-        raise NoTheory("No theory covers a model that moves.", COMPARE + "remove cost.drift and cost.jump.")
+    if problem.links_of(label).bits:
+        raise NoTheory("No theory covers quantisation.", COMPARE + "run without it.")
     if fault := _fault_of_step(problem, label):
         raise NoTheory(
             f"No theory covers a step that {fault}.", COMPARE + 'add a linear strategy, such as "atc".'
@@ -39,9 +32,11 @@ def require_covered(problem: Problem, label: str) -> None:
 
 def _fault_of_step(problem: Problem, label: str) -> str | None:
     trace = problem.traces[label]
+    if problem.setups[label].decay:  # that change with the round is covered
+        trace = trace_of(problem.recursions[label], problem.agents, problem.cost.dim, problem.cost.dtype)
     if fault := nonlinearity(trace):
         return fault
-    may_see_losses = any(map(tells_arrival, trace.nodes)) and problem.links_of(label).drop
+    may_see_losses = any(map(tells_arrival, trace.nodes)) and problem.links_of(label)
     if may_see_losses:
         return "looks at which messages were lost"
     if not treats_entries_alike(problem.recursions[label], problem.cost.dim, problem.cost.dtype):

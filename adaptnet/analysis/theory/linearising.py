@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,14 +22,34 @@ class LinkNoise(NamedTuple):
     It grows with the second moment of (message - own value) on each link.
     """
 
-    variance: np.ndarray  # sum_l a_lk^2 (1 - f_lk) t_lk, for loss f and noise t
-    losses: sparse.csr_array  # [site, link]: a_lk^2 f_lk (1 - f_lk)
+    variance: np.ndarray  # sum_l a_lk^2 c_lk t_lk, for the chance c that a link is open, and its noise t
+    losses: sparse.csr_array  # [site, link]: a_lk^2 c_lk (1 - c_lk)
+    into: sparse.csr_array  # [site, link]: a_lk
+    senders: np.ndarray
+    receivers: np.ndarray
+    chances: np.ndarray
+
+    @classmethod
+    def of(
+        cls, into: sparse.csr_array, l: np.ndarray, k: np.ndarray, chances: np.ndarray, noise: Any = 0
+    ) -> Self:
+        return cls(
+            into**2 @ (chances * noise), (into**2 * (chances * (1 - chances))).tocsr(), into, l, k, chances
+        )
+
+    @classmethod
+    def plain(cls, variance: np.ndarray, watched: int) -> Self:
+        """Noise of a fixed size, whatever the port sees."""
+        nobody = np.zeros(watched, int)
+        unlinked = cls.of(sparse.csr_array((len(variance), watched)), nobody, nobody, np.zeros(watched))
+        return unlinked._replace(variance=variance)
 
 
 class LinearisingAgent(NetworkAgent):
     """The `agent` that a step sees while it is analysed. Modes lie side by side on the dim axis.
 
-    Noise enters at ports: each new sample of data, and each exchange over imperfect links. At port j the
+    Noise enters at ports: each new sample of data, each exchange over imperfect links, and each entry of the state
+    that an absent agent holds. At port j the
     agent adds `inputs[j]`, and notes in `seen` the values on which the size of that noise depends.
     """
 
@@ -89,7 +109,7 @@ class LinearisingAgent(NetworkAgent):
         """What the imperfect links from l to k add to their receivers' own values, summed by `into` [site, link]."""
         links = self.links
         assert links
-        drop = links.drop.at(l, k)
+        chances = links.arrival(l, k) * (l != k)
         delay = links.delay.at(l, k).astype(int)
         names = [
             f"exchange {len(self.ports)}, {ago} rounds ago" for ago in range(1, delay.max(initial=0) + 1)
@@ -97,10 +117,24 @@ class LinearisingAgent(NetworkAgent):
         past = [x, *(self.sent.get(name, 0 * x) for name in names)]
         self.sending |= dict(zip(names, past))
         gaps = np.array(past)[delay, l] - x[k]  # what a lost message takes from its receiver
-        noise = into**2 @ ((1 - drop) * links.noise_variance.at(l, k))
-        port = self._open_port(LinkNoise(noise, (into**2 * (drop * (1 - drop))).tocsr()), gaps)
-        mean = (into * (1 - drop)) @ gaps.reshape(len(k), x[0].size)
+        port = self._open_port(LinkNoise.of(into, l, k, chances, links.noise_variance.at(l, k)), gaps)
+        mean = (into * chances) @ gaps.reshape(len(k), x[0].size)
         return mean.reshape(-1, *x.shape[1:]) + self.inputs.get(port, 0)
+
+    def held(self, after: np.ndarray, change_alone: np.ndarray) -> np.ndarray:
+        """An absent agent hears nobody, and then does not even make the change that it would make alone."""
+        assert self.links and self.links.participation is not None
+        present = self.links.participation
+        k = np.arange(len(present))
+        port = self._open_port(
+            LinkNoise.of(sparse.eye_array(len(k), format="csr"), k, k, present), change_alone
+        )
+        return after - (1 - present)[:, None, None] * change_alone + self.inputs.get(port, 0)
+
+    def also_watch(self, alone: "LinearisingAgent") -> None:
+        """Each gradient also sees the point that it has in that run of the step."""
+        for port in self.samples.values():
+            self.seen[port] = np.concatenate([self.seen[port], alone.seen[port]])
 
     def _open_port(self, noise: LinkNoise | None, seen: np.ndarray) -> int:
         self.ports.append(noise)

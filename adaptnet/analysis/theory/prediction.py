@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes
+from adaptnet.analysis.theory.dense.course import Course
 from adaptnet.analysis.theory.dense.moments import Moments
 from adaptnet.analysis.theory.estimate import Estimate
 
@@ -33,6 +34,7 @@ class Prediction:
     squared_bias: np.ndarray | None = None
     to_own: np.ndarray | None = None  # what each agent's MSD gains when taken from its own minimiser
     rate: float | None = None  # eq. 11.47
+    exact_rate: float | None = None
     radius: float | None = None  # of B
     stable_in_mean: bool | None = None
     stable: bool | None = None  # in the mean square
@@ -41,13 +43,19 @@ class Prediction:
     transients: tuple[Transient, ...] = ()  # without a steady state to predict, they are first order's guess
     route: str | None = None
     modes: Modes | None = None
-    moments: Moments | None = None  # if they give an exact learning curve
+    moments: Moments | None = None  # if they are exact, and quick enough to give the rate
+    course: Moments | Course | None = None  # what gives an exact learning curve
     work: float = 0  # of solving it again on its dense route, as modes x (size of B)^3
 
     @property
     def best(self) -> Estimate | None:
         """What a measurement is judged against. First order never is: it can be tens of dB off."""
         return self.exact or self.lyapunov
+
+    @property
+    def is_only_a_curve(self) -> bool:
+        """Whether it follows the rounds, and knows no steady state."""
+        return bool(self.course and not self.best)
 
     @property
     def rounds_to_settle(self) -> int | None:

@@ -1,27 +1,23 @@
-"""Predicts one strategy, by the fastest route that the problem's structure allows."""
+"""Solves for a steady state, by the fastest route that the problem's structure allows."""
 
-import copy
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes, outer, trace
-from adaptnet.agents.made_up_agent import MadeUpAgent
 from adaptnet.analysis.reference import Reference
-from adaptnet.analysis.theory.coverage import COMPARE, overshooting_rows, require_covered, require_curvature
 from adaptnet.analysis.theory.dense.moments import Moments
 from adaptnet.analysis.theory.dense.route import (
-    NoSteadyState,
+    QUICK_WORK,
     finest_moments,
     linear_system,
     phases_of,
     work_of,
 )
 from adaptnet.analysis.theory.dense.system import System
-from adaptnet.analysis.theory.estimate import first_order
-from adaptnet.analysis.theory.prediction import Prediction, Transient
+from adaptnet.analysis.theory.prediction import Prediction
+from adaptnet.analysis.theory.sampled.paths import sampled_paths
 from adaptnet.analysis.theory.sampled.probes import Probed, probed
 from adaptnet.budget import THOROUGH
 from adaptnet.errors import NoTheory
@@ -29,100 +25,53 @@ from adaptnet.experiment.problem import Problem
 
 CURVE_WORK = 1e8  # up to which the exact curve takes a second or two
 EDGE = 1 - 1e-13  # a spectral radius above this cannot be told from 1
-ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
 LOWER_MU = "Lower mu."
 
 
-def predict_strategy(
-    problem: Problem, label: str, reference: Reference, own: np.ndarray | None = None, thorough: bool = False
-) -> Prediction:
-    """`own` are the agents' own minimisers, if they differ. `thorough` spends more on a theory that is sampled.
+class Solved(NamedTuple):
+    prediction: Prediction
+    bias: np.ndarray | None = None  # the mean error, if it is stable
+    decay: float = 1.0  # the transient's factor per round
 
-    Raises NoTheory if nothing at all can be said.
-    """
-    assert reference.point is not None
-    modes = problem.cost.modes(problem.agents, reference.weights, reference.point)
-    require_curvature(modes)
-    q = problem.mu * reference.p if reference.q is None else reference.q
-    approximation, rate = first_order(modes, q, alone=reference.kind == "own")
-    start = own_start(problem, label)
-    initial = float(np.mean(np.sum(abs(reference.point - start - problem.initial) ** 2, axis=1)))
-    if problem.cost.motion:
-        initial += float(np.sum(abs(problem.cost.motion.jump) ** 2))
-    decay = rate ** (1 / (1 + problem.links_of(label).longest_delay)) if 0 < rate < 1 else 0.9
-    # First order knows nothing of an update that sets its own pace.
-    is_paced = problem.recursions[label].updates and reference.q is None
-    guess = () if is_paced else transients(initial, approximation.msd.mean(), decay)
-    prediction = Prediction(modes=modes, transients=guess)
-    try:
-        require_covered(problem, label)
-        gradients = len(problem.schedules[label].calls) - len(problem.exchanges(label))
-        is_plain = not problem.links_of(label) and len(phases_of(problem, label)) == 1 and gradients == 1
-        if is_plain and reference.q is not None:
-            prediction = replace(prediction, first_order=approximation, rate=rate if 0 < rate < 1 else None)
-        if system := linear_system(problem, label, modes, reference.p):
-            prediction, bias, decay = with_moments(prediction, system, modes)
-        elif is_plain:
-            prediction, bias, decay = with_probes(
-                prediction, probed(problem, label, modes, reference.p, q, thorough)
-            )
-        else:
-            raise NoTheory(
-                "The network is too large for the theory of this setting.", COMPARE + "use fewer agents."
-            )
-        if (
-            reference.q is None
-            and not (problem.cost.shares_minimiser or prediction.exact)
-            and prediction.lyapunov
-        ):
-            note = "Its limit is unknown, and the theory of this cost holds only near the limit."
-            prediction = Prediction(modes=modes, transients=prediction.transients)
-            raise NoTheory(note, COMPARE + "state the strategy's influence.")
-    except NoSteadyState:
-        note = "Noise reaches a quantity that the step should conserve."
-        return unstable(Prediction(modes=modes), note, "Check the step, or use perfect links.")
-    except NoTheory as reason:
-        return replace(prediction, note=reason.note, advice=reason.advice)
-    if prediction.stable is False:
-        return replace(prediction, note=f"{prediction.note}{overshooting_rows(problem)}")
-    assert bias is not None and prediction.squared_bias is not None
-    level = (prediction.best or approximation).msd.mean()
-    # B holds neither a start of the strategy's own, nor the rounds before a late link's first message, nor the
-    # round in which a fusion centre brings different starts together.
-    is_merged = len(problem.initial) > 1 and problem.strategies[label].relays
-    has_curve = not (start.any() or problem.links_of(label).delay or is_merged)
-    return replace(
-        prediction,
-        note=" ".join(filter(None, [prediction.note, problem.cost.assumption])) or None,
-        to_own=None if own is None else to_own(modes, bias, own),
-        transients=transients(initial, level, decay, prediction.squared_bias.mean()),
-        moments=prediction.moments if has_curve else None,
+
+def solved(
+    prediction: Prediction,
+    problem: Problem,
+    label: str,
+    reference: Reference,
+    q: np.ndarray,
+    decay: float,
+    thorough: bool,
+) -> Solved:
+    """By the first route that serves."""
+    modes = prediction.modes
+    assert modes
+    if system := linear_system(problem, label, modes, reference.p):
+        return with_moments(prediction, system, modes, thorough)
+    if not problem.cost.motion and is_plain(problem, label):
+        return with_probes(prediction, probed(problem, label, modes, reference.p, q, thorough))
+    # What a step conserves has modes that are slower than any path is long.
+    may_sample = not (problem.cost.motion or problem.strategies[label].invariant)
+    if may_sample and (found := sampled_paths(problem, label, modes, decay, thorough)):
+        note = (
+            "No exact theory covers this setting at this size: the value is sampled, and stability is open."
+        )
+        squared_bias = trace(outer(found.bias, found.bias))
+        prediction = replace(
+            prediction, route="paths", lyapunov=found.performance, squared_bias=squared_bias, note=note
+        )
+        return Solved(prediction, found.bias, decay)
+    raise NoTheory(
+        "No exact theory covers this setting at this size, and sampling found no steady state.", THOROUGH
     )
 
 
-def own_start(problem: Problem, label: str) -> np.ndarray:
-    """What the strategy makes of a first iterate of zero, as (1, dim)."""
-    agent = MadeUpAgent(range(1), range(1), problem.cost.dim, problem.cost.dtype)
-    return copy.deepcopy(problem.strategies[label]).init(agent, agent.zeros())["w"][..., 0]
-
-
-def transients(
-    initial: float, level: float, decay: float, squared_bias: float = 0.0
-) -> tuple[Transient, ...]:
-    """From the MSD at the start and in the end, and the factor by which their gap shrinks at its slowest."""
-    level = max(float(level), ROUNDING * initial, 1e-300)
-    decay = min(max(decay, 0.5), 1 - 1e-15)
-    # A mean error that is still decaying adds to the bias, and their cross term decays half as fast.
-    cross = 2 * math.sqrt(squared_bias * (initial + squared_bias))
-    return Transient(max(initial / level, 1), decay), Transient(
-        cross / level, min(math.sqrt(decay), 1 - 1e-15)
-    )
-
-
-def to_own(modes: Modes, bias: np.ndarray, own: np.ndarray) -> np.ndarray:
-    assert modes.basis
-    gap = modes.basis.into(own) - modes.target
-    return trace(outer(gap - 2 * bias, gap))
+def is_plain(problem: Problem, label: str) -> bool:
+    """Whether it is the book's case, once any events and jumps are over."""
+    gradients = len(problem.schedules[label].calls) - len(problem.exchanges(label))
+    drifts = problem.cost.motion and problem.cost.motion.variance
+    is_fixed = not problem.links_of(label).between_events and len(phases_of(problem, label)) == 1
+    return is_fixed and gradients == 1 and not drifts
 
 
 def unstable(prediction: Prediction, note: str, advice: str = LOWER_MU) -> Prediction:
@@ -132,13 +81,7 @@ def unstable(prediction: Prediction, note: str, advice: str = LOWER_MU) -> Predi
     return replace(nothing, stable=False, unbounded=is_quadratic, note=note, advice=advice)
 
 
-class Solved(NamedTuple):
-    prediction: Prediction
-    bias: np.ndarray | None = None  # the mean error, if it is stable
-    decay: float = 1.0  # the transient's factor per round
-
-
-def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved:
+def with_moments(prediction: Prediction, system: System, modes: Modes, thorough: bool) -> Solved:
     radius = system.B.radius
     prediction = replace(
         prediction,
@@ -165,7 +108,8 @@ def with_moments(prediction: Prediction, system: System, modes: Modes) -> Solved
         lyapunov=lyapunov.performance,
         exact=finest.performance if finest.is_exact else None,
         disagreement=finest.disagreement,
-        moments=finest if has_curve else None,
+        moments=finest if finest.is_exact and (thorough or prediction.work <= QUICK_WORK) else None,
+        course=finest if has_curve else None,
     )
     if finest.is_exact and not prediction.exact:
         note = "It is so near the edge of stability that its steady state is out of reach."

@@ -1,19 +1,16 @@
 """How far the step sizes can be raised before a strategy turns unstable."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
 
-from adaptnet.analysis.theory.dense.route import NoSteadyState, finest_moments, linear_system
+from adaptnet.analysis.theory.dense.roots import crossing
+from adaptnet.analysis.theory.dense.route import QUICK_WORK, NoSteadyState, finest_moments, linear_system
 from adaptnet.analysis.theory.dense.system import System
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.experiment.problem import Problem
-
-QUICK_WORK = 3e7  # modes x (size of B)^3 up to which the search takes well under a second
-PRECISION = 1e-4
 
 
 def with_limits(
@@ -54,37 +51,3 @@ def with_limits(
         note = f"{prediction.note} It is stable in the {sense} up to mu = {safe // unit * unit:.2g}."
         return replace(prediction, note=note, advice="Lower mu to well below that.")
     return prediction
-
-
-def crossing(level: Callable[[float], float], guess: float) -> float | None:
-    """Where `level` rises through one, by false position with the Illinois rule.
-
-    It ends on the stable side. SciPy's `brentq` saves a tenth of the evaluations, but takes longer to import.
-    """
-    low = high = guess
-    for _ in range(40):
-        if level(high) < 1:
-            low = high
-            high = 2 * high
-        elif not level(low) < 1:
-            low, high = low / 2, low
-        else:
-            break
-    else:
-        return None
-    below = level(low) - 1
-    above = level(high) - 1
-    last_moved = None
-    while high - low > PRECISION * low:
-        share = np.clip(below / (below - above), 1e-3, 1 - 1e-3) if np.isfinite(above) else 0.5
-        middle = low + share * (high - low)
-        gap = level(middle) - 1
-        if gap < 0:
-            low, below = middle, gap
-            above /= 2 if last_moved == "low" else 1
-            last_moved = "low"
-        else:
-            high, above = middle, gap
-            below /= 2 if last_moved == "high" else 1
-            last_moved = "high"
-    return None if np.isnan(above) else float(low)

@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 from scipy.special import stdtrit
 
 from adaptnet.display.figures.style import PALETTE, decibels, literal
-from adaptnet.experiment.summary import Curve, Summary
+from adaptnet.experiment.summary import Curve, Summary, is_measured
 
 LEVELS: dict[str, Any] = {"lyapunov": "--", "first_order": ":", "predicted": "--"}
 NAMES = {
@@ -49,24 +49,26 @@ WIDEST_LINEAR = 10  # the ratio between the curves' lengths beyond which the axi
 def learning_curves(
     data: xr.Dataset, summary: Summary, ax: Axes, metric: Curve = "msd", against: str = "round"
 ) -> None:
-    """Each strategy's measured curve for the network, under the theory's curves and levels."""
+    """Each strategy's measured curve for the network, under the theory's. A prediction has only the exact one."""
     if metric == "prediction_error":  # each round has only a row or so for each agent
         window = max(1, data.sizes["round"] // SMOOTHING)
         data = data.assign(prediction_error=data[metric].rolling(round=window, min_periods=1).mean())
-    rounds = data[metric].dims[1]
+    drawn = metric if is_measured(summary) else f"{metric}_exact"
+    rounds = data[drawn].dims[1]
     shown = data.isel({rounds: slice(None, None, -(-data.sizes[rounds] // MOST_POINTS))})
     variable, xlabel = ABSCISSAS[against]
-    ceiling = np.nan_to_num(np.fmax.reduce(decibels(data[metric][:, 0])), neginf=0, posinf=0) + 40
+    ceiling = np.nan_to_num(np.fmax.reduce(decibels(data[drawn][:, 0])), neginf=0, posinf=0) + 40
     handles, ends = [], []
     theories: dict[str, Line2D | Patch] = {}
     widths = np.linspace(3, 1.2, len(summary["strategies"]) + 1)[1:]  # curves often coincide
     for (label, strategy), colour, width in zip(summary["strategies"].items(), cycle(PALETTE), widths):
         one = shown.sel(strategy=label)
         x = data.sel(strategy=label)[variable].sel(round=one[rounds].values).values
-        curve = decibels(one[metric])
-        if strategy["verdict"] == "diverged":  # it would flatten the others
+        curve = decibels(one[drawn])
+        verdict = strategy.get("verdict", "no curve" if np.isnan(curve).all() else None)
+        if verdict == "diverged":  # it would flatten the others
             curve[~(curve < ceiling)] = np.nan
-        remark = f" ({strategy['verdict']})" if strategy["verdict"] in ("diverged", "unsettled") else ""
+        remark = f" ({verdict})" if verdict in ("diverged", "unsettled", "no curve") else ""
         if not x.any():
             remark += f" (no {against})"
         ends.append(float(x[-1]))
@@ -76,14 +78,17 @@ def learning_curves(
             theories["band"] = Patch(
                 color="0.3", alpha=0.25, linewidth=0, label=f"{CONFIDENCE:.0%} confidence"
             )
-        if (exact := one.get(f"{metric}_exact")) is not None and exact.notnull().any():
-            ax.plot(x, decibels(exact), color="black", linewidth=0.6, zorder=3)
+        exact = one.get(f"{metric}_exact")
+        if drawn == metric and exact is not None and exact.notnull().any():
+            ax.plot(x, np.minimum(decibels(exact), ceiling), color="black", linewidth=0.6, zorder=3)
             theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="exact")
         levels: Any = None if strategy["stable"] is False else strategy[metric]
         for theory, style in LEVELS.items():
             if theory in NAMES[metric] and levels and (level := levels[theory]):
                 ax.axhline(float(decibels(level)), color=colour, linestyle=style, linewidth=1)
                 theories[theory] = Line2D([], [], color="0.3", linestyle=style, label=NAMES[metric][theory])
+    if metric == "msd" and (target := summary.get("target_db")) is not None:
+        theories["target"] = ax.axhline(target, color="black", linestyle="-.", linewidth=0.8, label="target")
     ax.set(xlabel=xlabel, ylabel=NAMES[metric]["axis"])
     if is_wide := max(ends) > WIDEST_LINEAR * min(filter(None, ends), default=np.inf):
         ax.set_xscale("log", nonpositive="mask")

@@ -14,10 +14,16 @@ MOST_ARROWS = 200
 MOST_SHOWN = 30_000  # agents, and links: more would take longer to draw and show no more
 
 
-def draw_network(graph: Graph, ax: Axes, values: np.ndarray | None = None, label: str | None = None) -> None:
+def draw_network(
+    graph: Graph,
+    ax: Axes,
+    values: np.ndarray | None = None,
+    label: str | None = None,
+    new_links: np.ndarray | None = None,
+) -> None:
     """Agents and links. `values`, one per agent, colour the agents, on a scale that is named `label`.
 
-    Without values, the colours are those of the groups.
+    Without values, the colours are those of the groups. `new_links` are pairs of positions to mark.
     """
     places = layout(graph)
     is_small = graph.agents <= MOST_NAMED
@@ -32,6 +38,11 @@ def draw_network(graph: Graph, ax: Axes, values: np.ndarray | None = None, label
     else:
         width = 0.6 if len(links) < 1000 else 0.25
         ax.add_collection(LineCollection(list(links), colors="0.7", linewidths=width, zorder=1))
+    if new_links is not None and len(new_links):
+        marked = LineCollection(
+            list(places[new_links]), colors=PALETTE[4], linewidths=2, zorder=1.5, label="new link"
+        )
+        ax.legend(handles=[ax.add_collection(marked)], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
     size = np.clip(5000 / len(shown), 4, 260)
     colours = _group_colours(graph, shown) if values is None else np.asarray(values)[shown]

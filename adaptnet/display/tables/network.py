@@ -30,6 +30,8 @@ def network_facts(summary: dict[str, Any]) -> dict[str, str]:
     }
     if summary["slem"] is not None:
         lines["spectral gap"] = f"{summary['spectral_gap']:.4g} (SLEM {summary['slem']:.10g})"
+    if neighbours := summary["effective_neighbours"]:
+        lines["neighbours"] = f"{neighbours:.4g} effective, with the agent itself"
     if (p := summary["perron"]) is None:
         lines["Perron vector"] = (
             f"none: the network is not {'strongly ' if summary['directed'] else ''}connected. "

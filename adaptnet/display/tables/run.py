@@ -1,6 +1,7 @@
 """The summary as a table in dB."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Group
@@ -62,7 +63,30 @@ def level_tables(summary: Summary) -> list[Table | Text]:
     """The steady states and, wherever it matters, the points that they are measured from."""
     metrics = [metric for metric in TITLES if all(one.get(metric) for one in summary["strategies"].values())]
     first, *others = (metric_table(summary, metric) for metric in metrics)
-    return [first, *reference_lines([summary]), *others, *disagreement_tables(summary)]
+    return [
+        first,
+        *reference_lines([summary]),
+        *target_tables(summary),
+        *others,
+        *disagreement_tables(summary),
+    ]
+
+
+def target_tables(summary: Summary) -> list[Table]:
+    """None, without a target."""
+    if (target := summary.get("target_db")) is None:
+        return []
+    forms = {"rounds": ",.0f", **({"seconds": ".4g"} if has_clock(summary) else {}), "bytes": ".3g"}
+    kinds = "measured / predicted" if is_measured(summary) else "predicted"
+    table = compact_table(f"To {target:g} dB, {kinds}", ["mu", *forms])
+    for label, one in summary["strategies"].items():
+        found: Any = one
+        cells = (
+            " / ".join(formatted(x, form) for x in found[f"{unit}_to_target"].values())
+            for unit, form in forms.items()
+        )
+        table.add_row(Text(label), f"{one['mu']:.3g}", *cells)
+    return [table]
 
 
 def disagreement_tables(summary: Summary) -> list[Table]:
@@ -116,10 +140,13 @@ def remarks(strategy: StrategySummary) -> list[str]:
 
 
 def rate_table(summary: Summary) -> Table:
-    headings = ["(11.47)", "radius of B", "max mu: mean", "mean square"]
+    headings = ["exact", "(11.47)", "radius of B", "max mu: mean", "mean square"]
+    kinds = ["measured", "exact", "first_order", "spectral_radius"]
     table = compact_table("Rate", ["measured", *headings] if is_measured(summary) else headings)
     for label, strategy in summary["strategies"].items():
-        rates = (formatted(rate, ".5f") for rate in strategy["rate"].values())
+        rates = (
+            formatted(rate, ".5f") for rate in map(strategy["rate"].get, kinds[not is_measured(summary) :])
+        )
         limits = (formatted(mu, ".3g") for mu in strategy["largest_stable_mu"].values())
         table.add_row(Text(label), *rates, *limits)
     return table

@@ -16,7 +16,7 @@ from adaptnet.experiment.settings.network.section import SOURCES, Network
 from adaptnet.experiment.settings.per_strategy import MuDecay
 from adaptnet.experiment.settings.strategies import describe, make_strategy
 from adaptnet.experiment.settings.sweep import assign, checked_sweep
-from adaptnet.io.values import Checked, Flag, PositivePerAgent, Whole, as_whole, checked_initial
+from adaptnet.io.values import Checked, Flag, StepSize, Whole, as_whole, checked_initial
 
 MOST_ROUNDS = 10**8
 
@@ -35,13 +35,14 @@ class Experiment(Settings):
     links: Links = Field(default_factory=Links)
     clock: Clock | None = None
     strategies: list[Strategy] = Field([ATC()], min_length=1)
-    mu: PositivePerAgent = 0.01
+    mu: StepSize = 0.01
     mu_decay: MuDecay | None = None
     initial: Annotated[Any, Checked(checked_initial)] = 0.0
     trials: Whole = Field(100, ge=1, le=10**6)
     rounds: Any = "auto"
     seed: Whole = Field(0, ge=0, lt=2**63)
     theory: Flag = True
+    target_db: float | None = Field(None, gt=-3000, lt=3000)
     sweep: Annotated[dict[str, list[Any]], Checked(checked_sweep)] = Field(default={}, exclude=True)
 
     @model_validator(mode="before")

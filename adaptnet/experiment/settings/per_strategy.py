@@ -13,7 +13,7 @@ from adaptnet.agents.strategies.updates import UPDATES
 from adaptnet.errors import InputError, choices
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.network.section import known_rule
-from adaptnet.io.values import PositivePerAgent
+from adaptnet.io.values import StepSize
 
 KINDS: dict[str, dict[str, Any]] = {"update": UPDATES, "combiner": COMBINERS}
 
@@ -33,7 +33,7 @@ class PerStrategy(Settings):
     section: ClassVar[str] = "strategies"
 
     label: Annotated[str, Field(pattern=r"\S", max_length=200)] | None = None
-    mu: PositivePerAgent | None = None
+    mu: StepSize | None = None
     mu_decay: MuDecay | None = None
     rule: str | None = None
     update: Any = None  # a name, a table of a name and options, or a list of those

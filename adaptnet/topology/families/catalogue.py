@@ -8,6 +8,7 @@ import numpy as np
 
 from adaptnet.errors import InputError, suggest
 from adaptnet.topology.families import random_graphs, shapes
+from adaptnet.topology.families.base_graph import base_graph
 from adaptnet.topology.graph import Graph
 
 MOST_AGENTS = 10_000_000
@@ -33,6 +34,7 @@ FAMILIES = {
     "barbell": Family(shapes.barbell, ("bridge",)),
     "exponential": Family(shapes.exponential, ("directed",)),
     "one-peer-exponential": Family(shapes.one_peer_exponential, ("directed",)),
+    "base": Family(base_graph, ("degree",)),
     "random-regular": Family(random_graphs.random_regular, ("degree",), density="degree"),
     "erdos-renyi": Family(random_graphs.erdos_renyi, ("probability", "directed"), density="probability"),
     "geometric": Family(random_graphs.geometric, ("radius",), density="radius"),
@@ -43,6 +45,7 @@ FAMILIES = {
 
 ALIASES = {
     "barabasi-albert": "scale-free",
+    "base-k": "base",
     "binary-tree": "tree",
     "cycle": "ring",
     "erdős-rényi": "erdos-renyi",

@@ -1,13 +1,16 @@
 """The error's second moment under a linear system that is stable in the mean: steady, and round by round."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes, adjoint, outer, trace
 from adaptnet.analysis.theory.dense import krylov
+from adaptnet.analysis.theory.dense.coupled import CoupledNoise
 from adaptnet.analysis.theory.dense.noise import Noise
+from adaptnet.analysis.theory.dense.roots import crossing
 from adaptnet.analysis.theory.dense.system import System
 from adaptnet.analysis.theory.estimate import Estimate, estimate
 
@@ -21,8 +24,8 @@ class Moments:
     is_exact: bool
 
     @cached_property
-    def noise(self) -> Noise:
-        return Noise(self.modes, self.system.links, self.modes.noise if self.is_exact else None)
+    def noise(self) -> Noise | CoupledNoise:
+        return self.system.noise_for(self.modes, self.is_exact)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -35,46 +38,36 @@ class Moments:
 
     @cached_property
     def seen_on_average(self) -> np.ndarray:
-        return self.system.per_agent(self.system.E @ self.mean + self.system.shift)
+        return self.system.per_site(self.system.E @ self.mean + self.system.shift)
 
     def feedback(self, noise: np.ndarray) -> np.ndarray:
         """The further noise that this noise causes, by way of the error."""
-        return self.noise.growth(
-            self.system.steady_blocks(self.system.E, noise) + self.system.seen_directly(noise)
-        )
+        return self.noise.growth(self.system.steady_blocks(noise) + self.system.seen_directly(noise))
 
     def gain(self, enough: float = 0.0) -> float:
         """The feedback's spectral radius: mean-square stable if below 1. A bound under `enough` will do."""
         if not self.noise.grows:
             return 0.0
-        # Any positive definite blocks will do. One agent's own Hessian may be singular.
-        blocks = self.modes.H + 0.01 * self.modes.risk
-        H = np.concatenate(
-            [blocks.take(range(sites), axis=1, mode="wrap") for sites in self.noise.sites], axis=1
-        )
-        bound = float(abs(np.linalg.solve(H, self.feedback(H))).sum(-1).max())  # as the map is positive
+        H = self.noise.positive()
+        fed_back = self.feedback(H)
+        bound = float(abs(np.linalg.solve(H, fed_back)).sum(-1).max())  # as the map is positive
         apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
-        return bound if bound < enough or apart else krylov.largest_eigenvalue(self.feedback, H)
+        if bound < enough or apart:
+            return bound
+        scale = self.noise.sizes(fed_back)
+        return krylov.largest_eigenvalue(lambda x: self.feedback(scale * x) / scale, fed_back / scale)
 
     @cached_property
     def steady(self) -> np.ndarray | None:
         """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
         noise = self.noise.at(self.seen_on_average)
         if self.noise.grows:
-            scale = self._port_sizes(noise)
+            scale = self.noise.sizes(noise + self.feedback(noise)) if len(self.system.links) > 1 else 1.0
             scaled = krylov.fixed_point(lambda x: self.feedback(scale * x) / scale, noise / scale)
             if scaled is None:
                 return None
             noise = scale * scaled
         return self.system.B.solve(self.system.driven_by(noise))
-
-    def _port_sizes(self, floor: np.ndarray) -> np.ndarray | float:
-        """A link's noise is some mu^2 times a gradient's, yet counts as much. Each is solved to its own size."""
-        if len(sites := self.noise.sites) == 1:
-            return 1.0
-        parts = np.split(floor + self.feedback(floor), np.cumsum(sites)[:-1], axis=1)
-        sizes = np.array([abs(part).max() for part in parts])
-        return np.repeat(np.where(sizes > 0, sizes, 1), sites)[:, None, None]
 
     @cached_property
     def squared_bias(self) -> np.ndarray:
@@ -107,6 +100,45 @@ class Moments:
     def over_phases(self, X: np.ndarray) -> np.ndarray:
         return X.reshape(len(X), self.system.phases, -1, *X.shape[2:]).mean(1)
 
+    def advanced(self, mean: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The state's mean and covariance one round later."""
+        system = self.system
+        floor = self.noise.at(system.per_site(system.E @ mean + system.shift))
+        return system.B.times(mean) + system.drift, self._next_covariance(X, floor)
+
+    def network_levels(self, mean: np.ndarray, X: np.ndarray) -> tuple[float, float]:
+        """The MSD and the ER of a state with this mean and covariance."""
+        system = self.system
+        error = system.per_agent(system.W @ mean) - self.modes.target
+        msd, er, _ = estimate(self.modes, system.seen_through(system.W, X) + outer(error, error))
+        return msd.sum() / len(msd), er.sum() / len(er)
+
+    def _next_covariance(self, X: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        system = self.system
+        from_state = system.seen_at_ports(X)
+        noise = floor + self.noise.growth(from_state)
+        for _ in range(system.depth):  # a port may see the noise of those before it
+            noise = floor + self.noise.growth(from_state + system.seen_directly(noise))
+        return system.B.around(X) + system.driven_by(noise)
+
+    def rate(self) -> float:
+        """The spectral radius of the recursion for the covariance, if it is mean-square stable.
+
+        Divided by that, the recursion is on the edge of stability: the gain of its feedback is one.
+        """
+        system = self.system
+        least = system.B.radius**2
+
+        def gain(nearness: float) -> float:
+            root = math.sqrt(least + 1 / nearness)
+            return replace(
+                self, system=replace(system, B=system.B.divided_by(root), Q=system.Q / root)
+            ).gain()
+
+        if not self.noise.grows or gain(1e7 / (1 - least)) < 1:
+            return least
+        return least + 1 / (crossing(cache(gain), 1 / (1 - least)) or math.inf)
+
     def curves(self, stride: int, count: int) -> np.ndarray | None:
         """The network's (MSD, ER) after stride, 2 stride, ... rounds, as (2, count).
 
@@ -120,13 +152,9 @@ class Moments:
 
         def step(moments: np.ndarray) -> np.ndarray:
             centre = self.seen_on_average
-            shift = system.per_agent(system.E @ moments[..., n:])
+            shift = system.per_site(system.E @ moments[..., n:])
             from_mean = (self.noise.at(centre + shift) - self.noise.at(centre - shift)) / 2  # the linear term
-            from_state = system.seen_through(system.E, moments[..., :n])
-            noise = from_mean + self.noise.growth(from_state)
-            for _ in system.links[1:]:  # each port may see the noise of those before it
-                noise = from_mean + self.noise.growth(from_state + system.seen_directly(noise))
-            second = system.B.around(moments[..., :n]) + system.driven_by(noise)
+            second = self._next_covariance(moments[..., :n], from_mean)
             return np.concatenate([second, system.B.times(moments[..., n:])], axis=-1)
 
         def observe(moments: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ from typing import Self
 import numpy as np
 
 from adaptnet.agents.costs.modes import Modes, adjoint
+from adaptnet.analysis.theory.dense.coupled import CoupledNoise, Coupling
+from adaptnet.analysis.theory.dense.noise import Noise
 from adaptnet.analysis.theory.dense.stein import Dense, Diagonal
 from adaptnet.analysis.theory.linearising import LinkNoise
 from adaptnet.budget import spend_on
@@ -34,40 +36,63 @@ class System:
     layout: tuple[int, ...]  # (mode, site, m): a site is an agent, or a link, at one port
     D: np.ndarray | None = None  # None unless noise reaches a later port within the same round
     links: list[LinkNoise | None] = field(default_factory=lambda: [None])  # for each port; None at a gradient
+    presence: np.ndarray | None = None  # as in Noise
+    coupling: Coupling | None = None  # if links open together
     phases: int = 1  # W gives the iterates of each
     reuses_data: bool = False  # whether a step takes two gradients on one sample
 
+    @property
+    def depth(self) -> int:
+        """Through how many ports noise may pass within a round."""
+        return 0 if self.D is None else len(self.links) - 1
+
     def per_agent(self, rows: np.ndarray) -> np.ndarray:
-        """Rows of E or W, or of a product with them, as (mode, agent, m, column)."""
+        """Rows of W, or of a product with it, as (mode, agent, m, column)."""
         return rows.reshape(*self.layout, rows.shape[-1])
 
+    def per_site(self, rows: np.ndarray) -> np.ndarray:
+        """Likewise those of E or Q^H, in the blocks that the noise has."""
+        return rows[:, None] if self.coupling else self.per_agent(rows)
+
+    def noise_for(self, modes: Modes, is_exact: bool) -> Noise | CoupledNoise:
+        noise = Noise(modes, self.links, modes.noise if is_exact else None, self.presence)
+        return CoupledNoise(noise, self.coupling) if self.coupling else noise
+
     def driven_by(self, noise: np.ndarray) -> np.ndarray:
-        """Y = Q noise Q^H, for noise that is independent between agents."""
+        """Y = Q noise Q^H, for noise that is independent between its blocks."""
         spend_on(self.Q, 1, self.Q.shape[1])
         Qh = adjoint(self.Q)
-        return self.Q @ (noise @ self.per_agent(Qh)).reshape(Qh.shape)
+        return self.Q @ (noise @ self.per_site(Qh)).reshape(Qh.shape)
 
     def seen_through(self, rows: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Each agent's diagonal block of rows X rows^H."""
         spend_on(rows, 1)
         return np.einsum("jkin,jkln->jkil", self.per_agent(rows @ X), self.per_agent(rows).conj())
 
+    def seen_at_ports(self, X: np.ndarray) -> np.ndarray:
+        """The same for E, in the blocks that the noise has."""
+        if not self.coupling:
+            return self.seen_through(self.E, X)
+        spend_on(self.E, 1, self.E.shape[1] + self.E.shape[2])
+        return (self.E @ X @ adjoint(self.E))[:, None]
+
     def seen_directly(self, noise: np.ndarray) -> np.ndarray | float:
         """Each site's diagonal block of D noise D^H."""
         if self.D is None:
             return 0.0
-        spend_on(self.D, 3, self.layout[-1])
+        spend_on(self.D, 3, self.D.shape[1] if self.coupling else self.layout[-1])
         Dh = adjoint(self.D)
-        weighted = adjoint((noise @ self.per_agent(Dh)).reshape(Dh.shape))
-        return self.per_agent(weighted) @ adjoint(self.per_agent(self.D))
+        weighted = adjoint((noise @ self.per_site(Dh)).reshape(Dh.shape))
+        return self.per_site(weighted) @ adjoint(self.per_site(self.D))
 
-    def steady_blocks(self, rows: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """What `rows` see of the steady covariance under this noise.
+    def steady_blocks(self, noise: np.ndarray) -> np.ndarray:
+        """What the ports see of the steady covariance under this noise.
 
         In the eigenbasis X is Hermitian entry by entry, so one triangle does, taken in strips.
         """
-        if isinstance(self.B, Dense):
-            return self.seen_through(rows, self.B.solve(self.driven_by(noise)))
+        if isinstance(self.B, Dense) or self.coupling:
+            return self.seen_at_ports(self.B.solve(self.driven_by(noise)))
+        rows = self.E
         spend_on(rows, 1.5)
         half = np.zeros((1, 1, 1, 1))
         for first in range(0, self.Q.shape[1], STRIP):
@@ -146,7 +171,7 @@ def diagonalised(system: System, p: np.ndarray, mu: np.ndarray, H: np.ndarray) -
     return system
 
 
-def without_conserved_modes(system: System) -> System | None:
+def without_conserved_modes(system: System, modes: Modes) -> System | None:
     """Set aside what the step conserves, such as the sum of the gradient trackers. None if noise reaches it.
 
     B has an eigenvalue of one for each such quantity. It keeps its starting value, and so acts as a constant.
@@ -159,8 +184,16 @@ def without_conserved_modes(system: System) -> System | None:
         return system
     L = adjoint(left[..., -count:])
     R = adjoint(right)[..., -count:]
-    excited = abs(L @ system.Q).max() > 1e-9 * abs(system.Q).max()
-    if excited or np.linalg.svd(L @ R, compute_uv=False).min() < 1e-10:
+    if _excites(system, modes, L) or np.linalg.svd(L @ R, compute_uv=False).min() < 1e-10:
         return None
     kept = B @ R @ np.linalg.solve(L @ R, L)
     return replace(system, B=Dense(B - kept), drift=system.drift + kept @ system.start)
+
+
+def _excites(system: System, modes: Modes, conserved: np.ndarray) -> bool:
+    """Links that close in both directions at once may each disturb a sum, and yet leave it as it is."""
+    noise = system.noise_for(modes, is_exact=False)
+    spread = system.seen_at_ports(np.eye(system.Q.shape[1]))
+    anywhere = noise.at(np.zeros((*spread.shape[:3], 1))) + noise.growth(spread)
+    Y = system.driven_by(anywhere / noise.sizes(anywhere))
+    return bool(abs(conserved @ Y @ adjoint(conserved)).max() > 1e-14 * abs(Y).max())

@@ -115,6 +115,8 @@ def mean_square_stability(
     """
     if not (family and modes.noise) or not np.linalg.eigvalsh(modes.S).min() > 1e-12 * abs(modes.S).max():
         return None
+    if family == "cta" and A.min() < 0:
+        return None
     if family == "cta":  # its gradient sees a mean of iterates, whose error is at most the mean of theirs
         X = np.array([mixed(A.T, blocks) for blocks in X])
     whitening = power_of(modes.S, -0.5)

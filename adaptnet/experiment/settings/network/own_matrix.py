@@ -77,3 +77,19 @@ def require_no_weights(graph: Graph, source: str) -> None:
             f"give it as network.matrix{'' if by_columns else ', with network.transpose = true'}. To use only its "
             "links, set network.rule."
         )
+
+
+def with_links_of(weights: Any, graph: Graph) -> Graph:
+    """The graph with any further links that `network.own_weights` uses."""
+    A = square(weights, "network.own_weights")
+    if graph.phases:
+        raise InputError("network.own_weights needs one fixed graph, not a sequence. Use network.rule.")
+    if A.shape[0] != graph.agents:
+        raise InputError(
+            f"network.own_weights is for {A.shape[0]} agents, but the network has {graph.agents}. "
+            "Give a row and a column for each."
+        )
+    l, k = A.nonzero()
+    return replace(
+        graph, links=(graph.links + Graph.from_indices(graph.agents, l, k, graph.directed).links).sign()
+    )

@@ -28,13 +28,14 @@ from adaptnet.experiment.settings.network.own_matrix import (
     graph_of_values,
     matrix_of,
     require_no_weights,
+    with_links_of,
 )
 from adaptnet.io.values import Flag, Separator, Whole
 from adaptnet.topology.families.catalogue import FAMILIES, MOST_AGENTS, generate
 from adaptnet.topology.files import read_graph
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.groups import by_attribute, by_community
-from adaptnet.topology.matrix import as_plain_data, require_primitive, square
+from adaptnet.topology.matrix import as_plain_data, combination_matrix, require_primitive, square
 from adaptnet.topology.rules import RULES, Profile
 from adaptnet.topology.schedules import Topology, in_turn, weighted
 
@@ -81,6 +82,7 @@ class Network(Settings):
 
     agents: Count | None = None
     rule: str | None = None
+    own_weights: Any = None  # in place of a rule: a matrix, whose links join the graph's
     directed: bool | None = None
     largest_component: bool = False
     groups: str | list[int | str] | None = None  # "communities", a node attribute, or each agent's group
@@ -112,6 +114,12 @@ class Network(Settings):
     def build(self, seed: int, profile: Profile | None = None) -> Topology:
         """The connected graph and its weights. Rules that weigh the agents' noise ask `profile` for it."""
         graph = self.whole_graph(seed)
+        if self.own_weights is not None:
+            A = combination_matrix(self.own_weights, "network.own_weights")
+            require_primitive(A, "network.own_weights")
+            return in_turn(graph, [A])
+        if graph.weights and not self.rule:
+            return in_turn(graph, list(graph.weights))
         if self.matrix is not None:
             A = matrix_of(graph)
             require_primitive(A, "network.matrix")
@@ -125,7 +133,9 @@ class Network(Settings):
         self._require_size(graph)
         if self.largest_component:
             graph = graph.largest_component()
-        return by_community(graph, seed) if self.groups == "communities" else graph
+        if self.groups == "communities":
+            graph = by_community(graph, seed)
+        return graph if self.own_weights is None else with_links_of(self.own_weights, graph)
 
     def _source_graph(self, seed: int) -> Graph:
         if self.matrix is not None:
@@ -136,7 +146,7 @@ class Network(Settings):
             return self._draw(self.graph, self._size or FAMILIES[self.graph].agents, seed)
         if self.file:
             graph = read_graph(self.file, self.directed, **self._given(FILE_KEYS))
-            if self.rule is None:
+            if self.rule is None and self.own_weights is None:
                 require_no_weights(graph, self._source)
             return graph
         return self._listed(self.edges or self.graph)
@@ -271,6 +281,14 @@ class Network(Settings):
         square(matrix, "network.matrix")
         return as_plain_data(matrix)
 
+    @field_validator("own_weights")
+    @classmethod
+    def _valid_weights(cls, weights: Any) -> Any:
+        if weights is None:
+            return None
+        combination_matrix(weights, "network.own_weights")
+        return as_plain_data(weights)
+
     @field_validator(*NUMBERS, mode="before")
     @classmethod
     def _not_a_truth_value(cls, value: Any) -> Any:
@@ -291,7 +309,9 @@ class Network(Settings):
                 f"network has {' and '.join(given) or 'no graph'}. "
                 f'Give exactly one of {", ".join(SOURCES)}, such as graph = "ring".'
             )
-        allowed = {*SOURCES, "agents", "groups", "positions"}
+        allowed = {*SOURCES, "agents", "groups", "positions", "own_weights"}
+        if self.rule and self.own_weights is not None:
+            raise InputError("network.rule and network.own_weights are both given. Keep one.")
         allowed.update(key for name in self._families for key in FAMILIES[name].keys)
         allowed.update(FILE_KEYS if self.path else ())
         allowed.update(() if isinstance(self.graph, str) else ["directed"])

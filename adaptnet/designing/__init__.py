@@ -1,0 +1,1 @@
+"""Chooses the step size, the weights and new links that reach a target soonest."""
