@@ -71,7 +71,9 @@ def test_fastest_mixing_gives_the_published_values(graph, published):
     assert slem(weights(graph, "fastest-mixing")) == pytest.approx(published, abs=1e-6)
 
 
-@pytest.mark.parametrize("family", [name for name in FAMILIES if name not in ("one-peer-exponential", "base")])
+@pytest.mark.parametrize(
+    "family", [name for name in FAMILIES if name not in ("one-peer-exponential", "base")]
+)
 @pytest.mark.parametrize("agents", [1, 2, 8])
 def test_every_rule_suits_every_family(family, agents):
     for rule in [*RULES, "gossip"]:
