@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: peers demo test lint bench faults versions
+.PHONY: test-numerical test-rest peers demo test lint bench faults versions
 
 demo: .venv/installed
 	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent
 
+# Two halves side by side. The numerical one gives way, since the other's tests have deadlines.
+NUMERICAL = tests/agents tests/analysis tests/datasets tests/topology
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(MAKE) -j2 test-numerical test-rest
+
+test-numerical: .venv/installed
+	nice $(BIN)/pytest -q $(NUMERICAL)
+
+test-rest: .venv/installed
+	$(BIN)/pytest -q $(addprefix --ignore=,$(NUMERICAL))
 
 lint: .venv/installed
 	$(BIN)/ruff check .
