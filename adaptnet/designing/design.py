@@ -1,6 +1,5 @@
 """`adaptnet.design`: the choices, a simulation that checks them, and the folder that holds both."""
 
-import math
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +10,7 @@ import tomlkit
 from rich.console import Group
 from scipy.sparse import csr_array
 
+from adaptnet.analysis.summary import number
 from adaptnet.api.result import Result
 from adaptnet.api.run import run
 from adaptnet.api.step_size import with_best_steps
@@ -140,7 +140,7 @@ def _checked(designer: Designer, choices: list[Choice], progress: bool) -> Desig
         "minimise": designer.measure,
         "reaches_target": best.tried.rounds is not None,
         "choices": [
-            {"choice": one.name, "mu": one.tried.mu, "msd": _finite(one.tried.level), **one.costs}
+            {"choice": one.name, "mu": one.tried.mu, "msd": number(one.tried.level), **one.costs}
             for one in choices
         ],
         "new_links": given.labels[new_links].tolist(),
@@ -153,7 +153,3 @@ def _checked(designer: Designer, choices: list[Choice], progress: bool) -> Desig
     }
     graph = replace(given, links=csr_array(1.0 * used))
     return Design(experiment, summary, check, graph, new_links)
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
