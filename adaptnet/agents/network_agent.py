@@ -26,6 +26,10 @@ class NetworkAgent(BaseAgent):
     def link_weights(self, weights: str = "A") -> np.ndarray:
         return self.matrices[weights].data[:, None, None]
 
+    def diagonal(self, weights: str) -> np.ndarray:
+        """A number for each agent, which the theory keeps among the matrices."""
+        return self.matrices[weights].diagonal()[:, None, None]
+
     def to_links(self, x: np.ndarray, weights: str = "A") -> np.ndarray:
         return np.repeat(x, np.diff(self.matrices[weights].indptr), axis=0)
 

@@ -111,6 +111,8 @@ class Forecast:
 
         if self.problem.cost.assumption:
             return np.inf
+        if (estimated := self.predictions[strategy].neglected) is not None:
+            return estimated
         w_star = list(self.references.strategies.values())[strategy].point
         assert w_star is not None
         return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded)

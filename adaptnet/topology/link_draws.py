@@ -9,7 +9,7 @@ from adaptnet.topology.records import link_keys
 
 
 class Links(NamedTuple):
-    """What is set for the links from l to k. Chances are columns."""
+    """What is set for the links from l to k. Chances and levels are columns."""
 
     l: np.ndarray
     k: np.ndarray
@@ -17,6 +17,7 @@ class Links(NamedTuple):
     renewal: np.ndarray  # that a link draws its state anew, in place of keeping the last
     failure: np.ndarray
     pair: np.ndarray
+    levels: np.ndarray  # of the quantiser, on each side of zero
     edge: np.ndarray  # both directions have one number
     delay: np.ndarray
     noise: np.ndarray  # a standard deviation
@@ -41,7 +42,10 @@ class LinkDraws:
             keys = link_keys(np.minimum(l, k), np.maximum(l, k)).tolist() if model.failure else []
             edge = np.array([self._edges.setdefault(key, len(self._edges)) for key in keys], int)
             renewal = 1 / np.maximum(model.burst.at(l, k) * (1 - drop), 1)
-            chances = (x[:, None] for x in (drop, renewal, model.failure.at(l, k), model.gossip.at(l, k)))
+            chances = (
+                x[:, None]
+                for x in (drop, renewal, model.failure.at(l, k), model.gossip.at(l, k), model.levels(l, k))
+            )
             delay = model.delay.at(l, k).astype(int)
             self._known[id(l)] = Links(l, k, *chances, edge, delay, np.sqrt(model.noise_variance.at(l, k)))  # type: ignore[call-arg]
         return self._known[id(l)]

@@ -112,6 +112,11 @@ class LinkModel:
         bits = self.bits.at(l, k)
         return np.where(bits > 0, np.minimum(np.ceil(bits * numbers / 8) + 8, whole), whole)
 
+    def levels(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """Of each link's quantiser, on each side of zero. Without one, 0."""
+        bits = self.bits.at(l, k)
+        return np.where(bits > 0, 2 ** (bits - 1) - 1, 0)
+
     def arrival(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
         """The chance that k hears l in a round, outside events."""
         chance = self.sending(l) * (1 - self.drop.at(l, k)) * (1 - self.failure.at(l, k))

@@ -19,10 +19,12 @@ import numpy as np
 
 import adaptnet as an
 from adaptnet.experiment.problem import resolve
+from adaptnet.experiment.settings.per_strategy import recursion_of
 from adaptnet.experiment.settings.sweep import given
 
 LONGER = 6
 MOST_DISAGREEING = 0.005
+MOST_WITHOUT_THEORY = 0.05  # of the runs that ask for one, and whose step is smooth
 NO_FAULT = "(within the interval of the longer run) "
 
 
@@ -224,6 +226,8 @@ def with_later_features(experiment, rng):
         groups=experiment.network.groups,
     )
     changes = some_of(rng, [(0.2, dict(target_db=-20)), (0.05, dict(network=base))])
+    peers = base | dict(graph="random-peers", degree=2, period=rng.choice([5, 64]))
+    changes |= some_of(rng, [(0.04, dict(network=peers))])
     with suppress(an.InputError):
         return resolve(an.Experiment(**given(experiment) | changes)).experiment
     return experiment
@@ -257,6 +261,14 @@ def faults_of(one, long_one, metric, curve, long_curve, is_auto):
             yield f"it is called unsettled, and stays at {later:.2f} dB"
 
 
+def is_smooth(experiment, strategy):
+    """And its weights are not learned."""
+    recursion = recursion_of(strategy)
+    has_kinks = recursion.combiner or {"sign", "prox-l1"} & {update.name for update in recursion.updates}
+    has_kinks = has_kinks or getattr(experiment.cost, "delta", 1) < 1
+    return not (has_kinks or strategy.name in ("choco", "adaptive-atc"))
+
+
 def check(seed):
     """Each strategy's verdict, and the faults that were found."""
     with warnings.catch_warnings(action="error", category=RuntimeWarning), TemporaryDirectory() as folder:
@@ -269,8 +281,10 @@ def check(seed):
         long, text = an.run(experiment.model_copy(update=longer), an.Local()), " ".join(repr(result).split())
         data, long_data = result.data, long.data
     verdicts, faults = [], []
-    for label, one in result.summary["strategies"].items():
+    for strategy, (label, one) in zip(experiment.strategies, result.summary["strategies"].items()):
         verdicts.append(one["verdict"])
+        if experiment.theory and is_smooth(experiment, strategy):
+            verdicts += ["smooth"] + ["smooth, with no theory"] * (one["verdict"] == "no-theory")
         found = []
         if "theory failed" in (one["note"] or ""):
             found.append(one["note"])
@@ -303,7 +317,8 @@ def campaign(first, count, jobs):
             for line in faults + ["it disagrees"] * verdicts.count("disagrees"):
                 print(f"seed {seed}: {line}", flush=True)
     print(dict(tally))
-    return not tally["FAULTS"] and tally["disagrees"] <= MOST_DISAGREEING * count
+    is_covered = tally["smooth, with no theory"] <= MOST_WITHOUT_THEORY * tally["smooth"]
+    return is_covered and not tally["FAULTS"] and tally["disagrees"] <= MOST_DISAGREEING * count
 
 
 if __name__ == "__main__":

@@ -39,6 +39,8 @@ class Basis:
 
     def matrices(self, X: np.ndarray) -> np.ndarray:
         """From (agent, dim, dim). Entries between different modes reach no trace, so they are dropped."""
+        if self.white:
+            return np.einsum("kii->k", X).real[None, :, None, None] / self.dim
         if self.vectors is None:
             return X[None]
         return np.einsum("ij,kij->jk", self.vectors.conj(), X @ self.vectors).real[..., None, None]
@@ -50,6 +52,14 @@ class Basis:
         if self.vectors is None:
             return w[None, :, :, None]
         return np.ascontiguousarray((w @ self.vectors.conj()).T[..., None, None]).view(float)
+
+    def out_of(self, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """The reverse of `into`."""
+        if self.white:
+            return np.ascontiguousarray(x[0, :, 0]).view(dtype)
+        if self.vectors is None:
+            return x[0, :, :, 0]
+        return np.ascontiguousarray(x).view(dtype)[:, :, 0, 0].T @ self.vectors.T
 
 
 def basis_of(H: np.ndarray) -> Basis:

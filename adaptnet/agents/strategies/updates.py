@@ -3,7 +3,8 @@
 With w <- w - mu * gradient, each is the filter of its name. e = d - u w is the error on this round's row.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -34,6 +35,20 @@ class Update:
         self, agent: Agent, w: Array, sample: int, /, *args: Array, **state: Array
     ) -> tuple[Array, State]:
         return agent.gradient(w, sample), {}
+
+    # Only the theory calls these three.
+
+    def steady_parts(self) -> tuple["Update", ...]:
+        """Updates that do the same in a steady state, of which only a Momentum remembers single gradients."""
+        return (self,)
+
+    def settling_rounds(self) -> float:
+        """Until its state is steady, if the gradients are."""
+        return 0
+
+    def moves_with_the_model(self) -> bool:
+        """Whether it cannot tell where the origin is."""
+        return True
 
 
 def row_and_error(agent: Agent, w: Array, sample: int) -> tuple[Array, Array]:
@@ -75,6 +90,9 @@ class RLS(Update):
     most_parameters = 1000
     forgetting: Annotated[float, Gt(0), Le(1)] = 0.99
     eps: Positive = 0.01
+
+    def settling_rounds(self) -> float:
+        return 6 / (1 - self.forgetting) if self.forgetting < 1 else math.inf
 
     def init(self, w: Array) -> State:
         return dict(P=np.eye(w.shape[1])[..., None] / self.eps + np.zeros_like(w[:, None]))
@@ -122,6 +140,9 @@ class ProxL1(Update):
     name = "prox-l1"
     weight: Positive = 0.01
 
+    def moves_with_the_model(self) -> bool:
+        return False
+
     def gradient(self, agent: Agent, w: Array, sample: int) -> tuple[Array, State]:
         gradient = agent.gradient(w, sample)
         return gradient + limited(w * (1 / agent.mu) - gradient, self.weight), {}
@@ -147,6 +168,17 @@ class Momentum(Update):
 
 
 @dataclass(frozen=True)
+class Smoothing(Momentum):
+    """Momentum that leaves a steady gradient as it is."""
+
+    name = "smoothing"
+
+    def gradient(self, agent: Agent, w: Array, sample: int, v: Array) -> tuple[Array, State]:
+        v, state = super().gradient(agent, w, sample, v)
+        return (1 - self.beta) * v, state
+
+
+@dataclass(frozen=True)
 class Adam(Update):
     """Kingma and Ba 2015. After t gradients g:
 
@@ -163,6 +195,15 @@ class Adam(Update):
     def hidden_rounds(self) -> float:
         """The steps grow as v forgets the first, large gradients, and may then leave the minimiser again."""
         return 10 / (1 - self.beta2)
+
+    def steady_parts(self) -> tuple[Update, ...]:
+        """v changes so slowly that it may as well divide the gradients before they are averaged."""
+        return replace(self, beta1=0), Smoothing(self.beta1)
+
+    def settling_rounds(self) -> float:
+        return 2 / (
+            1 - self.beta2
+        )  # v is an unbiased mean from the start, and by then about as smooth as it gets
 
     def init(self, w: Array) -> State:
         zero = 0 * w.real

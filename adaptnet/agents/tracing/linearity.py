@@ -4,6 +4,7 @@ import numpy as np
 
 from adaptnet.agents.tracing.trace import Node, Trace
 
+DRAWS = ("gradient", "data")
 CHANGING = {
     "round": "changes with the round",
     "data": "works on the rows u and d",
@@ -19,17 +20,30 @@ LINEAR = {
 
 def nonlinearity(trace: Trace) -> str | None:
     """The first operation that is not, in words that complete "The step ...". None if the trace shows none."""
-    varying: set[Node] = set()
+    nonlinear = set(nonlinear_nodes(trace))
     for node in trace.nodes:
-        varies = [operand in varying for operand in node.operands]
         if node.operation in CHANGING:
             return CHANGING[node.operation]
-        if any(varies) and not _is_linear(node, varies):
+        if node in nonlinear:
             operation = node.options[0] if node.operation == "reduce" else node.operation
             return f"is not linear: it calls {getattr(operation, '__name__', operation)}"
-        if (any(varies) and not tells_arrival(node)) or node.operation in ("state", "gradient"):
-            varying.add(node)
     return None
+
+
+def varying_nodes(trace: Trace) -> set[Node]:
+    """Those that depend on the state or on the data."""
+    varying: set[Node] = set()
+    for node in trace.nodes:
+        is_reached = not (varying.isdisjoint(node.operands) or tells_arrival(node))
+        if is_reached or node.operation in ("state", *DRAWS):
+            varying.add(node)
+    return varying
+
+
+def nonlinear_nodes(trace: Trace) -> list[Node]:
+    varying = varying_nodes(trace)
+    flags = {node: [operand in varying for operand in node.operands] for node in trace.nodes}
+    return [node for node, varies in flags.items() if any(varies) and not _is_linear(node, varies)]
 
 
 def tells_arrival(node: Node) -> bool:

@@ -3,8 +3,8 @@
 A trace holds for any number of agents, links and trials: in its shapes, those axes go by name.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -68,6 +68,32 @@ class Trace:
 
     def uses(self, operation: str) -> bool:
         return any(node.operation == operation for node in self.nodes)
+
+    def depending_on(self, sources: Iterable[Node]) -> set[Node]:
+        """Those nodes, and all that they reach within the round."""
+        reached = set(sources)
+        for node in self.nodes:
+            if not reached.isdisjoint(node.operands):
+                reached.add(node)
+        return reached
+
+    def needed_for(self, wanted: Iterable[Node]) -> set[Node]:
+        """Those nodes, and all that reach them."""
+        needed = set(wanted)
+        for node in reversed(self.nodes):
+            if node in needed:
+                needed.update(node.operands)
+        return needed
+
+    def rewritten(self, substitutes: dict[Node, Node], results: dict[str, Node]) -> "Trace":
+        """With some nodes replaced, and without those that these results then do not need."""
+        new: dict[Node, Node] = {}
+        for node in self.nodes:
+            chosen = substitutes.get(node, node)
+            new[node] = replace(chosen, operands=tuple(new[operand] for operand in chosen.operands))
+        whole = Trace(list(new.values()), {name: new[node] for name, node in results.items()})
+        needed = whole.needed_for(whole.results.values())
+        return replace(whole, nodes=[node for node in whole.nodes if node in needed])
 
     def step(self, agent: Any, /, **state: Array) -> State:
         """The round again, in NumPy. Unlike the step as written, it takes every sum in one order."""

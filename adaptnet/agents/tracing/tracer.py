@@ -186,10 +186,8 @@ def _follow(recursion: Recursion, made_up: MadeUpAgent, agents: int | None) -> T
 def _needed(nodes: list[Node], results: dict[str, Node]) -> list[Node]:
     """An unused message is still sent, an unused gradient takes its time, and an unused draw moves later ones on."""
     has_effect = (*EXCHANGES, "state", "gradient", "data", "uniform", "normal")
-    needed = set(results.values())
-    for node in reversed(nodes):
-        if node in needed or node.operation in has_effect:
-            needed.update((node, *node.operands))
+    effects = [node for node in nodes if node.operation in has_effect]
+    needed = Trace(nodes, results).needed_for([*results.values(), *effects])
     return [node for node in nodes if node in needed]
 
 

@@ -22,8 +22,9 @@ def require_curvature(modes: Modes) -> None:
 
 
 def require_covered(problem: Problem, label: str) -> None:
-    if problem.links_of(label).bits:
-        raise NoTheory("No theory covers quantisation.", COMPARE + "run without it.")
+    if problem.links_of(label).bits and problem.cost.motion:
+        note = "No theory covers quantisation of a model that moves, since the levels move with it."
+        raise NoTheory(note, COMPARE + "run without one of the two.")
     if fault := _fault_of_step(problem, label):
         raise NoTheory(
             f"No theory covers a step that {fault}.", COMPARE + 'add a linear strategy, such as "atc".'
@@ -32,7 +33,7 @@ def require_covered(problem: Problem, label: str) -> None:
 
 def _fault_of_step(problem: Problem, label: str) -> str | None:
     trace = problem.traces[label]
-    if problem.setups[label].decay:  # that change with the round is covered
+    if problem.setups[label].decay and trace.uses("round"):  # that change with the round is covered
         trace = trace_of(problem.recursions[label], problem.agents, problem.cost.dim, problem.cost.dtype)
     if fault := nonlinearity(trace):
         return fault

@@ -9,6 +9,7 @@ import numpy as np
 
 from adaptnet.agents.costs.modes import Modes, outer, trace
 from adaptnet.agents.made_up_agent import MadeUpAgent
+from adaptnet.analysis.influence import influence
 from adaptnet.analysis.reference import Reference
 from adaptnet.analysis.theory.coverage import COMPARE, overshooting_rows, require_covered, require_curvature
 from adaptnet.analysis.theory.dense.course import Course
@@ -18,8 +19,10 @@ from adaptnet.analysis.theory.dense.route import (
     phases_of,
 )
 from adaptnet.analysis.theory.estimate import first_order
+from adaptnet.analysis.theory.nonlinear.linear_part import LinearPart, linear_part
+from adaptnet.analysis.theory.nonlinear.route import linearised
 from adaptnet.analysis.theory.prediction import Prediction, Transient
-from adaptnet.analysis.theory.routes import is_plain, solved, unstable
+from adaptnet.analysis.theory.routes import Solved, is_plain, solved, unstable
 from adaptnet.errors import NoTheory
 from adaptnet.experiment.problem import Problem
 
@@ -43,24 +46,28 @@ def predict_strategy(
     initial = float(np.mean(np.sum(abs(reference.point - start - problem.initial) ** 2, axis=1)))
     if problem.cost.motion:
         initial += float(np.sum(abs(problem.cost.motion.jump) ** 2))
-    decay = rate ** (1 / (1 + problem.links_of(label).longest_delay)) if 0 < rate < 1 else 0.9
+    decay = guessed_decay(problem, label, rate)
     # First order knows nothing of an update that sets its own pace.
     is_paced = problem.recursions[label].updates and reference.q is None
     guess = () if is_paced else transients(initial, approximation.msd.mean(), decay)
     prediction = Prediction(modes=modes, transients=guess)
-    # A start of the strategy's own is not known in the modes' coordinates.
-    course = Course(problem, label, modes) if modes.noise and not start.any() else None
     try:
+        part = linear_part(problem, label)
+        # A start of the strategy's own is not known in the modes' coordinates, and a linearisation holds only late.
+        has_course = modes.noise and not start.any() and part.problem is problem
+        course = Course(problem, label, modes) if has_course else None
         if broken := problem.broken_invariant(label):
             require_no_drift(problem, label, modes, reference)
             raise NoTheory(broken, COMPARE + "use perfect links and no combiner.")
-        require_covered(problem, label)
+        require_covered(part.problem, label)
         if note := why_unsteady(problem, label):
             return replace(prediction, note=note, advice="Read the curve.", course=course)
         if is_plain(problem, label) and reference.q is not None:
             prediction = replace(prediction, first_order=approximation, rate=rate if 0 < rate < 1 else None)
-        prediction, bias, decay = solved(prediction, problem, label, reference, q, decay, thorough)
-        if reference.q is None and not (problem.cost.shares_minimiser or modes.noise) and prediction.lyapunov:
+        prediction, bias, decay = steady_state(prediction, part, label, reference, q, decay, thorough)
+        assert prediction.modes
+        is_valid_anywhere = problem.cost.shares_minimiser or prediction.modes.noise
+        if reference.q is None and not is_valid_anywhere and prediction.lyapunov:
             note = "Its limit is unknown, and the theory of this cost holds only near the limit."
             prediction = Prediction(modes=modes, transients=prediction.transients)
             raise NoTheory(note, COMPARE + "state the strategy's influence.")
@@ -71,14 +78,16 @@ def predict_strategy(
         return replace(prediction, note=reason.note, advice=reason.advice)
     if prediction.stable is False:
         return replace(prediction, note=f"{prediction.note}{overshooting_rows(problem)}")
-    assert bias is not None and prediction.squared_bias is not None
+    assert bias is not None and prediction.squared_bias is not None and prediction.modes
     level = (prediction.best or approximation).msd.mean()
     prediction = replace(
         prediction,
         note=" ".join(filter(None, [prediction.note, problem.cost.assumption])) or None,
-        to_own=None if own is None else to_own(modes, bias, own),
+        to_own=None if own is None else to_own(prediction.modes, bias, own),
         transients=transients(initial, level, decay, prediction.squared_bias.mean()),
     )
+    if course and prediction.route == "paths" and not problem.links_of(label).events:
+        return replace(prediction, course=replace(course, settling=prediction.rounds_to_settle))
     if not (course and prediction.exact):
         return replace(
             prediction, course=None, stable=None if problem.links_of(label).events else prediction.stable
@@ -86,6 +95,37 @@ def predict_strategy(
     if changes_with_the_round(problem, label):
         prediction = replace(prediction, course=replace(course, settling=prediction.rounds_to_settle))
     return through_events(prediction, problem, initial) if problem.links_of(label).events else prediction
+
+
+def guessed_decay(problem: Problem, label: str, rate: float) -> float:
+    """The transient's factor per round, from the first-order rate."""
+    return rate ** (1 / (1 + problem.links_of(label).longest_delay)) if 0 < rate < 1 else 0.9
+
+
+def steady_state(
+    prediction: Prediction,
+    part: LinearPart,
+    label: str,
+    reference: Reference,
+    q: np.ndarray,
+    decay: float,
+    thorough: bool,
+) -> Solved:
+    problem = part.problem
+    assert prediction.modes
+    # A quantiser works on the original axes, which a fit knows and some costs' modes do not.
+    lacks_axes = problem.links_of(label).bits and not prediction.modes.basis
+    if not (part.updates or lacks_axes):
+        return solved(prediction, problem, label, reference, q, decay, thorough)
+    linear_q = influence(problem, label).q
+    q = q if linear_q is None else linear_q
+
+    def solve(modes: Modes) -> Solved:
+        _, rate = first_order(modes, q, alone=reference.kind == "own")
+        decay = guessed_decay(problem, label, rate)
+        return solved(Prediction(modes=modes), problem, label, reference, q, decay, thorough)
+
+    return linearised(problem, part.updates, reference, solve)
 
 
 def why_unsteady(problem: Problem, label: str) -> str | None:

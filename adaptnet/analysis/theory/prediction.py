@@ -30,6 +30,7 @@ class Prediction:
     first_order: Estimate | None = None
     lyapunov: Estimate | None = None
     exact: Estimate | None = None
+    neglected: float | None = None  # as in neglected_share, if the theory has estimated it
     disagreement: float | None = None  # of the network, by the best of those
     squared_bias: np.ndarray | None = None
     to_own: np.ndarray | None = None  # what each agent's MSD gains when taken from its own minimiser

@@ -13,6 +13,7 @@ from adaptnet.analysis.theory.dense.route import (
     finest_moments,
     linear_system,
     phases_of,
+    require_moving_along,
     work_of,
 )
 from adaptnet.analysis.theory.dense.system import System
@@ -48,10 +49,12 @@ def solved(
     assert modes
     if system := linear_system(problem, label, modes, reference.p):
         return with_moments(prediction, system, modes, thorough)
-    if not problem.cost.motion and is_plain(problem, label):
+    if problem.cost.motion:
+        require_moving_along(problem, label, modes)
+    if is_plain(problem, label):
         return with_probes(prediction, probed(problem, label, modes, reference.p, q, thorough))
     # What a step conserves has modes that are slower than any path is long.
-    may_sample = not (problem.cost.motion or problem.strategies[label].invariant)
+    may_sample = not problem.strategies[label].invariant
     if may_sample and (found := sampled_paths(problem, label, modes, decay, thorough)):
         note = (
             "No exact theory covers this setting at this size: the value is sampled, and stability is open."

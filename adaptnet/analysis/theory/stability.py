@@ -9,6 +9,7 @@ import numpy as np
 from adaptnet.analysis.theory.dense.roots import crossing
 from adaptnet.analysis.theory.dense.route import QUICK_WORK, NoSteadyState, finest_moments, linear_system
 from adaptnet.analysis.theory.dense.system import System
+from adaptnet.analysis.theory.nonlinear.linear_part import linear_part
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.experiment.problem import Problem
 
@@ -23,6 +24,7 @@ def with_limits(
     is_wanted = prediction.work <= QUICK_WORK or thorough or prediction.stable is False
     if not ((modes := prediction.modes) and prediction.work and is_wanted):
         return prediction
+    problem = linear_part(problem, label).problem
 
     @lru_cache(maxsize=2)
     def system_at(mu: float) -> System | None:

@@ -12,7 +12,7 @@ from adaptnet.orchestrator.partition.channels import numbered_matrices
 def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> LinkTable:
     """For the entries of a host with this many agents, which take from senders l to receivers k."""
     links = problem.links
-    drop, bits = links.drop.at(l, k), links.bits.at(l, k)
+    drop = links.drop.at(l, k)
     present = np.ones(problem.agents) if links.participation is None else links.participation
     exempt = [not problem.links_of(label) for label in problem.strategies]
     exchanges = [len(problem.exchanges(label)) for label in problem.strategies]
@@ -36,7 +36,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
             links.noise_variance, np.sqrt(links.noise_variance.at(l, k) * 8 / problem.cost.dtype.itemsize)
         ),
         delay=only_if(links.delay, links.delay.at(l, k).astype(int)),
-        levels=only_if(links.bits, np.where(bits > 0, 2 ** (bits - 1) - 1, 0)),
+        levels=only_if(links.bits, links.levels(l, k)),
         pair=only_if(links.gossip, links.gossip.at(l, k).astype(int) - 1),
         pairs=np.repeat(pairs, exchanges).astype(int),
         events=np.array([(event.start, event.stop) for event in links.events], int).reshape(-1, 2),

@@ -36,6 +36,7 @@ FAMILIES = {
     "one-peer-exponential": Family(shapes.one_peer_exponential, ("directed",)),
     "base": Family(base_graph, ("degree",)),
     "random-regular": Family(random_graphs.random_regular, ("degree",), density="degree"),
+    "random-peers": Family(random_graphs.random_peers, ("degree", "period"), density="period"),
     "erdos-renyi": Family(random_graphs.erdos_renyi, ("probability", "directed"), density="probability"),
     "geometric": Family(random_graphs.geometric, ("radius",), density="radius"),
     "small-world": Family(random_graphs.small_world, ("degree", "probability"), density="degree"),

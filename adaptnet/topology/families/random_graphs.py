@@ -11,6 +11,7 @@ from adaptnet.topology.families.shapes import complete, on_circle, require_room
 from adaptnet.topology.graph import Graph
 
 DEFAULT_DEGREE = 4
+DEFAULT_PERIOD = 64  # random graphs mix in far fewer rounds, so their return does not show
 
 
 def geometric(agents: int, rng: np.random.Generator, radius: float | None = None) -> Graph:
@@ -81,6 +82,15 @@ def random_regular(agents: int, rng: np.random.Generator, degree: int | None = N
         bad, other = bad[free], other[free]
         k[bad], k[other] = k[other], k[bad]
     return Graph.from_indices(agents, l, k)
+
+
+def random_peers(
+    agents: int, rng: np.random.Generator, degree: int | None = None, period: int = DEFAULT_PERIOD
+) -> Graph:
+    """A fresh random regular graph in each of `period` rounds, which then repeat."""
+    require_room(period * agents * (degree or DEFAULT_DEGREE) / 2, agents, f"network.period = {period}")
+    graph = Graph.from_phases([random_regular(agents, rng, degree) for _ in range(period)])
+    return replace(graph, positions=on_circle(np.arange(agents) / agents))
 
 
 def small_world(

@@ -40,7 +40,8 @@ class Course:
         rounds = stride * count
         if self.settling:  # by then what is left of the transient is a billionth
             rounds = min(rounds, problem.last_change + 3 * self.settling + period)
-        if rounds * self._work > MOST_WORK or problem.links_of(self.label).burst:
+        links = problem.links_of(self.label)
+        if links.burst or links.bits or rounds * self._work > MOST_WORK:
             return None
         try:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -47,6 +47,12 @@ def derivation_of(
     )
 
 
+def require_moving_along(problem: Problem, label: str, modes: Modes) -> None:
+    """Refuse a step that does not move with the model."""
+    links = problem.links_of(label).between_events
+    _ = derivation_of(problem, label, modes, phases_of(problem, label), links).translation
+
+
 def _initial(problem: Problem, modes: Modes) -> np.ndarray:
     return np.zeros_like(modes.intercept) + (modes.basis.into(problem.initial) if modes.basis else 0)
 
@@ -62,7 +68,7 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
     count, agents, m, _ = modes.H.shape
     links = problem.links_of(label).between_events
     phases = phases_of(problem, label)
-    if links.burst:
+    if links.burst or links.bits:
         return None
     if (
         count * (agents * m * len(phases) * (1 + links.longest_delay)) ** 3 > SPECTRAL_WORK
@@ -77,7 +83,7 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
     if is_too_coupled or (too_slow and (links or n > agents * m)):
         return None
     if problem.cost.motion:
-        _ = derivation.translation  # which refuses a step that does not move with the model
+        require_moving_along(problem, label, modes)
     try:
         system: System | None = derivation.system()
     except Entangled:

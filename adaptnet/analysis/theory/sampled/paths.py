@@ -1,4 +1,4 @@
-"""Random links where no dense system will do: on a large network, in bursts, or twice over in one round.
+"""Random links where no dense system will do: on a large network, in bursts, quantised, or twice over in one round.
 
 The linear step runs on the modes, with Gaussian gradient noise and links that are drawn afresh. Each column is a path
 of its own, so their spread gives the standard error.
@@ -49,6 +49,8 @@ class Paths(NetworkAgent):
         self.unit = side_by_side(
             np.sqrt(np.reshape(modes.copies, (-1, 1, 1, 1)) * np.ones_like(modes.S[:, :1, :, :1].real))
         )
+        self.drift = math.sqrt(problem.cost.motion.variance) if problem.cost.motion else 0.0
+        self.dtype = problem.cost.dtype
         self.sent: dict[int, list[np.ndarray]] = {}
         self.routes: dict[tuple[int, bool], tuple[np.ndarray, np.ndarray, sparse.csr_array]] = {}
         self.rounds = 0
@@ -59,8 +61,8 @@ class Paths(NetworkAgent):
         return math.sqrt(self.copies) * x.take(range(columns), axis=-1, mode="wrap")
 
     def by_mode(self, w: np.ndarray) -> np.ndarray:
-        modes, agents, m, _ = self.modes.H.shape
-        return w.reshape(agents, modes, m, -1).swapaxes(0, 1)
+        modes, _, m, _ = self.modes.H.shape
+        return w.reshape(len(w), modes, m, -1).swapaxes(0, 1)
 
     def begin_round(self) -> None:
         self.matrices = self.phases[self.rounds % len(self.phases)]
@@ -68,6 +70,13 @@ class Paths(NetworkAgent):
         self.exchanges = 0
         self.noise = {}
         self.draws.begin_round()
+        if self.drift:
+            unit = self.unit[:1]
+            step = self.by_mode(
+                self.drift * unit * self.rng.standard_normal((unit.size, self.target.shape[-1]))
+            )
+            self.target += step
+            self.intercept -= _times(self.modes.H, step)
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         point = self.by_mode(w)
@@ -105,11 +114,27 @@ class Paths(NetworkAgent):
         link = self.draws.of(l, k)
         past = [x, *self.sent.get(exchange, [x] * self.links.longest_delay)][: 1 + self.links.longest_delay]
         self.sent[exchange] = past
-        gaps = (np.array(past)[link.delay, l] if self.links.delay else x.take(l, axis=0)) - x.take(k, axis=0)
+        messages = np.array(past)[link.delay, l] if self.links.delay else x.take(l, axis=0)
+        if self.links.bits and len(l):
+            messages = np.where(link.levels[:, None] > 0, self._quantised(messages, link.levels), messages)
+        gaps = messages - x.take(k, axis=0)
         if self.links.noise_variance:
             gaps += link.noise[:, None, None] * self.unit * self.rng.standard_normal(gaps.shape)
         gaps *= self.draws.arrivals(link, exchange)[:, None]
         return gaps
+
+    def _quantised(self, messages: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """On the original axes, where the copies of the modes make up one vector."""
+        basis = self.modes.basis
+        assert basis
+        modes, links, m, columns = (by_mode := self.by_mode(messages)).shape
+        by_path = by_mode.reshape(modes, links, m, -1, self.copies).swapaxes(2, 3)
+        vectors = basis.out_of(by_path.reshape(modes, -1, m, self.copies), self.dtype)
+        numbers = np.ascontiguousarray(vectors).view(float).reshape(links, columns // self.copies, -1)
+        unit = np.maximum(abs(numbers).max(-1), 1e-290) / np.maximum(levels, 1)
+        rounded = np.rint(numbers / unit[..., None]) * unit[..., None]
+        by_path = basis.into(rounded.view(self.dtype).reshape(vectors.shape)).reshape(by_path.shape)
+        return side_by_side(by_path.swapaxes(2, 3).reshape(by_mode.shape))
 
 
 class Sums:
@@ -154,7 +179,8 @@ class Sampled(NamedTuple):
 def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, thorough: bool) -> Sampled | None:
     """`decay` is about the factor by which the MSD's transient falls. None if the paths do not settle in time."""
     is_biased = abs(modes.H @ modes.target + modes.intercept).max() > 1e-13 * abs(modes.intercept).max()
-    is_biased |= modes.target.shape[1] > 1
+    is_quantised = bool(problem.links_of(label).bits)
+    is_biased |= modes.target.shape[1] > 1 or is_quantised
     centred = modes if is_biased else _at_the_origin(modes)
     count, agents, m, _ = modes.H.shape
     copies = centred.intercept.shape[-1]
@@ -165,7 +191,13 @@ def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, thor
     affordable = WORK * (5 if thorough else 1) / work
     paths = Paths(problem, label, centred, columns)
     recursion = copy.deepcopy(problem.recursions[label])
-    state = recursion.init(paths, side_by_side(paths.target + 0 * paths.intercept))
+    # Coarse levels can hold the iterates short of the target, so those paths come the way that a run does.
+    start = (
+        paths.spread(modes.basis.into(problem.initial), columns)
+        if is_quantised and modes.basis
+        else paths.target
+    )
+    state = recursion.init(paths, side_by_side(start + 0 * paths.intercept))
     period = len(paths.phases)
     length = period * math.ceil(
         max(SETTLING / (1 - decay), 5 * problem.links_of(label).longest_burst) / period

@@ -46,6 +46,7 @@ NUMBERS = (
     "rows",
     "columns",
     "degree",
+    "period",
     "branching",
     "bridge",
     "blocks",
@@ -53,6 +54,8 @@ NUMBERS = (
     "probability",
     "between",
 )
+
+MOST_PHASES = 4096
 
 Count = Annotated[int, Field(ge=1, le=MOST_AGENTS)]
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -92,6 +95,7 @@ class Network(Settings):
     rows: Count | None = None
     columns: Count | None = None
     degree: Count | None = None
+    period: Whole | None = Field(None, ge=1, le=MOST_PHASES)
     branching: Count | None = None
     bridge: int | None = Field(None, ge=0)
     blocks: Count | Annotated[list[Count], Field(min_length=1)] | None = None

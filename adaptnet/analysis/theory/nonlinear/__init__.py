@@ -1,0 +1,1 @@
+"""Steps that are smooth but not linear, by linearisation at their steady state."""
