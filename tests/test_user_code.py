@@ -105,12 +105,13 @@ def test_habits_that_depend_on_the_placement_are_refused(adapt, words):
 
 
 @pytest.mark.parametrize(
-    ("adapt", "is_linear"),
+    ("adapt", "has_theory"),
     [
         (lambda self, agent, w: np.subtract(w, agent.mu * agent.gradient(w) / 3), True),
         (lambda self, agent, w: w - agent.mu * (agent.gradient(w) + agent.gradient(w / 1)) / 2, True),
-        (lambda self, agent, w: w - agent.mu * np.clip(agent.gradient(w), -100, 100), False),
-        (lambda self, agent, w: w - agent.mu * np.sign(agent.gradient(w)), False),
+        (lambda self, agent, w: w - agent.mu * np.clip(agent.gradient(w), -100, 100), True),
+        (lambda self, agent, w: w - agent.mu * np.sign(agent.gradient(w)), True),
+        (lambda self, agent, w: w - agent.mu * (agent.gradient(w) + w * w * w), False),
         (
             lambda self, agent, w: w - agent.mu * np.linspace(1, 3, w.shape[1])[:, None] * agent.gradient(w),
             False,
@@ -118,10 +119,10 @@ def test_habits_that_depend_on_the_placement_are_refused(adapt, words):
         (lambda self, agent, w: w - agent.mu * (agent.gradient(w) + agent.normal(w.shape[1])), False),
     ],
 )
-def test_a_step_has_a_theory_just_if_it_is_linear(adapt, is_linear):
+def test_a_step_has_a_theory_if_it_is_linear_in_a_function_of_its_gradient(adapt, has_theory):
     an.check_strategy(strategy_from(adapt))
     result = run_local(small(strategies=[strategy_from(adapt)], rounds="auto", trials=50))
-    assert strategy_of(result)["verdict"] == ("agrees" if is_linear else "no-theory")
+    assert strategy_of(result)["verdict"] == ("agrees" if has_theory else "no-theory")
 
 
 @pytest.mark.parametrize("minimiser", [None, [1, 1, 1]])

@@ -9,7 +9,7 @@ import numpy as np
 
 from adaptnet.analysis.reference import References
 from adaptnet.analysis.theory.cooperation import cooperation_gains
-from adaptnet.analysis.theory.neglected import neglected_share
+from adaptnet.analysis.theory.neglected import coarseness, neglected_share
 from adaptnet.analysis.theory.predicting import predict_strategy
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.stability import with_limits
@@ -111,11 +111,14 @@ class Forecast:
 
         if self.problem.cost.assumption:
             return np.inf
-        if (estimated := self.predictions[strategy].neglected) is not None:
-            return estimated
-        w_star = list(self.references.strategies.values())[strategy].point
-        assert w_star is not None
-        return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded)
+        prediction = self.predictions[strategy]
+        label, reference = list(self.references.strategies.items())[strategy]
+        w_star = reference.point
+        assert w_star is not None and prediction.modes
+        of_rounding = coarseness(self.problem.as_seen_by(label), label, prediction.modes, w_star)
+        if prediction.neglected is not None:
+            return prediction.neglected + of_rounding
+        return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded) + of_rounding
 
 
 def _noting(prediction: Prediction, missing: str) -> Callable[[str, str], Prediction]:

@@ -111,7 +111,7 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     if problem.setups[label].decay:
         decays = f"With a decaying step size there is no steady state, and its MSD {ended}."
         unjudged = Outcome("no-theory", sentences(decays, cause, "Read the curve, or remove mu_decay."))
-        return along_the_curve(unjudged, forecast, curves, strategy, reading, HALF)
+        return along_the_curve(unjudged, forecast, measurement, strategy, reading, HALF)
     if prediction.unbounded:
         return Outcome("unsettled", sentences(f"Its MSD {ended}, but its mean has no limit.", cause, mend))
 
@@ -127,14 +127,20 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         note = prediction.note if prediction.note != cause else None
         reason = sentences(settled_at(reading.level, curve), cause, note, prediction.advice)
         unjudged = replace(steady, verdict="no-theory", reason=reason)
-        return along_the_curve(unjudged, forecast, curves, strategy, reading, reading.trend.first_part)
+        return along_the_curve(unjudged, forecast, measurement, strategy, reading, reading.trend.first_part)
     return compared(steady, reading, forecast, measurement, strategy)
 
 
 def along_the_curve(
-    unjudged: Outcome, forecast: Forecast, curves: Curves, strategy: int, reading: Reading, first_part: int
+    unjudged: Outcome,
+    forecast: Forecast,
+    measurement: Measurement,
+    strategy: int,
+    reading: Reading,
+    first_part: int,
 ) -> Outcome:
-    """With no steady state to predict, the mean of the later rounds is set beside that of the exact curve."""
+    """With no steady state to predict, the mean of the later rounds is set beside that of the predicted curve."""
+    curves = measurement.curves
     recording = curves.recording
     is_late = recording.recorded > recording.stretch_ends[first_part * PER_PART - 1]
     level = level_of(curves.msd_sums[strategy], first_part, reading.floor)
@@ -149,9 +155,17 @@ def along_the_curve(
 
     if not math.isfinite(expected(True)):
         return unjudged
-    if -level.above - SETTLED <= gap(True) <= level.below + SETTLED:
+    unexplained = max(gap(True) - level.below, -gap(True) - level.above) - SETTLED
+    course = forecast.predictions[strategy].course
+    is_approximate = course and course.is_approximate and unexplained > 0
+    neglected = forecast.neglected_share(strategy, measurement.w[strategy]) if is_approximate else 0
+    if unexplained <= min(neglected, CLOSE):
         return replace(unjudged, verdict="agrees", reason=None)
-    apart = f"Its later rounds have a mean of {in_db(level.mean)}, and the exact curve has {in_db(expected(True))}."
+    apart = f"Its later rounds have a mean of {in_db(level.mean)}, and the predicted curve has {in_db(expected(True))}."
+    if unexplained <= neglected:
+        return replace(
+            unjudged, reason=sentences(unjudged.reason, apart, "That holds for small errors only.")
+        )
     if gap(True) < 0 and gap(False) - gap(True) > CLOSE:  # much of it is the error's feedback
         rare = "Much of that comes from rare paths, which these trials may have missed."
         return replace(unjudged, reason=sentences(unjudged.reason, apart, rare))
@@ -194,14 +208,15 @@ def compared(
             rate=steady.rate,
         )
     if abs(gap) <= neglected:
-        too_large = f"{predicted} for small steps, and these are too large for that."
-        return replace(
-            steady, verdict="no-theory", reason=sentences(settled, too_large, "Lower mu to compare.")
-        )
+        is_quantised = forecast.problem.links_of(list(forecast.problem.strategies)[strategy]).bits
+        limit = TOO_COARSE if is_quantised else TOO_LARGE
+        return replace(steady, verdict="no-theory", reason=sentences(settled, f"{predicted} {limit}"))
     apart = f"{predicted}, which is further off than chance explains."
     return replace(steady, verdict="disagrees", reason=sentences(settled, apart, TRY_AGAIN))
 
 
+TOO_LARGE = "for small steps, and these are too large for that. Lower mu to compare."
+TOO_COARSE = "for small steps and fine levels, and these are not. Raise links.quantisation_bits to compare."
 TRY_AGAIN = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
 FOR_INVARIANT = 'Use perfect links and no combiner, or a strategy that relies on less, such as "atc".'
 MOVEMENTS = {

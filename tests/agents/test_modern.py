@@ -129,7 +129,8 @@ def test_a_decaying_step_size_follows_its_schedule_and_has_no_steady_state():
     result = run_local(experiment)
     left = np.prod(1 - 0.1 / (1 + np.arange(40) / 10) * CURVATURES[:, None], axis=1)
     np.testing.assert_allclose(result.data.w[0, 0], MODELS * (1 - left[:, None]), atol=1e-14)
-    assert strategy_of(result)["verdict"] == "no-theory"
+    np.testing.assert_allclose(result.data.msd_exact, result.data.msd, rtol=1e-3)
+    assert strategy_of(result)["verdict"] == "agrees"
     assert strategy_of(result)["msd"]["measured"] is None
 
 

@@ -130,7 +130,7 @@ class Uneven(an.Strategy):
 
 class Cautious(an.Strategy):
     def step(self, agent, w):
-        return dict(w=agent.combine(w - agent.mu * np.clip(agent.gradient(w), -1e12, 1e12)))
+        return dict(w=agent.combine(w - agent.mu * agent.gradient(np.clip(w, -1e12, 1e12))))
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ class Cautious(an.Strategy):
         (Watchful(), "which messages were lost"),
         (Uneven(), "tells agents or entries apart"),
         (Cautious(), "it calls maximum"),
-        (an.ATC(update="nlms"), "the rows u and d"),
+        (an.ATC(update=["nlms", "momentum", "prox-l1"]), "the rows u and d"),
         (an.ATC(combiner="median"), "it calls trimmed_mean"),
         (an.EXTRA(combiner="median"), "with a combiner"),
     ],

@@ -57,8 +57,8 @@ def test_link_noise_reaches_every_coordinate(cost):
 
 
 def test_what_no_theory_covers_is_compared_with_nothing():
-    links = dict(quantisation_bits=10)
-    result = run_local(small(links=links, strategies=["atc", "centralized"], rounds="auto", trials=100))
+    strategies = [dict(name="atc", combiner="median"), "centralized"]
+    result = run_local(small(links=dict(drop=0.1), strategies=strategies, rounds="auto", trials=100))
     assert [one["verdict"] for one in result.summary["strategies"].values()] == ["no-theory", "agrees"]
     assert {strategy_of(result)["msd"][theory] for theory in ("first_order", "lyapunov", "exact")} == {None}
 

@@ -148,6 +148,38 @@ def test_a_step_that_is_drawn_to_the_origin_has_no_theory_of_drift():
     assert one["msd"]["exact"] is None and "does not move along" in one["note"]
 
 
+LARGE = dict(network=dict(graph="random-regular", agents=2000), mu=0.1)
+
+
+def test_drift_is_predicted_on_a_large_network():
+    one = strategy_of(run_local(small(**LARGE, cost=dict(dim=2, drift=1e-5), trials=10, rounds=600)))
+    msd = one["msd"]
+    assert one["route"] == "paths" and one["verdict"] == "agrees"
+    assert abs(msd["measured"] - msd["lyapunov"]) < 3 * np.hypot(msd["stderr"], msd["lyapunov_stderr"])
+
+
+def test_a_jump_leaves_the_steady_state_of_a_large_network_as_it_is():
+    still, jumping = (
+        strategy_of(an.predict(small(**LARGE, cost=dict(dim=2, **more))))["msd"]["lyapunov"]
+        for more in ({}, dict(jump=dict(round=20, size=3)))
+    )
+    assert jumping == pytest.approx(still)
+
+
+def test_random_peers_are_fresh_in_each_round_and_beat_a_fixed_graph_of_their_degree():
+    def ring_or(graph, **more):
+        network = dict(graph=graph, agents=30, degree=2, **more)
+        return small(network=network, mu=0.03, trials=100, rounds=1000)
+
+    phases = resolve(ring_or("random-peers", period=20)).graph.phases
+    assert len({links.toarray().tobytes() for links in phases}) == 20
+    assert all((links.sum(axis=0) == 2).all() for links in phases)
+    result = run_local(ring_or("random-peers"))
+    fresh, fixed = strategy_of(result), strategy_of(run_local(ring_or("random-regular")))
+    assert fresh["verdict"] == "agrees" and fresh["msd"]["high"] < fixed["msd"]["low"]
+    assert fresh["messages"] == fixed["messages"] and result.data.msd_exact.notnull().all()
+
+
 def test_under_drift_the_predicted_best_step_size_is_the_measured_one():
     experiment = small(cost=dict(dim=3, drift=1e-6), rounds="auto", trials=100)
     frame = an.sweep(experiment, {"mu": [0.003, 0.006, 0.012, 0.024, 0.048]}, an.Local())

@@ -53,7 +53,7 @@ def test_aliases_name_families():
 
 @pytest.mark.parametrize("family", [name for name in FAMILIES if FAMILIES[name].density])
 def test_the_seed_decides_the_graph(family):
-    first, again, other = (generate(family, 30, seed).pairs() for seed in (1, 1, 2))
+    first, again, other = (generate(family, 30, seed).rounds()[0].pairs() for seed in (1, 1, 2))
     assert first == again != other
 
 

@@ -1,9 +1,13 @@
 """How much the Lyapunov value leaves out. It freezes the gradient noise and the Hessian at w*."""
 
+import math
+
 import numpy as np
 
+from adaptnet.agents.costs.modes import Modes, trace
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.kernels.draws import OFFLINE
+from adaptnet.experiment.problem import Problem
 
 NUMBERS = 2_000_000  # in a batch of gradients
 MOST_AGENTS = 1000
@@ -38,3 +42,16 @@ def neglected_share(cost: AgentCosts, w_star: np.ndarray, w: np.ndarray) -> floa
         curvature = np.vdot(error, far - best).real / np.vdot(error, (near - best) / NEAR).real
         changes = np.nan_to_num(abs(np.log([noise, curvature])), nan=np.inf, posinf=np.inf)
     return float(SAFETY * changes.sum() + ESTIMATION)
+
+
+def coarseness(problem: Problem, label: str, modes: Modes, w_star: np.ndarray) -> float:
+    """The same for quantisation: it sets the variance of rounding against that of a round's gradient noise.
+
+    Where rounding is the larger, an iterate sticks to a level until a rare large gradient, which is not Gaussian.
+    """
+    levels = problem.links_of(label).levels(*problem.graph.links.nonzero())
+    if not levels.any():
+        return 0.0
+    spacing = abs(w_star).max() / levels[levels > 0].min()
+    noise = np.mean(problem.mu**2 * trace(modes.S)) / problem.cost.dim
+    return math.log1p(spacing**2 / 12 / noise) if noise else math.inf

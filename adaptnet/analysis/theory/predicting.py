@@ -19,6 +19,7 @@ from adaptnet.analysis.theory.dense.route import (
     phases_of,
 )
 from adaptnet.analysis.theory.estimate import first_order
+from adaptnet.analysis.theory.nonlinear.course import fitted_course
 from adaptnet.analysis.theory.nonlinear.linear_part import LinearPart, linear_part
 from adaptnet.analysis.theory.nonlinear.route import linearised
 from adaptnet.analysis.theory.prediction import Prediction, Transient
@@ -61,16 +62,12 @@ def predict_strategy(
             raise NoTheory(broken, COMPARE + "use perfect links and no combiner.")
         require_covered(part.problem, label)
         if note := why_unsteady(problem, label):
+            if (part.updates or not modes.noise) and not start.any() and part.holds_from_the_start:
+                course = fitted_course(part.problem, label, part.updates, reference)
             return replace(prediction, note=note, advice="Read the curve.", course=course)
         if is_plain(problem, label) and reference.q is not None:
             prediction = replace(prediction, first_order=approximation, rate=rate if 0 < rate < 1 else None)
         prediction, bias, decay = steady_state(prediction, part, label, reference, q, decay, thorough)
-        assert prediction.modes
-        is_valid_anywhere = problem.cost.shares_minimiser or prediction.modes.noise
-        if reference.q is None and not is_valid_anywhere and prediction.lyapunov:
-            note = "Its limit is unknown, and the theory of this cost holds only near the limit."
-            prediction = Prediction(modes=modes, transients=prediction.transients)
-            raise NoTheory(note, COMPARE + "state the strategy's influence.")
     except NoSteadyState:
         note = "Noise reaches a quantity that the step should conserve, so it has no steady state."
         return unstable(Prediction(modes=modes), note, "Check the step, or use perfect links.")
@@ -115,7 +112,9 @@ def steady_state(
     assert prediction.modes
     # A quantiser works on the original axes, which a fit knows and some costs' modes do not.
     lacks_axes = problem.links_of(label).bits and not prediction.modes.basis
-    if not (part.updates or lacks_axes):
+    # The modes of a cost that is not quadratic hold only near the reference, and the limit may lie elsewhere.
+    may_leave = reference.q is None and not (problem.cost.shares_minimiser or prediction.modes.noise)
+    if not (part.updates or lacks_axes or may_leave):
         return solved(prediction, problem, label, reference, q, decay, thorough)
     linear_q = influence(problem, label).q
     q = q if linear_q is None else linear_q
@@ -123,7 +122,9 @@ def steady_state(
     def solve(modes: Modes) -> Solved:
         _, rate = first_order(modes, q, alone=reference.kind == "own")
         decay = guessed_decay(problem, label, rate)
-        return solved(Prediction(modes=modes), problem, label, reference, q, decay, thorough)
+        return solved(
+            Prediction(modes=modes), problem, label, reference, q, decay, thorough, is_one_of_many=True
+        )
 
     return linearised(problem, part.updates, reference, solve)
 

@@ -43,8 +43,9 @@ def solved(
     q: np.ndarray,
     decay: float,
     thorough: bool,
+    is_one_of_many: bool = False,
 ) -> Solved:
-    """By the first route that serves."""
+    """By the first route that serves. One of many solutions takes fewer paths."""
     modes = prediction.modes
     assert modes
     if system := linear_system(problem, label, modes, reference.p):
@@ -55,10 +56,9 @@ def solved(
         return with_probes(prediction, probed(problem, label, modes, reference.p, q, thorough))
     # What a step conserves has modes that are slower than any path is long.
     may_sample = not problem.strategies[label].invariant
-    if may_sample and (found := sampled_paths(problem, label, modes, decay, thorough)):
-        note = (
-            "No exact theory covers this setting at this size: the value is sampled, and stability is open."
-        )
+    effort = (5 if thorough else 1) / (4 if is_one_of_many else 1)
+    if may_sample and (found := sampled_paths(problem, label, modes, decay, effort)):
+        note = "No exact theory covers this setting, so the value is sampled, and stability is open."
         squared_bias = trace(outer(found.bias, found.bias))
         prediction = replace(
             prediction, route="paths", lyapunov=found.performance, squared_bias=squared_bias, note=note

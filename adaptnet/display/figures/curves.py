@@ -49,7 +49,7 @@ WIDEST_LINEAR = 10  # the ratio between the curves' lengths beyond which the axi
 def learning_curves(
     data: xr.Dataset, summary: Summary, ax: Axes, metric: Curve = "msd", against: str = "round"
 ) -> None:
-    """Each strategy's measured curve for the network, under the theory's. A prediction has only the exact one."""
+    """Each strategy's measured curve for the network, under the theory's. A prediction has only the latter."""
     if metric == "prediction_error":  # each round has only a row or so for each agent
         window = max(1, data.sizes["round"] // SMOOTHING)
         data = data.assign(prediction_error=data[metric].rolling(round=window, min_periods=1).mean())
@@ -81,7 +81,7 @@ def learning_curves(
         exact = one.get(f"{metric}_exact")
         if drawn == metric and exact is not None and exact.notnull().any():
             ax.plot(x, np.minimum(decibels(exact), ceiling), color="black", linewidth=0.6, zorder=3)
-            theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="exact")
+            theories["exact"] = Line2D([], [], color="black", linewidth=0.6, label="predicted curve")
         levels: Any = None if strategy["stable"] is False else strategy[metric]
         for theory, style in LEVELS.items():
             if theory in NAMES[metric] and levels and (level := levels[theory]):

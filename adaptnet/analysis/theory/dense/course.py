@@ -6,6 +6,7 @@ Events, weights that cycle, a link's first late message, a jump and a decaying s
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -33,6 +34,8 @@ class Course:
         None  # the rounds from the last change until the curve is nearly flat, if it ever is
     )
 
+    is_approximate: ClassVar[bool] = False
+
     def curves(self, stride: int, count: int) -> np.ndarray | None:
         """The network's (MSD, ER) after stride, 2 stride, ... rounds, as (2, count). None if that takes too long."""
         problem = self.problem
@@ -52,10 +55,16 @@ class Course:
         cycles_back = np.maximum(-((rounds - 1 - wanted) // period), 0)
         return followed[:, wanted - cycles_back * period]
 
+    def near(self, round: int, system: System, mean: np.ndarray, X: np.ndarray) -> Self:
+        """The course that holds for a state with this mean and covariance."""
+        return self
+
     def _follow(self, rounds: int) -> np.ndarray:
         motion = self.problem.cost.motion
         curves = np.empty((2, rounds))
-        mean = self._system_in(0).start
+        course = self
+        first = self._system_in(0)
+        mean = first.start
         X = 0 * outer(mean, mean)
         for round in range(rounds):
             if motion and round == motion.jump_round:
@@ -64,8 +73,8 @@ class Course:
                     mean
                     - self._derivation(round).translation @ self.modes.basis.into(motion.jump[None])[:, 0]
                 )
-            system = self._system_in(round)
-            moments = Moments(system, self.modes, self.is_exact)
+            course = course.near(round, first, mean, X)
+            moments = Moments(course._system_in(round), course.modes, self.is_exact)
             mean, X = moments.advanced(mean, X)
             curves[:, round] = moments.network_levels(mean, X)
         return curves
@@ -89,8 +98,12 @@ class Course:
         key = round % len(phases_of(self.problem, self.label)), min(round, links.longest_delay), under_way
         if key not in self._systems:
             self._systems[key] = self._at_any_step_size(self._derivation(round))
+        return self._systems[key](self.step_share(round))
+
+    def step_share(self, round: int) -> float:
+        """The step size over the first one."""
         decay = self.problem.setups[self.label].decay
-        return self._systems[key](1 / (1 + round / decay.after) ** decay.power if decay else 1)
+        return 1 / (1 + round / decay.after) ** decay.power if decay else 1
 
     @cached_property
     def _systems(self) -> dict[tuple, Callable[[float], System]]:

@@ -22,6 +22,7 @@ class Moments:
     system: System
     modes: Modes
     is_exact: bool
+    is_approximate = False  # as for a Course
 
     @cached_property
     def noise(self) -> Noise | CoupledNoise:

@@ -4,8 +4,9 @@ This is statistical linearisation. Each agent is sampled on its own, so the netw
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from adaptnet.agents.strategies.base_agent import BaseAgent
 from adaptnet.agents.strategies.protocol import Agent, Array, State, Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.strategies.updates import Update
+from adaptnet.analysis.reference import Reference
 from adaptnet.budget import PER_CALL, PER_ENTRY, spend
 
 NUMBERS = 2_000_000  # in all the samples of a fit, unless an agent would have too few
@@ -33,6 +35,7 @@ class Fit(NamedTuple):
     S: np.ndarray
     at_rest: np.ndarray  # (agent,): the trace of S, if w stays at p
     samples: int
+    is_anchored: bool  # whether the mean's sampling error is known, and taken out
     state_scatter: float  # the variance of the updates' state, over its squared mean
 
     @property
@@ -42,6 +45,18 @@ class Fit(NamedTuple):
     @property
     def noise(self) -> np.ndarray:
         return np.einsum("kii->k", self.S).real
+
+
+class Means(NamedTuple):
+    """Over some samples, of the gradients g and of their offsets x from the point."""
+
+    gx: np.ndarray
+    xx: np.ndarray
+    g: np.ndarray
+    gg: np.ndarray
+    at_rest: np.ndarray  # g, where x = 0
+    at_rest_squared: np.ndarray
+    at_reference: np.ndarray
 
 
 class OwnData(BaseAgent):
@@ -74,6 +89,7 @@ class Sampler:
     cost: AgentCosts
     mu: np.ndarray
     updates: tuple[Update, ...]
+    reference: Reference
     point: np.ndarray  # (agent, dim)
     root: np.ndarray  # (agent, dim, dim): a square root of the covariance of the scatter
 
@@ -82,42 +98,57 @@ class Sampler:
         self.rng = np.random.default_rng(0)  # every fit has the same draws, so that they can converge
         self.draws = 0
 
-    def fit(self) -> Fit:
+    def fit(self, most_samples: float = math.inf) -> Fit:
         agents, dim = self.point.shape
         spend_on_blocks(4 * agents * dim**2)
         numbers = max(value.size for value in self._first_state(1).values())  # in a column
         few = int(np.clip(BATCH // numbers, *SETTLING_COLUMNS))
-        state = self._settled_state(few, numbers)
-        state_scatter = max(map(_scatter, state.values()), default=0.0)
-        copies = max(1, BATCH // (numbers * few))
+        self.state = self._settled_state(few, numbers)
+        state_scatter = max(map(_scatter, self.state.values()), default=0.0)
+        wanted = min(max(FEWEST_SAMPLES, NUMBERS / numbers), most_samples) / 2  # in each half
+        copies = max(1, int(min(BATCH / numbers, wanted)) // few)
+        self.state = {name: np.tile(value, copies) for name, value in self.state.items()}
         columns = copies * few
-        batches = 2 * math.ceil(max(FEWEST_SAMPLES, NUMBERS / numbers) / (2 * columns))
-        spend(3 * batches * (PASSES * PER_ENTRY * numbers * columns + PER_CALL))
-        state = {name: np.tile(value, copies) for name, value in state.items()}
+        batches = math.ceil(wanted / columns)
+        spend(8 * batches * (PASSES * PER_ENTRY * numbers * columns + PER_CALL))
         agent = OwnData(self.cost, self.mu, columns)
-        slopes, scatters = np.zeros((2, 2, agents, dim, dim), self.cost.dtype)
-        second = np.zeros_like(slopes[0])
-        first, first_at_rest = np.zeros((2, agents, dim), self.cost.dtype)
-        second_at_rest = np.zeros(agents)
-        for batch in range(batches):
-            offset = self._draw(agent, columns)
-            # On the same data, so that the noise drops out of the difference.
-            at_rest, _ = self._gradient(agent, 0 * offset, state)
-            behind, _ = self._gradient(agent, -offset, state)
-            ahead, state = self._gradient(agent, offset, state)
-            slopes[batch % 2] += (ahead - behind) / 2 @ adjoint(offset)
-            scatters[batch % 2] += offset @ adjoint(offset)
-            first += (ahead + behind).sum(-1) / 2
-            second += (ahead @ adjoint(ahead) + behind @ adjoint(behind)) / 2
-            first_at_rest += at_rest.sum(-1)
-            second_at_rest += np.sum(abs(at_rest) ** 2, axis=(1, 2))
-        samples = batches * columns
-        mean = first / samples
-        halves = slopes @ np.linalg.inv(scatters)
-        explained = slopes.sum(0) @ np.linalg.inv(scatters.sum(0)) @ adjoint(slopes.sum(0))
-        S = (second - explained) / samples - mean[..., None] * mean[:, None].conj()
-        noise_at_rest = second_at_rest / samples - np.sum(abs(first_at_rest / samples) ** 2, axis=1)
-        return Fit(halves, mean, S, np.maximum(noise_at_rest, 0), samples, state_scatter)
+        halves = [_mean_of(self._batch(agent, columns) for _ in range(batches)) for _ in range(2)]
+        whole = _mean_of(halves)
+        samples = 2 * batches * columns
+        explained = whole.gx @ np.linalg.inv(whole.xx) @ adjoint(whole.gx)
+        S = whole.gg - explained - whole.g[..., None] * whole.g[:, None].conj()
+        error = sampling_error(
+            whole.at_reference, np.einsum("kii->ki", S).real / samples, self.reference.weights
+        )
+        return Fit(
+            halves=np.array([half.gx @ np.linalg.inv(half.xx) for half in halves]),
+            mean=whole.g if error is None else whole.g - error,
+            S=S,
+            at_rest=np.maximum(whole.at_rest_squared - np.sum(abs(whole.at_rest) ** 2, axis=1), 0),
+            samples=samples,
+            is_anchored=error is not None,
+            state_scatter=state_scatter,
+        )
+
+    def _batch(self, agent: OwnData, columns: int) -> Means:
+        """All on the same data, so that the noise drops out of their differences."""
+        x = self._draw(agent, columns)
+        assert self.reference.point is not None
+        at_reference, _ = self._gradient(
+            agent, 0 * x + (self.reference.point - self.point)[..., None], self.state
+        )
+        at_rest, _ = self._gradient(agent, 0 * x, self.state)
+        behind, _ = self._gradient(agent, -x, self.state)
+        ahead, self.state = self._gradient(agent, x, self.state)
+        return Means(
+            gx=(ahead - behind) @ adjoint(x) / (2 * columns),
+            xx=x @ adjoint(x) / columns,
+            g=(ahead + behind).mean(-1) / 2,
+            gg=(ahead @ adjoint(ahead) + behind @ adjoint(behind)) / (2 * columns),
+            at_rest=at_rest.mean(-1),
+            at_rest_squared=np.einsum("kmc,kmc->k", at_rest, at_rest.conj()).real / columns,
+            at_reference=at_reference.mean(-1),
+        )
 
     def _first_state(self, columns: int) -> State:
         return self.recursion.init(None, self.point[..., None].repeat(columns, -1))
@@ -148,3 +179,28 @@ class Sampler:
 
 def _scatter(value: np.ndarray) -> float:
     return float(value.var(-1, ddof=1).sum() / np.sum(abs(value.mean(-1)) ** 2))
+
+
+def _mean_of(parts: Iterable[Means]) -> Means:
+    totals: list[Any] = [0] * len(Means._fields)
+    count = 0
+    for part in parts:
+        totals = [total + value for total, value in zip(totals, part)]
+        count += 1
+    return Means(*(total / count for total in totals))
+
+
+def sampling_error(mean: np.ndarray, variance: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+    """The mean gradient at the reference, if chance explains it: each agent's, or else the network's.
+
+    It would shift the limit by more than a small step's own noise does.
+    """
+    candidates = [(mean, variance)]
+    if weights is not None:
+        shares = weights / weights.sum()
+        candidates.append((shares @ mean, shares**2 @ variance))
+    for error, its_variance in candidates:
+        scores = abs(error) ** 2 / np.maximum(its_variance, 1e-300)
+        if scores.mean() <= 1 + 5 * math.sqrt(2 / scores.size):
+            return error
+    return None

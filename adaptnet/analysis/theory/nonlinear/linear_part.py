@@ -28,6 +28,7 @@ MOST_CYCLES = 20_000  # of the weights, for the coefficients to settle
 class LinearPart(NamedTuple):
     problem: Problem  # with the linear step in place of the strategy's
     updates: tuple[Update, ...] = ()
+    holds_from_the_start: bool = True  # or only once the coefficients have settled
 
 
 class TracedStrategy(Strategy):
@@ -56,7 +57,13 @@ class TracedUpdate(Update):
         return all(node.operation == "gradient" for node in self.trace.nodes if self._uses_w(node))
 
     def gradient(self, agent: Agent, w: Array, sample: int) -> tuple[Array, State]:
-        return self.trace.step(agent, w=w)["gradient"], {}
+        gradient = self.trace.step(agent, w=w)["gradient"]
+        return gradient / agent.mu if self.holds_mu else gradient, {}
+
+    @property
+    def holds_mu(self) -> bool:
+        """Then it is divided out, and the linear step multiplies by it. So a decay acts there."""
+        return self.trace.uses("step_size")
 
     def _uses_w(self, node: Node) -> bool:
         return any(operand.operation == "state" for operand in node.operands)
@@ -81,7 +88,7 @@ def linear_part(problem: Problem, label: str) -> LinearPart:
         return LinearPart(problem)
     recursion = Recursion(strategy if trace is whole else TracedStrategy(strategy, trace), tuple(linear))
     changed = replace(problem, recursions={label: recursion}, traces={label: trace}, weights={label: weights})
-    return LinearPart(changed, tuple(updates))
+    return LinearPart(changed, tuple(updates), holds_from_the_start=weights is problem.weights[label])
 
 
 def _split_at_the_gradient(trace: Trace) -> tuple[Trace, Update] | None:
@@ -99,11 +106,18 @@ def _split_at_the_gradient(trace: Trace) -> tuple[Trace, Update] | None:
     if not last.shape == point.shape == trace.results["w"].shape:
         return None
     gradient = replace(last, operation="gradient", operands=(point,), options=(0,))
-    outside = trace.rewritten({last: gradient}, trace.results)
+    w = replace(point, operation="state", operands=(), options=("w",))
+    update = TracedUpdate(trace.rewritten({point: w}, {"gradient": last}))
+    substitute = gradient
+    if update.holds_mu:
+        mu = next(node for node in trace.nodes if node.operation == "step_size")
+        substitute = replace(last, operation=np.multiply, operands=(mu, gradient), options=())
+    position = trace.nodes.index(last)
+    nodes = [*trace.nodes[:position], gradient, *trace.nodes[position:]]
+    outside = replace(trace, nodes=nodes).rewritten({last: substitute}, trace.results)
     if sum(node.operation in DRAWS for node in outside.nodes) > 1:  # it also uses the gradient as it is
         return None
-    w = replace(point, operation="state", operands=(), options=("w",))
-    return outside, TracedUpdate(trace.rewritten({point: w}, {"gradient": last}))
+    return outside, update
 
 
 def _is_local(node: Node) -> bool:

@@ -10,6 +10,7 @@ from scipy import linalg
 from adaptnet.agents.costs.modes import Basis, Modes, adjoint, pooled, trace
 from adaptnet.agents.strategies.updates import Update
 from adaptnet.analysis.reference import Reference
+from adaptnet.analysis.theory.dense.route import NoSteadyState
 from adaptnet.analysis.theory.neglected import ESTIMATION, SAFETY
 from adaptnet.analysis.theory.nonlinear.gradients import Fit, Sampler
 from adaptnet.analysis.theory.prediction import Prediction
@@ -57,16 +58,20 @@ def linearised(
 
     def fitted(updates: tuple[Update, ...]) -> Fit:
         root = np.sqrt(variance)[:, None, None] * power_of(shape, 0.5)
-        return Sampler(cost, problem.mu, updates, point, root).fit()
+        return Sampler(cost, problem.mu, updates, reference, point, root).fit()
 
     plain = fitted(())
-    risk = pooled(plain.H, reference.weights) * cost.dtype.itemsize / 16
+    risk = risk_of(plain, reference)
     fits = []
     level = math.inf
     for _ in range(MOST_FITS):
         fits.append(fit := fitted(updates))
         modes = modes_of(fit, simplest_basis([fit, plain]), point, variance, reference.point, risk)
-        prediction, bias, _ = found = solve(modes)
+        try:
+            found = solve(modes)
+        except NoSteadyState:  # of this line, which says nothing sure of the step
+            found = Solved(Prediction())
+        prediction, bias, _ = found
         if bias is None or not prediction.best:
             variance = WIDENING * variance
             continue
@@ -91,6 +96,12 @@ def _require_a_steady_gradient(problem: Problem, updates: tuple[Update, ...]) ->
             raise NoTheory(note, "Remove cost.drift and cost.jump.")
 
 
+def risk_of(plain: Fit, reference: Reference) -> np.ndarray:
+    """(h/2) Hbar, from the fit of a gradient that no update has changed."""
+    H = pooled(plain.H, reference.weights)
+    return (H + adjoint(H)) / (2 if np.iscomplexobj(H) else 4)
+
+
 def shape_of(fit: Fit) -> np.ndarray:
     """The error's covariance to first order, with a trace of one."""
     dim = fit.mean.shape[1]
@@ -105,14 +116,13 @@ def modes_of(
     copies = basis.dim if basis.white else 1
     H = basis.matrices(fit.H)
     S = copies * basis.matrices(fit.S)
-    mean = fit.mean if has_mean(fit) else 0 * fit.mean
     grown = np.clip(1 - fit.at_rest / np.maximum(fit.noise, 1e-300), 0, 1)[:, None, None]
     return Modes(
         H=H,
         S=S,
-        intercept=basis.into(mean) - H @ basis.into(point),
+        intercept=basis.into(fit.mean) - H @ basis.into(point),
         target=basis.into(target),
-        risk=basis.matrices((risk + adjoint(risk)) / 2),
+        risk=basis.matrices(risk),
         copies=(copies,),
         basis=basis,
         noise=FittedNoise((1 - grown) * S, grown * S / variance[:, None, None]),
@@ -132,16 +142,10 @@ def simplest_basis(fits: list[Fit]) -> Basis:
 
 
 def dropped_share(fit: Fit, basis: Basis) -> float:
-    """The errors of the two halves are independent, so they drop out of their product."""
+    """At the least. The errors of the two halves are independent, so on average they drop out of their product."""
     kept = np.vdot(*map(basis.matrices, fit.halves)).real * (basis.dim if basis.white else 1)
-    return float(1 - kept / np.vdot(*fit.halves).real)
-
-
-def has_mean(fit: Fit) -> bool:
-    """Whether sampling alone does not explain it."""
-    variances = np.einsum("kii->ki", fit.S).real / fit.samples
-    scores = abs(fit.mean) ** 2 / np.maximum(variances, 1e-300)
-    return bool(scores.mean() > 1 + 5 * math.sqrt(2 / scores.size))
+    stderr = np.sum(abs(np.diff(fit.halves, axis=0)) ** 2) / 2 / math.sqrt(fit.H.size)
+    return float(1 - (kept + 3 * stderr) / np.vdot(*fit.halves).real)
 
 
 def _as_linearised(prediction: Prediction, fits: list[Fit]) -> Prediction:
@@ -153,7 +157,7 @@ def _as_linearised(prediction: Prediction, fits: list[Fit]) -> Prediction:
         noise = fit.noise.sum() / fit.at_rest.sum()
         curvature = np.einsum("kii->", fit.H).real / np.einsum("kii->", fits[0].H).real
         changes = np.nan_to_num(abs(np.log([noise, curvature])), nan=np.inf, posinf=np.inf)
-    error = math.hypot(best.error, sampling_error(fit, best.msd.mean(), prediction.squared_bias.mean()))
+    error = math.hypot(best.error, standard_error(fit, best.msd.mean(), prediction.squared_bias.mean()))
     return Prediction(
         note=NOTE,
         lyapunov=best._replace(error=error),
@@ -167,11 +171,11 @@ def _as_linearised(prediction: Prediction, fits: list[Fit]) -> Prediction:
     )
 
 
-def sampling_error(fit: Fit, msd: float, squared_bias: float) -> float:
+def standard_error(fit: Fit, msd: float, squared_bias: float) -> float:
     """Relative, in the MSD. Some nine samples of a heavy-tailed product count as one."""
     agents, dim = fit.mean.shape
     of_moments = 3 / math.sqrt(fit.samples * agents)
-    if not (has_mean(fit) and msd):
+    if fit.is_anchored or not msd:
         return of_moments
     inverse = np.linalg.inv(fit.H.mean(0))
     shift = np.trace(inverse @ fit.S.mean(0) @ adjoint(inverse)).real / (fit.samples * agents)  # squared

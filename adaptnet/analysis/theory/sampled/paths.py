@@ -26,7 +26,7 @@ from adaptnet.topology.link_draws import LinkDraws
 NUMBERS = 40_000  # in the messages of one exchange, where that leaves columns enough
 FEWEST_COLUMNS = 8
 WORK = 10 * PER_SECOND
-PRECISE = 0.005  # a standard error of 0.02 dB
+PRECISE = 0.01  # a standard error of 0.04 dB
 UPDATES = 4  # of the gradient noise, in a block
 SETTLING = 4  # time constants in the first block of rounds. Each further block is as long as all before it
 
@@ -176,7 +176,7 @@ class Sampled(NamedTuple):
     bias: np.ndarray  # like Moments.bias
 
 
-def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, thorough: bool) -> Sampled | None:
+def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, effort: float) -> Sampled | None:
     """`decay` is about the factor by which the MSD's transient falls. None if the paths do not settle in time."""
     is_biased = abs(modes.H @ modes.target + modes.intercept).max() > 1e-13 * abs(modes.intercept).max()
     is_quantised = bool(problem.links_of(label).bits)
@@ -185,10 +185,10 @@ def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, thor
     count, agents, m, _ = modes.H.shape
     copies = centred.intercept.shape[-1]
     entries = count * m * (sum(A.nnz for A in problem.weights[label][0].values()) + 3 * agents)
-    columns = copies * max(FEWEST_COLUMNS, NUMBERS // (entries * copies))
+    columns = copies * max(FEWEST_COLUMNS, int(min(effort, 1) * NUMBERS) // (entries * copies))
     calls = len(problem.schedules[label].calls)
     work = calls * (2.5 * PER_ENTRY * entries * columns + 4 * PER_CALL)
-    affordable = WORK * (5 if thorough else 1) / work
+    affordable = WORK * effort / work
     paths = Paths(problem, label, centred, columns)
     recursion = copy.deepcopy(problem.recursions[label])
     # Coarse levels can hold the iterates short of the target, so those paths come the way that a run does.
@@ -204,7 +204,7 @@ def sampled_paths(problem: Problem, label: str, modes: Modes, decay: float, thor
     )
     blocks: list[Sums] = []
     with np.errstate(all="ignore"):
-        while paths.rounds + length <= affordable and not _is_precise(blocks):
+        while paths.rounds + length <= affordable and not _is_precise(blocks, effort):
             spend(length * work, memory=12 * 8 * entries * columns)
             paths.seen = Sums(paths)
             blocks.append(Sums(paths))
@@ -257,8 +257,8 @@ def _has_settled(blocks: list[Sums]) -> bool:
     return bool(abs(last - before) <= last * (3 * math.hypot(blocks[-2].error, blocks[-1].error) + PRECISE))
 
 
-def _is_precise(blocks: list[Sums]) -> bool:
-    return _has_settled(blocks) and blocks[-1].error <= PRECISE
+def _is_precise(blocks: list[Sums], effort: float) -> bool:
+    return _has_settled(blocks) and blocks[-1].error <= PRECISE / math.sqrt(min(effort, 1))
 
 
 def _times(blocks: np.ndarray, x: np.ndarray) -> np.ndarray:
