@@ -209,13 +209,14 @@ def compared(
         )
     if abs(gap) <= neglected:
         is_quantised = forecast.problem.links_of(list(forecast.problem.strategies)[strategy]).bits
-        limit = TOO_COARSE if is_quantised else TOO_LARGE
+        limit = TOO_COARSE if is_quantised else TOO_LARGE if prediction.neglected is None else TOO_CURVED
         return replace(steady, verdict="no-theory", reason=sentences(settled, f"{predicted} {limit}"))
     apart = f"{predicted}, which is further off than chance explains."
     return replace(steady, verdict="disagrees", reason=sentences(settled, apart, TRY_AGAIN))
 
 
 TOO_LARGE = "for small steps, and these are too large for that. Lower mu to compare."
+TOO_CURVED = "by a linearisation, which leaves out too much here. Lower mu to compare."
 TOO_COARSE = "for small steps and fine levels, and these are not. Raise links.quantisation_bits to compare."
 TRY_AGAIN = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
 FOR_INVARIANT = 'Use perfect links and no combiner, or a strategy that relies on less, such as "atc".'

@@ -87,13 +87,12 @@ def broken_invariant(recursion: Recursion, weights: list[Weights], links: LinkMo
         )
     if not (strategy.invariant and links):
         return None
-    # A link that is down both ways leaves symmetric weights symmetric.
     is_one_sided = links.drop or links.noise_variance or links.delay or links.bits
-    if (
-        is_one_sided
-        or strategy.needs_fixed_network
-        or not all(is_symmetric(A) for one in weights for A in one.values())
-    ):
+    # A link that is down both ways leaves reversible weights reversible, with the same Perron vector.
+    stays_balanced = strategy.needs == "reversible" or (
+        not strategy.needs_fixed_network and all(is_symmetric(A) for one in weights for A in one.values())
+    )
+    if is_one_sided or not stays_balanced:
         return (
             f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
         )

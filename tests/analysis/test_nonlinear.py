@@ -100,6 +100,23 @@ def test_an_approximation_is_within_a_quarter_of_a_decibel_of_a_long_simulation(
         assert abs(10 * np.log10(one[metric]["measured"] / one[metric]["lyapunov"])) < 0.25
 
 
+@pytest.mark.parametrize("noise_variance", [0.001, 0.1])
+def test_a_function_of_a_momentum_is_within_what_its_verdict_allows(noise_variance):
+    strategies = [Normalised(update=dict(name="momentum", beta=0.5))]
+    experiment = small(
+        strategies=strategies, cost=dict(noise_variance=noise_variance), rounds=2000, trials=50
+    )
+    assert strategy_of(run_local(experiment))["verdict"] == "agrees"
+
+
+def test_rls_among_different_models_is_known_to_be_rough():
+    strategies = updated(dict(name="rls", forgetting=0.97), mu=1)
+    one = strategy_of(
+        run_local(small(strategies=strategies, cost=dict(model=MODELS), rounds=2000, trials=50))
+    )
+    assert one["verdict"] == "no-theory" and "several dB" in one["note"]
+
+
 @pytest.mark.parametrize(
     "changes", [dict(strategies=[Normalised()]), dict(cost=dict(kind="logistic", dim=3, rho=0.5))]
 )

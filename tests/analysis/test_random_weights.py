@@ -180,6 +180,15 @@ def test_random_peers_are_fresh_in_each_round_and_beat_a_fixed_graph_of_their_de
     assert fresh["messages"] == fixed["messages"] and result.data.msd_exact.notnull().all()
 
 
+@pytest.mark.parametrize("links", [dict(failure=0.3), dict(participation=0.7)])
+@pytest.mark.parametrize("name", ["admm", "exact-diffusion"])
+def test_links_that_close_both_ways_keep_a_reversible_invariant(name, links):
+    cost = dict(model=MODELS, complex=True)
+    one = strategy_of(run_local(kite(strategies=[name], cost=cost, links=links, trials=200, rounds=4000)))
+    assert one["broken_invariant"] is None
+    assert abs(one["msd"]["measured"] - one["msd"]["exact"]) < 3 * one["msd"]["stderr"]
+
+
 def test_under_drift_the_predicted_best_step_size_is_the_measured_one():
     experiment = small(cost=dict(dim=3, drift=1e-6), rounds="auto", trials=100)
     frame = an.sweep(experiment, {"mu": [0.003, 0.006, 0.012, 0.024, 0.048]}, an.Local())

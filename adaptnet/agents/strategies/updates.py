@@ -159,6 +159,9 @@ class Momentum(Update):
     name = "momentum"
     beta: Memory = 0.9
 
+    def settling_rounds(self) -> float:
+        return 6 / (1 - self.beta)
+
     def init(self, w: Array) -> State:
         return dict(v=0 * w)
 

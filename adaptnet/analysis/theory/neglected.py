@@ -54,4 +54,4 @@ def coarseness(problem: Problem, label: str, modes: Modes, w_star: np.ndarray) -
         return 0.0
     spacing = abs(w_star).max() / levels[levels > 0].min()
     noise = np.mean(problem.mu**2 * trace(modes.S)) / problem.cost.dim
-    return math.log1p(spacing**2 / 12 / noise) if noise else math.inf
+    return float(spacing**2 / 12 / noise) if noise else math.inf

@@ -64,7 +64,8 @@ class Noise:
             return 1.0
         parts = np.split(noise, np.cumsum(self._sites)[:-1], axis=1)
         sizes = np.array([abs(part).max() for part in parts])
-        return np.repeat(np.where(sizes > 0, sizes, 1), self._sites)[:, None, None]
+        is_real = sizes > 1e-24 * sizes.max()  # and not the square of a rounding error
+        return np.repeat(np.where(is_real, sizes, 1), self._sites)[:, None, None]
 
     @staticmethod
     def watched_by_gradient(agents: int, presence: np.ndarray | None) -> int:

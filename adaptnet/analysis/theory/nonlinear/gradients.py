@@ -18,6 +18,7 @@ from adaptnet.agents.strategies.protocol import Agent, Array, State, Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.strategies.updates import Update
 from adaptnet.analysis.reference import Reference
+from adaptnet.analysis.theory.nonlinear.linear_part import inner_momentum
 from adaptnet.budget import PER_CALL, PER_ENTRY, spend
 
 NUMBERS = 2_000_000  # in all the samples of a fit, unless an agent would have too few
@@ -104,7 +105,9 @@ class Sampler:
         numbers = max(value.size for value in self._first_state(1).values())  # in a column
         few = int(np.clip(BATCH // numbers, *SETTLING_COLUMNS))
         self.state = self._settled_state(few, numbers)
-        state_scatter = max(map(_scatter, self.state.values()), default=0.0)
+        momentum = inner_momentum(self.updates)
+        gains = [x for name, x in self.state.items() if not any(name == f"{one.name}.v" for one in momentum)]
+        state_scatter = max(map(_scatter, gains), default=0.0)
         wanted = min(max(FEWEST_SAMPLES, NUMBERS / numbers), most_samples) / 2  # in each half
         copies = max(1, int(min(BATCH / numbers, wanted)) // few)
         self.state = {name: np.tile(value, copies) for name, value in self.state.items()}
@@ -120,11 +123,13 @@ class Sampler:
         error = sampling_error(
             whole.at_reference, np.einsum("kii->ki", S).real / samples, self.reference.weights
         )
+        beta = momentum[0].beta if momentum else 0.0  # the line is that of what goes into a momentum
+        at_rest = np.maximum(whole.at_rest_squared - np.sum(abs(whole.at_rest) ** 2, axis=1), 0)
         return Fit(
             halves=np.array([half.gx @ np.linalg.inv(half.xx) for half in halves]),
-            mean=whole.g if error is None else whole.g - error,
-            S=S,
-            at_rest=np.maximum(whole.at_rest_squared - np.sum(abs(whole.at_rest) ** 2, axis=1), 0),
+            mean=(1 - beta) * (whole.g if error is None else whole.g - error),
+            S=(1 - beta**2) * S,
+            at_rest=(1 - beta**2) * at_rest,
             samples=samples,
             is_anchored=error is not None,
             state_scatter=state_scatter,

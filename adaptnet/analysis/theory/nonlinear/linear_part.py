@@ -4,6 +4,7 @@ Two things may hide a linear step: a function of one agent's own gradient or row
 no gradient reaches, such as the mass of push-sum. The first becomes an update, and the second a constant.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -84,11 +85,19 @@ def linear_part(problem: Problem, label: str) -> LinearPart:
     linear: list[Update] = []
     while updates and isinstance(updates[-1], Momentum):
         linear.insert(0, updates.pop())
-    if nonlinear_nodes(trace) or any(isinstance(update, Momentum) for update in updates):
+    if inner := inner_momentum(updates):
+        if inner != updates[-2:-1] or not (split and updates[-1].moves_with_the_model()):
+            return LinearPart(problem)
+        linear = [Momentum(inner[0].beta)]  # the fit leaves out its memory, so the linear step has that
+    if nonlinear_nodes(trace):
         return LinearPart(problem)
     recursion = Recursion(strategy if trace is whole else TracedStrategy(strategy, trace), tuple(linear))
     changed = replace(problem, recursions={label: recursion}, traces={label: trace}, weights={label: weights})
     return LinearPart(changed, tuple(updates), holds_from_the_start=weights is problem.weights[label])
+
+
+def inner_momentum(updates: Iterable[Update]) -> list[Momentum]:
+    return [update for update in updates if isinstance(update, Momentum)]
 
 
 def _split_at_the_gradient(trace: Trace) -> tuple[Trace, Update] | None:

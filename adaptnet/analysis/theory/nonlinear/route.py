@@ -13,6 +13,7 @@ from adaptnet.analysis.reference import Reference
 from adaptnet.analysis.theory.dense.route import NoSteadyState
 from adaptnet.analysis.theory.neglected import ESTIMATION, SAFETY
 from adaptnet.analysis.theory.nonlinear.gradients import Fit, Sampler
+from adaptnet.analysis.theory.nonlinear.linear_part import inner_momentum
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.routes import Solved
 from adaptnet.analysis.theory.sampled.chebyshev import power_of
@@ -27,6 +28,7 @@ WIDENING = (
     30  # of that variance, after a line that was unstable: a gradient that saturates is flatter further out
 )
 MOST_DROPPED = 0.01  # of the squared size of H, for modes to count as separate
+ROUGH = 0.7  # 3 dB, for what it leaves out
 NOTE = "Its gradient is not linear in w, so the value is that of its linearisation, and stability is open."
 
 
@@ -79,7 +81,7 @@ def linearised(
         before = level
         level = prediction.best.msd.mean() + TINY * size
         if abs(math.log(level / before or 1e-300)) <= CONVERGED + 2 * prediction.best.error:
-            return found._replace(prediction=_as_linearised(prediction, fits))
+            return found._replace(prediction=_as_linearised(prediction, fits, updates))
         point = target + modes.basis.out_of(bias, cost.dtype)
         variance = np.maximum(prediction.best.msd - prediction.squared_bias, TINY * size)
         shape = shape_of(fit)
@@ -148,7 +150,7 @@ def dropped_share(fit: Fit, basis: Basis) -> float:
     return float(1 - (kept + 3 * stderr) / np.vdot(*fit.halves).real)
 
 
-def _as_linearised(prediction: Prediction, fits: list[Fit]) -> Prediction:
+def _as_linearised(prediction: Prediction, fits: list[Fit], updates: tuple[Update, ...]) -> Prediction:
     """A value of the Lyapunov kind. What it still leaves out is taken to be as large as what the scatter changed."""
     best = prediction.best
     fit = fits[-1]
@@ -158,10 +160,19 @@ def _as_linearised(prediction: Prediction, fits: list[Fit]) -> Prediction:
         curvature = np.einsum("kii->", fit.H).real / np.einsum("kii->", fits[0].H).real
         changes = np.nan_to_num(abs(np.log([noise, curvature])), nan=np.inf, posinf=np.inf)
     error = math.hypot(best.error, standard_error(fit, best.msd.mean(), prediction.squared_bias.mean()))
+    # A state that wanders slowly, times a mean gradient that stays, is noise that lasts.
+    memory = max((update.settling_rounds() for update in updates), default=0) / 3
+    lasting = fit.state_scatter * memory * np.sum(abs(fit.mean) ** 2) / (fit.noise.sum() or 1)
+    # After a momentum, what is not linear is noise that is not smoothed. At the most, that is all of it.
+    unsmoothed = sum(math.log((1 + one.beta) / (1 - one.beta)) for one in inner_momentum(updates))
+    neglected = float(
+        changes.sum() + unsmoothed + SAFETY * (fit.state_scatter + math.log1p(lasting)) + ESTIMATION
+    )
+    doubt = " Here it may be several dB off." if neglected > ROUGH else ""
     return Prediction(
-        note=NOTE,
+        note=NOTE + doubt,
         lyapunov=best._replace(error=error),
-        neglected=float(changes.sum() + SAFETY * fit.state_scatter + ESTIMATION),
+        neglected=neglected,
         disagreement=prediction.disagreement,
         squared_bias=prediction.squared_bias,
         radius=prediction.radius,
