@@ -4,11 +4,20 @@ from adaptnet.agents.checks import check_strategy
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.strategies.adaptive import AdaptiveATC
 from adaptnet.agents.strategies.bias_corrected import ADMM, EXTRA, ExactDiffusion, GradientTracking, PushSum
-from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategies.book import (
+    ATC,
+    CTA,
+    AllReduce,
+    Centralized,
+    Consensus,
+    General,
+    NonCooperative,
+)
 from adaptnet.agents.strategies.compressed import CHOCO
 from adaptnet.agents.strategies.local_steps import LocalSteps
 from adaptnet.agents.strategies.multitask import Multitask
 from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.robust_tracking import RobustTracking
 from adaptnet.analysis.theory.eigenmodes import eigenmodes
 from adaptnet.api.description import describe
 from adaptnet.api.predict import predict
@@ -18,6 +27,7 @@ from adaptnet.book.reproduce import reproduce
 from adaptnet.designing.design import design
 from adaptnet.errors import InputError, RunError
 from adaptnet.experiment.file import load_experiment
+from adaptnet.experiment.settings.attack import Attack
 from adaptnet.experiment.settings.clock import Clock
 from adaptnet.experiment.settings.cost import LeastSquares, Logistic
 from adaptnet.experiment.settings.data import Data
@@ -38,6 +48,8 @@ __all__ = [
     "CTA",
     "EXTRA",
     "AdaptiveATC",
+    "AllReduce",
+    "Attack",
     "Centralized",
     "Clock",
     "Consensus",
@@ -60,6 +72,7 @@ __all__ = [
     "PushSum",
     "Ray",
     "Result",
+    "RobustTracking",
     "RunError",
     "Strategy",
     "check_strategy",

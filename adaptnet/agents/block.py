@@ -38,7 +38,11 @@ class Block:
     routes: list[Route]  # for each matrix of `mixing`
     impairments: LinkTable | None
     entries: np.ndarray  # the number of each entry of `mixing` in the whole network
-    targets: np.ndarray  # as in ErrorRecorder
+    targets: np.ndarray  # as in ErrorRecorder, like the next
+    is_honest: np.ndarray
+    senders: (
+        np.ndarray | None
+    )  # with a timeout: the global ids of its own rows, and then of those that it receives
 
     @property
     def compiled(self) -> list[int]:
@@ -53,11 +57,19 @@ class Block:
     @property
     def heard(self) -> np.ndarray:
         """The global ids of the agents whose messages reach this host over imperfect links."""
+        if self.senders is not None:
+            return self.senders
         return np.unique(self.impairments.sender) if self.impairments else self.agents
 
     @property
-    def has_absences(self) -> bool:
-        return self.impairments is not None and self.impairments.has_absences
+    def has_schedule(self) -> bool:
+        return self.senders is not None
+
+    def may_hold(self, has_agent_rows: bool) -> bool:
+        """Whether an entry of a state, with a row for each agent or for each link, may have to stay as it was."""
+        return self.has_schedule or (
+            has_agent_rows and bool(self.impairments and self.impairments.has_absences)
+        )
 
     @property
     def peers(self) -> set[int]:

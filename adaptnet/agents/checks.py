@@ -96,7 +96,7 @@ def _after_a_few_rounds(strategy: Strategy, agent: MadeUpAgent, afresh: bool = F
     """The state after a few rounds. `afresh` gives each round a new copy of the strategy, as a restart would."""
     unused = copy.deepcopy(strategy)
     state = strategy.init(agent, agent.zeros())
-    for agent.round in range(ROUNDS):
+    for agent.count in range(ROUNDS):
         before = copy.deepcopy(state)
         with np.errstate(all="ignore"):
             after = (copy.deepcopy(unused) if afresh else strategy).step(agent, **state)

@@ -3,9 +3,12 @@
 import numpy as np
 
 from adaptnet.agents.block import Block
-from adaptnet.agents.kernels.draws import DATA
+from adaptnet.agents.kernels.draws import DATA, IN_STEP
 from adaptnet.agents.links.impaired import ImpairedMixing, impair
-from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.links.mixing import Mixing, as_rows
+from adaptnet.agents.links.scheduled_mixing import ScheduledMixing
+from adaptnet.agents.scheduled_links import ScheduledLinks
+from adaptnet.agents.state import SavedLinks
 from adaptnet.agents.tracing.schedule import SAME_EXCHANGES
 from adaptnet.agents.transport.exchange import Exchange
 
@@ -17,18 +20,42 @@ class Environment:
         self.exchange = exchange
         self.shape = (len(block.agents), block.cost.dim, len(block.trials))
         self.dtype = block.cost.dtype
-        self.data = block.cost.stream(block.seed, block.agents, block.trials)
+        self.steps = np.zeros(len(block.agents), int) if block.has_schedule else IN_STEP  # as in Normals
+        self.data = block.cost.stream(block.seed, block.agents, block.trials, self.steps)
         self.widest = (len(block.agents), max(block.widths), len(block.trials))  # the shape of a message
         self.impaired: ImpairedMixing | None = None
-        if block.impairments:
+        self.scheduled = ScheduledLinks(block) if block.has_schedule else None
+        if block.impairments and not self.scheduled:
             self.impaired = impair(
                 block.mixing, block.impairments, block.seed, block.trials, self.widest[1], self.dtype
             )
-        self.links = self.impaired or block.mixing
+        self.links: Mixing | ImpairedMixing | ScheduledMixing = self.impaired or block.mixing
         self.round = 0
+        self.wave = 0  # of a schedule
         self.is_starting = True  # while the strategies make their first states
         self._matrices: list[list[int]] = block.mixing.matrices.tolist()  # a list is quicker to index
         self._drawn: tuple[int, int] | None = None
+
+    @property
+    def turn(self) -> int:
+        """What the links go by."""
+        return self.wave if self.scheduled else self.round
+
+    def begin_wave(self, wave: int, steps: np.ndarray) -> None:
+        self.wave = wave
+        self.steps[:] = steps
+        self.forget_draw()
+
+    def saved_links(self) -> SavedLinks | None:
+        if self.scheduled:
+            return self.scheduled.saved()
+        return self.impaired.saved(self.widest, self.dtype) if self.impaired else None
+
+    def restore_links(self, saved: SavedLinks) -> None:
+        if self.scheduled:
+            self.scheduled.restore(saved)
+        elif self.impaired:
+            self.impaired.restore(saved, self.block.heard)
 
     def draw(self, sample: int) -> None:
         if self._drawn != (self.round, sample):  # strategies share a round's data
@@ -53,18 +80,25 @@ class Environment:
         """Send these rows, and return those that other hosts send."""
         if not self.exchange:
             return own[:0]
+        if (
+            self.scheduled
+        ):  # all waves have one route, and their frames are numbered on from the window's first round
+            round = self.round
         phases = self._matrices[channel]
         return self.exchange.send_and_receive(self.block.routes[phases[round % len(phases)]], round, own)
 
     def deliver(
-        self, channel: int, message: np.ndarray, received: np.ndarray, impaired: ImpairedMixing | None
+        self,
+        channel: int,
+        message: np.ndarray,
+        received: np.ndarray,
+        links: Mixing | ImpairedMixing | ScheduledMixing,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """What each of the host's links delivers, and whether it does. `impaired` counts those messages."""
+        """What each of the host's links delivers, and whether it does. Imperfect `links` count those messages."""
         starts = self.block.mixing.starts_in(channel, self.round)
         values = np.empty((starts[-1] - starts[0], *message.shape[1:]), message.dtype)
         arrived = np.empty((len(values), self.shape[2]))
-        links = impaired or self.block.mixing
-        links.deliver(channel, self.round, as_rows(message), received, as_rows(values), arrived)
+        links.deliver(channel, self.turn, as_rows(message), received, as_rows(values), arrived)
         return values, arrived[:, None] > 0
 
     # Kernels check no bounds, so what a step hands them must have the host's own layout.

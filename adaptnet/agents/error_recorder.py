@@ -16,6 +16,7 @@ class ErrorRecorder(NamedTuple):
     """
 
     targets: np.ndarray  # (curve, agent, dim), or (curve, 1, dim) if all agents share them
+    is_honest: np.ndarray  # (agent,): only those count
     strategies: int
     predicts: bool
     offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
@@ -38,6 +39,8 @@ class ErrorRecorder(NamedTuple):
         total = totals[len(self.targets) + strategy]
         for row in range(batch):
             for k in range(agents):
+                if not self.is_honest[k]:
+                    continue
                 for t in range(trials):
                     d = sample.d[row, k, t]
                     guess = 0 * d
@@ -58,7 +61,13 @@ def recorder_for(block: Block, offset: np.ndarray | None) -> ErrorRecorder:
         offset = np.empty((0, trials), targets.dtype)
     summed = np.zeros((len(targets), len(block.agents), trials))
     return ErrorRecorder(
-        targets, len(block.programs), block.cost.is_in_order, offset, summed, np.empty(trials)
+        targets,
+        block.is_honest,
+        len(block.programs),
+        block.cost.is_in_order,
+        offset,
+        summed,
+        np.empty(trials),
     )
 
 
@@ -71,6 +80,8 @@ def _record_one_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total:
     summed = recorder.summed[curve]
     running = total[0]
     for k in range(len(w)):
+        if not recorder.is_honest[k]:
+            continue
         target = targets[min(k, len(targets) - 1)]
         squared = 0.0
         for m in range(w.shape[1]):
@@ -88,6 +99,8 @@ def _record_each_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total
     offset = recorder.offset
     agents, dim, trials = w.shape
     for k in range(agents):
+        if not recorder.is_honest[k]:
+            continue
         target = targets[min(k, len(targets) - 1)]
         error[:] = 0
         for m in range(dim):

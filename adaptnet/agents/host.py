@@ -12,11 +12,14 @@ from adaptnet.agents.compiler.executor import Executor
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.error_recorder import recorder_for
 from adaptnet.agents.links.mixing import as_rows
+from adaptnet.agents.links.waves import Waves
 from adaptnet.agents.numeric_agent import NumericAgent
 from adaptnet.agents.observer import Observations, Observer
 from adaptnet.agents.state import Axis, HostState, Variable
-from adaptnet.agents.strategies.protocol import Array, State
+from adaptnet.agents.strategies.protocol import Array
 from adaptnet.agents.transport.exchange import Exchange
+
+NO_WAVES = np.empty((0, 0), int)
 
 
 class Report(NamedTuple):
@@ -62,16 +65,26 @@ class Host:
             if not program.trace.obstacle:
                 self.states[i] = program.trace.conformed(self.agents[i], self.states[i])
         self.compiled = block.compiled
-        self.executor = Executor(environment, self.recorder, self.compiled) if self.compiled else None
+        # In step, strategies share each round's data. On a schedule each has waves of its own.
+        groups = [[i] for i in self.compiled] if environment.scheduled else [self.compiled]
+        self.executors = [Executor(environment, self.recorder, group) for group in groups if group]
         self._hand_over()
 
     @property
     def round(self) -> int:
         return self.environment.round
 
+    def follow(self, pieces: list[Waves]) -> None:
+        """With a timeout, take each strategy's schedule for the next rounds."""
+        assert self.environment.scheduled
+        self.environment.scheduled.follow(pieces)
+
     def advance(self, rounds: int) -> np.ndarray:
         """Run these rounds. Returns the squared error, summed over agents, as (round, curve, trial)."""
         errors = self._no_errors(rounds)
+        if self.environment.scheduled:
+            self._play(errors)
+            return errors
         others = [i for i in range(len(self.steps)) if i not in self.compiled]
         if not others or not rounds:
             self._run_compiled(errors)
@@ -135,9 +148,7 @@ class Host:
 
     def save(self) -> HostState:
         variables = [{name: self._variable(i, name) for name in state} for i, state in enumerate(self.states)]
-        impaired = self.environment.impaired
-        links = impaired.saved(self.environment.widest, self.environment.dtype) if impaired else None
-        return HostState(variables, self.recorder.summed.swapaxes(0, 1), links)
+        return HostState(variables, self.recorder.summed.swapaxes(0, 1), self.environment.saved_links())
 
     def _restore(self, saved: HostState) -> None:
         self.recorder.summed[:] = saved.summed_errors.swapaxes(0, 1)
@@ -145,8 +156,8 @@ class Host:
             for name, (axis, values) in variables.items():
                 own = values[agent.entries] if axis is Axis.ENTRY else values
                 state[name] = np.array(own, order="C")[()]  # a lone number becomes a scalar again
-        if saved.links and self.environment.impaired:
-            self.environment.impaired.restore(saved.links, self.block.heard)
+        if saved.links:
+            self.environment.restore_links(saved.links)
 
     def _axis(self, strategy: int, name: str, value: Array) -> Axis:
         if np.ndim(value) == 0:
@@ -163,49 +174,77 @@ class Host:
         return Variable(axis, by_entry)
 
     def _hand_over(self) -> None:
-        """The executor holds the states of the compiled strategies."""
-        for i in self.compiled:
-            assert self.executor
-            self.executor.take_over(i, self.states[i])
-            self.states[i] = self.executor.state_of(i)
+        """The executors hold the states of the compiled strategies."""
+        for executor in self.executors:
+            for i in executor.layouts:
+                executor.take_over(i, self.states[i])
+                self.states[i] = executor.state_of(i)
 
     def _run_compiled(self, errors: np.ndarray) -> None:
-        if not self.executor:
-            return
+        rows = np.arange(len(errors))
+        for executor in self.executors:
+            self._execute(executor, np.column_stack([self.round + rows, rows]), NO_WAVES, errors)
+
+    def _execute(self, executor: Executor, turns: np.ndarray, steps: np.ndarray, errors: np.ndarray) -> None:
+        executor.run(turns, steps, errors)
+        self.environment.forget_draw()
+        for i in executor.layouts:
+            self.states[i] = executor.state_of(i)
+
+    def _play(self, errors: np.ndarray) -> None:
+        """The waves of these rounds, one strategy after another."""
         environment = self.environment
-        self.executor.run(self.round, errors, environment.exchange_rows if environment.exchange else None)
-        environment.forget_draw()
-        for i in self.compiled:
-            self.states[i] = self.executor.state_of(i)
+        assert environment.scheduled
+        executors = dict(zip(self.compiled, self.executors))
+        for i, agent in enumerate(self.agents):
+            environment.links = links = environment.scheduled.of(i)
+            turns = links.waves.turns(self.round, len(errors))
+            if i in executors:
+                self._execute(executors[i], turns, links.waves.step, errors)
+                continue
+            for wave, row in turns.tolist():
+                if wave >= 0:
+                    environment.begin_wave(wave, links.waves.step[wave])
+                    self._step_in_numpy(i, agent)
+                if row >= 0:
+                    self._record(i, errors[row])
+        environment.round += len(errors)
 
     def _run_in_numpy(
         self, strategies: Iterable[int], agents: Sequence[NumericAgent], totals: np.ndarray
     ) -> None:
         """One round."""
         environment = self.environment
-        with np.errstate(all="ignore"):  # a strategy that blows up is a result
-            for i in strategies:
-                old = self.states[i]
-                if self.recorder.predicts:
-                    environment.draw(0)
-                    w = environment.as_iterates(old["w"])
-                    self.recorder.record_prediction(i, environment.data.sample, w, totals)
-                new = self.steps[i](agents[i], **old)
-                agents[i].end_round()
-                self.states[i] = self._with_absent_held(i, old, new) if self.block.has_absences else new
-                self.recorder.record(i, environment.as_iterates(self.states[i]["w"]), totals)
+        for i in strategies:
+            if self.recorder.predicts:
+                environment.draw(0)
+                w = environment.as_iterates(self.states[i]["w"])
+                self.recorder.record_prediction(i, environment.data.sample, w, totals)
+            self._step_in_numpy(i, agents[i])
+            self._record(i, totals)
 
-    def _with_absent_held(self, strategy: int, old: State, new: State) -> State:
+    def _step_in_numpy(self, strategy: int, agent: NumericAgent) -> None:
+        old = self.states[strategy]
+        with np.errstate(all="ignore"):  # a strategy that blows up is a result
+            new = self.steps[strategy](agent, **old)
+        agent.end_round()
+        self.states[strategy] = {
+            name: self._held(strategy, name, old[name], value) for name, value in new.items()
+        }
+
+    def _record(self, strategy: int, totals: np.ndarray) -> None:
+        self.recorder.record(strategy, self.environment.as_iterates(self.states[strategy]["w"]), totals)
+
+    def _held(self, strategy: int, name: str, old: Array, new: Array) -> Array:
         """An agent that takes no part in a round keeps its old state."""
-        held = dict(new)
-        for name, value in new.items():
-            if self._axis(strategy, name, value) is Axis.AGENT:
-                after = np.array(value, np.result_type(value, float), order="C")
-                before = np.array(np.broadcast_to(old[name], value.shape), after.dtype, order="C")
-                parts = after.itemsize // 8
-                self.environment.links.hold(strategy, self.round, as_rows(before), as_rows(after), parts)
-                held[name] = after.astype(value.dtype, copy=False)
-        return held
+        axis = self._axis(strategy, name, new)
+        if axis is Axis.NONE or not self.block.may_hold(axis is Axis.AGENT):
+            return new
+        after = np.array(new, np.result_type(new, float), order="C")
+        before = np.array(np.broadcast_to(old, new.shape), after.dtype, order="C")
+        parts = after.itemsize // 8
+        self.environment.links.hold(strategy, self.environment.turn, as_rows(before), as_rows(after), parts)
+        return after.astype(new.dtype, copy=False)
 
     def _sample(self, into: np.ndarray) -> None:
         """Each strategy's iterates, as if the model had stood still."""

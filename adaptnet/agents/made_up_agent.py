@@ -16,14 +16,21 @@ class MadeUpAgent(BaseAgent):
     """Each answer depends only on the agent's own values, its id, the trial and the round."""
 
     def __init__(
-        self, ids: Sequence[int], trials: range, dim: int, dtype: np.dtype, decay: Decay | None = None
+        self,
+        ids: Sequence[int],
+        trials: range,
+        dim: int,
+        dtype: np.dtype,
+        decay: Decay | None = None,
+        own_pace: bool = False,
     ) -> None:
         self.ids = np.array(ids)
         self.trials = trials
         self.dim = dim
         self.dtype = dtype
         self.decay = decay
-        self.round = 0
+        self.own_pace = own_pace
+        self.count = 0  # of rounds
         self.step_size = 0.011 + 0.001 * (self.ids % 7)[:, None, None]
         self.was_asked_for_id = False
 
@@ -31,6 +38,10 @@ class MadeUpAgent(BaseAgent):
     def id(self) -> np.ndarray:
         self.was_asked_for_id = True
         return self.ids[:, None, None].copy()
+
+    @property
+    def round(self) -> int | np.ndarray:
+        return np.full((len(self.ids), 1, 1), self.count) if self.own_pace else self.count
 
     def zeros(self) -> np.ndarray:
         return np.zeros((len(self.ids), self.dim, len(self.trials)), self.dtype)
@@ -71,7 +82,7 @@ class MadeUpAgent(BaseAgent):
 
     def uniform(self, count: int) -> np.ndarray:
         agent, index, trial = np.ix_(self.ids, np.arange(count), np.array(self.trials))
-        return np.sin(1 + 3.1 * agent + 1.7 * index + 5.3 * trial + self.round) ** 2
+        return np.sin(1 + 3.1 * agent + 1.7 * index + 5.3 * trial + self.count) ** 2
 
     def normal(self, count: int) -> np.ndarray:
         return 4 * self.uniform(count) - 2

@@ -20,10 +20,12 @@ class NumericAgent(BaseAgent):
         self._channels = Channels(program.channels)
         self.step_size = program.mu[:, None, None]
         self.decay = program.decay
+        self._drawing_in: tuple[int, int, int] | None = None
 
     @property
-    def round(self) -> int:
-        return int(self._environment.round)
+    def round(self) -> int | np.ndarray:
+        environment = self._environment
+        return environment.steps[:, None, None].copy() if environment.scheduled else int(environment.round)
 
     @property
     def id(self) -> np.ndarray:
@@ -43,7 +45,7 @@ class NumericAgent(BaseAgent):
         message = environment.as_message(x)
         received = self._exchange(channel, message)
         out = np.empty_like(message)
-        environment.links.combine(channel, environment.round, as_rows(message), received, as_rows(out))
+        environment.links.combine(channel, environment.turn, as_rows(message), received, as_rows(out))
         return _shaped_like(x, out)
 
     def neighbours(
@@ -53,7 +55,7 @@ class NumericAgent(BaseAgent):
         channel = self._channels.next(weights)
         message = environment.as_message(x)
         received = self._exchange(channel, message)
-        values, arrived = environment.deliver(channel, message, received, environment.impaired)
+        values, arrived = environment.deliver(channel, message, received, environment.links)
         return _shaped_like(x, values), arrived
 
     def link_weights(self, weights: str = "A") -> np.ndarray:
@@ -91,10 +93,12 @@ class NumericAgent(BaseAgent):
         return slice(starts[0], starts[-1])
 
     def _exchange(self, channel: int, message: np.ndarray) -> np.ndarray:
-        return self._environment.exchange_rows(channel, self.round, as_rows(message))
+        return self._environment.exchange_rows(channel, self._environment.round, as_rows(message))
 
     def _starts(self, weights: str) -> np.ndarray:
-        return self._environment.block.mixing.starts_in(self._channels.any_with(weights), self.round)
+        return self._environment.block.mixing.starts_in(
+            self._channels.any_with(weights), self._environment.round
+        )
 
     def _over_links(self, y: np.ndarray, weights: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where each agent's links start, y as a kernel takes it, and room for a row for each agent."""
@@ -107,12 +111,14 @@ class NumericAgent(BaseAgent):
     @cached_property
     def _random(self) -> KeyedRandom:
         block = self._environment.block
-        return KeyedRandom(block.seed, block.agents, block.trials)
+        return KeyedRandom(block.seed, block.agents, block.trials, self._environment.steps)
 
     def _random_in_this_round(self) -> KeyedRandom:
-        stream = FIRST_STATE if self._environment.is_starting else STRATEGY
-        if (self._random.round, self._random.stream) != (self.round, stream):
-            self._random.seek(self.round, stream)
+        environment = self._environment
+        stream = FIRST_STATE if environment.is_starting else STRATEGY
+        if self._drawing_in != (now := (environment.round, environment.wave, stream)):
+            self._drawing_in = now
+            self._random.seek(environment.round, stream)
         return self._random
 
 

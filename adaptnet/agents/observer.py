@@ -120,16 +120,16 @@ class ObservedAgent(NumericAgent):
     def _note_times(self, began: float, ended: float, waited: float) -> None:
         sent = max(began, ended - waited)
         self.spans[-1] = self.spans[-1]._replace(stop=began)
-        self.spans.append(Span("send", began, sent, self.round))
-        self.spans.append(Span("wait", sent, ended, self.round))
-        self.spans.append(Span("compute", ended, 0, self.round))
+        self.spans.append(Span("send", began, sent, self._environment.round))
+        self.spans.append(Span("wait", sent, ended, self._environment.round))
+        self.spans.append(Span("compute", ended, 0, self._environment.round))
 
     def _note_messages(self, channel: int, message: np.ndarray, received: np.ndarray) -> None:
         environment = self._environment
-        starts = environment.block.mixing.starts_in(channel, self.round)
+        starts = environment.block.mixing.starts_in(channel, self._environment.round)
         # Delivering counts messages and moves bursts on, and the step is about to do that itself.
         impaired = environment.impaired.scratch_copy() if environment.impaired else None
-        values, arrived = environment.deliver(channel, message, received, impaired)
+        values, arrived = environment.deliver(channel, message, received, impaired or environment.links)
         was_sent = np.ones(len(values), bool)
         if impaired and impaired.affects(channel):
             was_sent = impaired.state.sent[channel, starts[0] : starts[-1], self.trial] > 0

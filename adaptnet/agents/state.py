@@ -28,10 +28,10 @@ class Variable(NamedTuple):
 
 
 class SavedLinks(NamedTuple):
-    sent: np.ndarray  # (entry, channel, trial): messages so far
-    delivered: np.ndarray
+    sent: np.ndarray | None = None  # (entry, channel, trial): messages so far, unless a schedule counts them
+    delivered: np.ndarray | None = None
     is_down: np.ndarray | None = None  # the same shape, if losses come in bursts
-    history: np.ndarray | None = None  # (sender, channel, round, dim, trial), if messages are delayed
+    history: np.ndarray | None = None  # (sender, channel, round or slot, dim, trial), if they wait
 
 
 LINK_AXES = dict(sent=Axis.ENTRY, delivered=Axis.ENTRY, is_down=Axis.ENTRY, history=Axis.HEARD)

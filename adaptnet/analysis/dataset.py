@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
 from adaptnet.analysis.summary import predicted
 from adaptnet.analysis.traffic import Traffic, bytes_sent
+from adaptnet.clock.seconds import simulated_seconds
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import METRICS, THEORIES
@@ -33,9 +34,12 @@ def installed_versions() -> dict[str, str]:
 
 
 def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.ndarray]:
-    """A variable (strategy, agent), with NaN for a strategy that has no row."""
-    missing = np.full(problem.agents, np.nan)
-    return ("strategy", "agent"), np.array([missing if row is None else row for row in rows])
+    """A variable (strategy, agent), with NaN for a strategy that has no row, and for the liars if a row lacks them."""
+    values = np.full((len(rows), problem.agents), np.nan)
+    for into, row in zip(values, rows):
+        if row is not None:
+            into[problem.is_honest if len(row) < problem.agents else slice(None)] = row
+    return ("strategy", "agent"), values
 
 
 def predicted_dataset(forecast: Forecast) -> xr.Dataset:
@@ -63,6 +67,8 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
         variables["position"] = ("agent", "axis"), problem.graph.positions
     if problem.graph.groups is not None:
         variables["group"] = "agent", np.array(problem.graph.group_names, str)[problem.graph.groups]
+    if problem.links.attack:
+        variables["is_liar"] = "agent", (~problem.is_honest).astype(np.int8)
     attributes = {
         "directed": int(problem.graph.directed),
         "format_version": FORMAT_VERSION,
@@ -75,15 +81,20 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
 
 
 def with_predicted_curves(
-    forecast: Forecast, recording: Recording, simulated: int = 0, sampled: slice = slice(None)
+    forecast: Forecast,
+    recording: Recording,
+    activities: dict[str, Activity],
+    simulated: int = 0,
+    sampled: slice = slice(None),
 ) -> xr.Dataset:
     """`simulated` is how many of the rounds were run, and `sampled` picks those that have an excess risk."""
     problem = forecast.problem
     rounds = recording.recorded
     exact = np.array([forecast.exact_curves(i, recording) for i in range(len(problem.strategies))])
     seconds = [simulated_seconds(problem, label, rounds, simulated) for label in problem.strategies]
-    sent = [bytes_sent(problem, label, rounds) for label in problem.strategies]
+    sent = [bytes_sent(problem, label, rounds, activities.get(label)) for label in problem.strategies]
     return predicted_dataset(forecast).assign(
+        **pace_variables(problem, list(activities.values())),
         round=rounds,
         er_round=rounds[sampled],
         simulated_seconds=(("strategy", "round"), np.array(seconds)),
@@ -114,7 +125,9 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
     def per_agent(levels: list[Level | None]) -> tuple[tuple[str, str], np.ndarray]:
         return by_agent(problem, [level.per_agent if level else None for level in levels])
 
-    data = with_predicted_curves(forecast, recording, recording.rounds, sampled).assign(
+    data = with_predicted_curves(
+        forecast, recording, measurement.activities, recording.rounds, sampled
+    ).assign(
         **traffic_variables(problem, findings.traffic),
         disagreement_round=recording.risk_rounds,
         disagreement=(("strategy", "disagreement_round"), curves.disagreement),
@@ -135,6 +148,15 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
         msd_own_stderr=(("strategy", "round"), stderr[count:]),
         agent_msd_own=per_agent([outcome.msd_own for outcome in outcomes]),
     )
+
+
+def pace_variables(problem: Problem, activities: list[Activity]) -> dict[str, Any]:
+    names = {"agent_steps": "steps", "agent_waiting_seconds": "waited", "agent_message_age": "age"}
+    if not activities:
+        return {}
+    return {
+        name: by_agent(problem, [getattr(one, field) for one in activities]) for name, field in names.items()
+    }
 
 
 def traffic_variables(problem: Problem, found: list[Traffic]) -> dict[str, Any]:

@@ -20,5 +20,8 @@ def findings_of(forecast: Forecast, measurement: Measurement, risks: list[Risk |
     problem = forecast.problem
     rounds = measurement.curves.recording.rounds
     outcomes = [judge(forecast, measurement, i, risk) for i, risk in enumerate(risks)]
-    counted = [traffic(problem, label, rounds, measurement) for label in problem.strategies]
+    counted = [
+        traffic(problem, label, rounds, measurement.activities.get(label), measurement.counts)
+        for label in problem.strategies
+    ]
     return Findings(measurement, risks, outcomes, counted)

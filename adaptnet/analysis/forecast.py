@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.theory.stability import with_limits
 from adaptnet.budget import Budget, budget_for, within
 from adaptnet.errors import NoTheory
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem
 
@@ -39,6 +41,18 @@ class Forecast:
     seconds: float = 0.0
     curves: dict[tuple, np.ndarray] = field(default_factory=dict)  # those that have been worked out
 
+    @cached_property
+    def activities(self) -> dict[str, Activity]:
+        """With a timeout, over the first rounds of each strategy's schedule."""
+        if not self.problem.links.has_timeout:
+            return {}
+        from adaptnet.clock.scheduler import expected_activity
+
+        return {label: expected_activity(self.problem, label) for label in self.problem.strategies}
+
+    def expected_activities(self, rounds: int) -> dict[str, Activity]:
+        return {label: activity.over(rounds) for label, activity in self.activities.items()}
+
     def attempt(self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
         """`otherwise` gets a note on what went wrong, and advice."""
         try:
@@ -58,7 +72,12 @@ class Forecast:
             return NO_MINIMISER
         return self.attempt(
             lambda: predict_strategy(
-                self.problem.as_seen_by(label), label, reference, self.references.own, thorough
+                self.problem.as_seen_by(label),
+                label,
+                reference,
+                self.references.own,
+                thorough,
+                self.activities.get(label),
             ),
             Prediction,
         )

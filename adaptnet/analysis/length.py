@@ -39,7 +39,7 @@ def rough_rounds(problem: Problem) -> float:
 
 
 def is_open_ended(problem: Problem) -> bool:
-    return problem.experiment.rounds == "auto" and not problem.cost.is_in_order
+    return problem.rounds is None and not problem.cost.is_in_order
 
 
 def may_never_end(problem: Problem) -> bool:

@@ -33,7 +33,7 @@ class References(NamedTuple):
 def references_for(problem: Problem) -> References:
     began = time.perf_counter()
     cost = problem.cost
-    plain_sum = np.full(problem.agents, problem.mu.mean() / problem.agents)
+    plain_sum = problem.is_honest * problem.mu.mean() / problem.agents
     own = None if cost.shares_minimiser else cost.minimiser(None)
     points: dict[bytes, np.ndarray | None] = {}
 
@@ -50,7 +50,9 @@ def references_for(problem: Problem) -> References:
         p, q = influence(problem, label)
         if not problem.exchanges(label) or problem.strategies[label].is_multitask:
             return Reference("own", None, minimiser(None), p, q)
-        if q is None or problem.broken_invariant(label) or problem.ends_disturbed(label):
+        # Fast agents, and liars, pull the limit their way.
+        is_pulled = problem.links_of(label).attack or problem.links_of(label).has_timeout
+        if q is None or is_pulled or problem.broken_invariant(label) or problem.ends_disturbed(label):
             return Reference("pooled", plain_sum, minimiser(plain_sum), p, q)
         return Reference("limit", q, minimiser(q), p, q)
 

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
@@ -14,6 +13,8 @@ from adaptnet.analysis.targets import targets
 from adaptnet.analysis.theory.prediction import Prediction
 from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
+from adaptnet.clock.seconds import simulated_seconds
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import (
@@ -24,6 +25,7 @@ from adaptnet.experiment.summary import (
     Levels,
     MeasuredLevel,
     Metric,
+    Pace,
     Rates,
     RunSummary,
     Seconds,
@@ -31,7 +33,6 @@ from adaptnet.experiment.summary import (
     Summary,
     Theory,
 )
-from adaptnet.topology.graph import Graph
 
 
 def number(value: Any) -> float | None:
@@ -57,22 +58,28 @@ def measured_summary(forecast: Forecast, findings: Findings, startup: float) -> 
 
 def _summary(forecast: Forecast, rounds: int, findings: Findings | None) -> Summary:
     problem = forecast.problem
+    activities = findings.measurement.activities if findings else forecast.expected_activities(rounds)
     return Summary(
         agents=problem.agents,
         trials=problem.trials,
         rounds=rounds,
         perfect_links=not problem.links,
+        round_seconds=problem.round_seconds,
+        liars=problem.graph.labels[~problem.is_honest].tolist(),
         target_db=problem.experiment.target_db,
         seconds=Seconds(theory=forecast.seconds),
         files=problem.files,
         data=problem.dataset.summary() if problem.dataset else None,
         strategies={
-            label: _strategy(forecast, i, rounds, findings) for i, label in enumerate(problem.strategies)
+            label: _strategy(forecast, i, rounds, findings, activities.get(label))
+            for i, label in enumerate(problem.strategies)
         },
     )
 
 
-def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None) -> StrategySummary:
+def _strategy(
+    forecast: Forecast, i: int, rounds: int, findings: Findings | None, activity: Activity | None
+) -> StrategySummary:
     problem = forecast.problem
     label, reference = list(forecast.references.strategies.items())[i]
     prediction = forecast.predictions[i]
@@ -109,11 +116,16 @@ def _strategy(forecast: Forecast, i: int, rounds: int, findings: Findings | None
         "not_compiled": problem.slowed_by(label),
         "rate": rates(prediction, outcome),
         "largest_stable_mu": prediction.limits,
-        **durations(problem, label, prediction, rounds, is_run=findings is not None),
-        **targets(forecast, i, rounds, findings.measurement.curves if findings else None),
-        **totals(findings.traffic[i] if findings else traffic(problem, label, rounds)),
-        "groups": by_group(problem.graph, prediction, outcome, has_own),
-        **fit(problem.dataset, reference.point, findings.measurement.w[i] if findings else None),
+        **durations(problem, label, prediction, rounds, activity, is_run=findings is not None),
+        "pace": pace(activity, problem) if activity else None,
+        **targets(forecast, i, rounds, findings.measurement.curves if findings else None, activity),
+        **totals(findings.traffic[i] if findings else traffic(problem, label, rounds, activity)),
+        "groups": by_group(problem, prediction, outcome, has_own),
+        **fit(
+            problem.dataset,
+            reference.point,
+            findings.measurement.w[i][problem.is_honest] if findings else None,
+        ),
         "broken_invariant": problem.broken_assumption(label, has_diverged),
         "route": prediction.route,
         "note": prediction.note,
@@ -129,7 +141,9 @@ def rates(prediction: Prediction, outcome: Outcome | None) -> Rates:
     return {"measured": number(outcome.rate), **predicted} if outcome else predicted
 
 
-def durations(problem: Problem, label: str, prediction: Prediction, rounds: int, is_run: bool) -> Durations:
+def durations(
+    problem: Problem, label: str, prediction: Prediction, rounds: int, activity: Activity | None, is_run: bool
+) -> Durations:
     """What it takes to settle, and the simulated time of all the rounds."""
     settling = prediction.rounds_to_settle if prediction.stable_in_mean else None
     marks = np.array([settling or 0, rounds], float)
@@ -137,8 +151,23 @@ def durations(problem: Problem, label: str, prediction: Prediction, rounds: int,
     return Durations(
         rounds_to_settle=settling,
         seconds_to_settle=number(seconds[0]) if settling else None,
-        bytes_to_settle=round(bytes_sent(problem, label, marks)[0]) if settling else None,
+        bytes_to_settle=round(bytes_sent(problem, label, marks, activity)[0]) if settling else None,
         simulated_seconds=number(seconds[1]),
+    )
+
+
+def pace(activity: Activity, problem: Problem) -> Pace:
+    assert problem.round_seconds
+    steps, waited, age = (
+        values[problem.is_honest] for values in (activity.steps, activity.waited, activity.age)
+    )
+    heard = age[np.isfinite(age)]
+    return Pace(
+        fewest_steps=round(steps.min()),
+        mean_steps=float(steps.mean()),
+        most_steps=round(steps.max()),
+        waiting=float(waited.mean() / (activity.rounds * problem.round_seconds)),
+        age=float(heard.mean()) if heard.size else None,
     )
 
 
@@ -178,9 +207,10 @@ def measured(level: Level | None) -> MeasuredLevel:
 
 
 def by_group(
-    graph: Graph, prediction: Prediction, outcome: Outcome | None, has_own: bool
+    problem: Problem, prediction: Prediction, outcome: Outcome | None, has_own: bool
 ) -> GroupLevels | None:
-    """The mean MSD of each group's agents."""
+    """The mean MSD of each group's honest agents."""
+    graph = problem.graph
     if graph.groups is None:
         return None
     per_agent = {}
@@ -191,9 +221,11 @@ def by_group(
             level = getattr(outcome, metric)
             per_agent[f"measured{suffix}"] = level.per_agent if level else None
         per_agent[f"predicted{suffix}"] = predicted(metric, prediction, "best")
-    sizes = np.bincount(graph.groups)
+    groups = graph.groups[problem.is_honest]
+    count = len(graph.group_names)
+    sizes = np.bincount(groups, minlength=count)
     means = {
-        kind: None if msd is None else np.bincount(graph.groups, msd) / sizes
+        kind: None if msd is None else np.bincount(groups, msd, count) / np.where(sizes, sizes, np.nan)
         for kind, msd in per_agent.items()
     }
     return {

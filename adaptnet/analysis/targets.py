@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.traffic import bytes_sent
+from adaptnet.clock.seconds import simulated_seconds
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.measurement import Curves
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.settings.experiment import MOST_ROUNDS
@@ -30,7 +31,9 @@ def predicted_rounds(forecast: Forecast, strategy: int, rounds: int) -> int | No
     return None
 
 
-def targets(forecast: Forecast, strategy: int, rounds: int, curves: Curves | None) -> Targets:
+def targets(
+    forecast: Forecast, strategy: int, rounds: int, curves: Curves | None, activity: Activity | None
+) -> Targets:
     problem = forecast.problem
     label, reference = list(forecast.references.strategies.items())[strategy]
     if (target_db := problem.experiment.target_db) is None:
@@ -50,5 +53,5 @@ def targets(forecast: Forecast, strategy: int, rounds: int, curves: Curves | Non
     return Targets(
         rounds_to_target=dict(reached),
         seconds_to_target=priced(simulated_seconds(problem, label, marks, rounds if curves else 0)),
-        bytes_to_target=priced(bytes_sent(problem, label, marks)),
+        bytes_to_target=priced(bytes_sent(problem, label, marks, activity)),
     )

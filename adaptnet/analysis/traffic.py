@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from adaptnet.experiment.measurement import Measurement
+from adaptnet.experiment.activity import Activity
+from adaptnet.experiment.measurement import Counts
 from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.settings.clock import ring_of
 from adaptnet.experiment.settings.links import NEVER
 from adaptnet.experiment.summary import TrafficTotals
 from adaptnet.topology.links import LinkModel
@@ -22,11 +24,27 @@ class Traffic(NamedTuple):
     delivered: sparse.csc_array
 
 
-def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement | None = None) -> Traffic:
-    """Over imperfect links, as counted in the run if there was one, and otherwise as expected."""
+def traffic(
+    problem: Problem, label: str, rounds: int, activity: Activity | None, counts: Counts | None = None
+) -> Traffic:
+    """As a schedule or a run has counted it, and otherwise as expected."""
+    if activity:
+        found = Traffic(activity.messages, activity.bytes, activity.delivered)
+    else:
+        found = _in_step(problem, label, rounds, (counts or {}).get(label))
+    return _around_the_ring(found, problem.agents) if problem.strategies[label].is_all_reduce else found
+
+
+def _around_the_ring(through_a_centre: Traffic, agents: int) -> Traffic:
+    """The same bytes, in N times as many messages."""
+    ring = sparse.csc_array((np.ones(agents), ring_of(agents)), shape=(agents, agents))
+    messages, size, delivered = (matrix.sum() for matrix in through_a_centre)
+    return Traffic(messages * ring, size / agents * ring, delivered * ring)
+
+
+def _in_step(problem: Problem, label: str, rounds: int, counts: list[list[np.ndarray]] | None) -> Traffic:
     links = problem.links_of(label)
     phases = problem.weights[label]
-    counts = measurement.counts.get(label) if measurement else None
     totals = [sparse.csc_array(problem.A.shape)] * 3
     for slot, call in enumerate(problem.exchanges(label)):
         for phase, weights in enumerate(phases):
@@ -46,8 +64,12 @@ def traffic(problem: Problem, label: str, rounds: int, measurement: Measurement 
     return Traffic(*totals)
 
 
-def bytes_sent(problem: Problem, label: str, rounds: np.ndarray) -> np.ndarray:
+def bytes_sent(
+    problem: Problem, label: str, rounds: np.ndarray, activity: Activity | None = None
+) -> np.ndarray:
     """What one trial is expected to have sent by the end of each of these rounds, counted from 1."""
+    if activity:
+        return activity.bytes_by(rounds)
     links = problem.links_of(label)
     phases = problem.weights[label]
     total = np.zeros(len(rounds))

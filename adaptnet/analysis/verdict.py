@@ -31,7 +31,7 @@ class Reading(NamedTuple):
     trend: Trend
     level: Level | None  # None unless it is flat
     has_diverged: bool
-    initial: float  # the MSD at the start, with whatever a moving model adds
+    initial: float  # the MSD at the start, with whatever a moving model or an attack adds
     steady_from: int | None = None  # how many rounds are left out of the level
 
     @property
@@ -69,12 +69,15 @@ def read(problem: Problem, curves: Curves, index: int) -> Reading:
         initial += float(
             np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
         )
+    if attack := problem.links.attack:
+        initial += attack.size**2 * problem.cost.dim
     floor = floor_of(initial)
     if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + floor:
         return Reading(Trend("rising"), None, True, initial)
     # Random links or a combiner keep disturbing a broken invariant, and nothing restores it.
     label = list(problem.strategies)[index % len(problem.strategies)]
-    is_disturbed = problem.links_of(label).is_random or problem.recursions[label].combiner
+    links = problem.links_of(label)
+    is_disturbed = links.is_random or links.has_timeout or links.attack or problem.recursions[label].combiner
     is_suspect = bool(is_disturbed and problem.broken_invariant(label))
     trend = trend_of(sums, floor, is_suspect)
     if trend.course == "flat" and recording.rounds < problem.hidden_rounds(label):
@@ -100,7 +103,7 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
 
     if reading.has_diverged or (prediction.unbounded and curve.max() > PLAINLY_GROWING * reading.initial):
         blown = f"It blew up, and its MSD {ended}." if point is not None else "Its iterates blew up."
-        return Outcome("diverged", sentences(blown, cause, mend or "Lower mu."))
+        return Outcome("diverged", sentences(blown, cause, mend or against_blowing_up(problem, label)))
     if problem.broken_invariant(label) and (name := runaway(measurement.largest[strategy])):
         # Such as the mass of push-sum, which stalls the iterates long before it overflows.
         return Outcome(
@@ -129,6 +132,11 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
         unjudged = replace(steady, verdict="no-theory", reason=reason)
         return along_the_curve(unjudged, forecast, measurement, strategy, reading, reading.trend.first_part)
     return compared(steady, reading, forecast, measurement, strategy)
+
+
+def against_blowing_up(problem: Problem, label: str) -> str:
+    is_exposed = problem.links_of(label).attack and not problem.recursions[label].combiner
+    return 'Give it a combiner, such as "median", or lower mu.' if is_exposed else "Lower mu."
 
 
 def along_the_curve(
@@ -273,6 +281,8 @@ def more_rounds(problem: Problem, prediction: Prediction, curves: Curves, readin
         return f"The theory expects it to need {recording.quiet_from + 2 * settling:,} rounds. Give those, or raise mu."
     is_fixed = recording.spare is None and not problem.cost.is_in_order
     longer = 'Set rounds = "auto"' if is_fixed else f"Give more rounds than {recording.rounds:,}"
+    if (clock := problem.experiment.clock) and clock.seconds:
+        longer = "Raise or remove clock.seconds"
     return f"{longer}, or {'lower' if reading.trend.course == 'rising' else 'raise'} mu."
 
 

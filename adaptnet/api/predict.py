@@ -44,7 +44,7 @@ def predict_problem(
     def make_data() -> "xr.Dataset":
         from adaptnet.analysis.dataset import with_predicted_curves
 
-        return with_predicted_curves(forecast, Recording.of(rounds))
+        return with_predicted_curves(forecast, Recording.of(rounds), forecast.expected_activities(rounds))
 
     return Result(predicted_summary(forecast, rounds), make_data)
 
@@ -56,8 +56,7 @@ def forecast_of(
     tell_readings(problem.files, progress)
     with waiting("Finding the minimiser of the cost.", progress):
         references = references_for(problem)
-    rounds = problem.experiment.rounds
-    seconds = 0 if rounds == "auto" else min(problem.numbers * rounds, MOST_WORK) / WORK_PER_SECOND
+    seconds = min(problem.numbers * (problem.rounds or 0), MOST_WORK) / WORK_PER_SECOND
     memory = free_memory() if thorough else min(needed_memory(problem, 0), free_memory())
     with waiting(
         "Working out the theory. To simulate without it, use theory = false or --no-theory.", progress

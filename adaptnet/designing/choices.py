@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from adaptnet.agents.strategies.protocol import SETTINGS
-from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.traffic import bytes_sent
 from adaptnet.api.step_size import TRIAL, StepSizes, Tried
+from adaptnet.clock.seconds import simulated_seconds
 from adaptnet.designing.links import Search, links_in
 from adaptnet.designing.model import Model, Unstable, model_of
 from adaptnet.designing.weights import Proposal, at_its_best_step

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptnet.agents.host import Workload
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.plan import Recording
 
 # Over imperfect links, by strategy, exchange and phase: the mean (sent, delivered) for each entry of the matrix.
@@ -16,7 +17,7 @@ class Sums(NamedTuple):
     """One curve, summed stretch by stretch."""
 
     by_trial: np.ndarray  # (stretch, trial): of the mean over the agents
-    by_agent: np.ndarray  # (part, agent): of the mean over the trials
+    by_agent: np.ndarray  # (part, honest agent): of the mean over the trials
     counts: np.ndarray  # (stretch,): of the terms
 
 
@@ -41,6 +42,7 @@ class Measurement:
         dict[str, float]
     ]  # by strategy, where an invariant is broken: of each of its final variables
     counts: Counts
+    activities: dict[str, Activity]  # by strategy, if there is a timeout
     workloads: list[Workload]  # of each host
     actors: int
     started: float  # on the clock of time.perf_counter

@@ -1,5 +1,6 @@
 """An experiment worked out into arrays: what both the simulation and the theory start from."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import Call, Schedule, schedule_of
 from adaptnet.agents.tracing.trace import Trace
+from adaptnet.errors import InputError
 from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.fingerprint import Fingerprint, digests_of, without_paths
 from adaptnet.experiment.readings import files_read
@@ -23,7 +25,14 @@ from adaptnet.experiment.settings.experiment import MOST_ROUNDS, Experiment
 from adaptnet.experiment.settings.per_strategy import PerStrategy, recursion_of, settings_of
 from adaptnet.experiment.settings.strategies import labelled
 from adaptnet.experiment.steps import checked_trace
-from adaptnet.experiment.weights import broken_invariant, checked_weights, upset_corrections, with_diagonals
+from adaptnet.experiment.timeouts import require_own_pace, require_own_steps
+from adaptnet.experiment.weights import (
+    broken_invariant,
+    checked_weights,
+    links_used,
+    upset_corrections,
+    with_diagonals,
+)
 from adaptnet.io.values import first_iterates, per_agent
 from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel, PerLink
@@ -58,6 +67,7 @@ class Problem:
     traces: dict[str, Trace]
     seconds: float  # that it took to work all this out
     speeds: Speeds | None = None  # if there is a clock
+    round_seconds: float | None = None  # with a timeout, a round is this span of time
 
     @cached_property
     def strategies(self) -> dict[str, Strategy]:
@@ -80,6 +90,19 @@ class Problem:
     @property
     def trials(self) -> int:
         return self.experiment.trials
+
+    @cached_property
+    def is_honest(self) -> np.ndarray:
+        """(agent,). Every figure is over the honest agents."""
+        return ~self.links.attack.is_liar if self.links.attack else np.ones(self.agents, bool)
+
+    @property
+    def rounds(self) -> int | None:
+        """None if the run goes on until it settles."""
+        clock = self.experiment.clock
+        if clock and clock.seconds and self.round_seconds:
+            return math.ceil(round(clock.seconds / self.round_seconds, 6)) or 1
+        return None if self.experiment.rounds == "auto" else int(self.experiment.rounds)
 
     @property
     def numbers(self) -> int:
@@ -113,6 +136,7 @@ class Problem:
             "cost": self.cost,
             "links": self.links or None,
             "clock": self.speeds,
+            "clock.seconds": experiment.clock and experiment.clock.seconds,
             "initial": self.initial,
             "strategies": self.strategies,
             "strategies' settings": repr(
@@ -128,9 +152,7 @@ class Problem:
     @property
     def horizon(self) -> int:
         """The rounds that the run may reach."""
-        if self.experiment.rounds != "auto":
-            return int(self.experiment.rounds)
-        return (self.cost.is_in_order and self.cost.rounds_in_a_pass) or MOST_ROUNDS
+        return self.rounds or (self.cost.is_in_order and self.cost.rounds_in_a_pass) or MOST_ROUNDS
 
     @property
     def last_change(self) -> int:
@@ -224,9 +246,12 @@ def resolve(experiment: Experiment) -> Problem:
     setups = {label: setup(label, settings_of(strategy)) for label, strategy in strategies.items()}
     has_gossip = any(one.topology.gossip for one in setups.values())
     links = experiment.links.build(graph, seed, has_gossip, len(topology.phases))
+    clock = experiment.clock
+    attack = experiment.attack.build(graph) if experiment.attack else None
+    links = replace(links, attack=attack, timeout=clock.timeout if clock else None)
     recursions = {label: recursion_of(strategy) for label, strategy in strategies.items()}
     traces = {
-        label: checked_trace(label, recursion, cost, graph.agents, setups[label].decay)
+        label: checked_trace(label, recursion, cost, graph.agents, setups[label].decay, links.has_timeout)
         for label, recursion in recursions.items()
     }
     weights = {
@@ -234,7 +259,10 @@ def resolve(experiment: Experiment) -> Problem:
         for label, strategy in strategies.items()
     }
     weights = with_diagonals(weights) if links else weights
-    return Problem(
+    used = (
+        {label: links_used(strategies[label], weights[label], graph) for label in strategies} if clock else {}
+    )
+    problem = Problem(
         experiment,
         graph,
         topology.A,
@@ -248,6 +276,24 @@ def resolve(experiment: Experiment) -> Problem:
         setups,
         weights,
         traces,
-        speeds=experiment.clock.build(graph, seed, links, weights) if experiment.clock else None,
+        speeds=clock.build(graph, seed, links, used) if clock else None,
         seconds=time.perf_counter() - began,
     )
+    return at_own_pace(problem) if links.has_timeout else problem
+
+
+def at_own_pace(problem: Problem) -> Problem:
+    assert problem.speeds and problem.links.timeout is not None
+    require_own_pace(problem.speeds, problem.links, problem.cost, problem.graph)
+    for label, trace in problem.traces.items():
+        require_own_steps(label, trace, len(problem.phases))
+    size = problem.cost.dim * problem.cost.dtype.itemsize
+    problem = replace(
+        problem, round_seconds=problem.speeds.quickest_step(problem.graph, size, problem.links.timeout)
+    )
+    if problem.horizon > MOST_ROUNDS:
+        raise InputError(
+            f"clock.seconds takes {problem.horizon:.2g} rounds of {problem.round_seconds:g} s, and the limit is "
+            f"{MOST_ROUNDS:,}. Give fewer seconds."
+        )
+    return problem

@@ -12,7 +12,7 @@ from adaptnet.experiment.settings.strategies import is_built_in
 
 
 def checked_trace(
-    label: str, recursion: Recursion, cost: AgentCosts, agents: int, decay: Decay | None
+    label: str, recursion: Recursion, cost: AgentCosts, agents: int, decay: Decay | None, own_pace: bool
 ) -> Trace:
     for update in recursion.updates:
         if update.needs_error and (why := cost.cannot_give("errors")):
@@ -26,7 +26,7 @@ def checked_trace(
             )
     if not is_built_in(recursion.strategy):
         require_pure(recursion.strategy, agents, cost.dim, cost.dtype)
-    trace = trace_of(recursion, agents, cost.dim, cost.dtype, decay)
+    trace = trace_of(recursion, agents, cost.dim, cost.dtype, decay, own_pace)
     schedule = schedule_of(trace)
     if trace.uses("data") and (why := cost.cannot_give("rows")):
         raise InputError(f"{label} calls agent.data, which gives one row and its target, but {why}.")

@@ -60,6 +60,16 @@ class Durations(TypedDict):
     simulated_seconds: float | None
 
 
+class Pace(TypedDict):
+    """Of agents with a timeout."""
+
+    fewest_steps: int
+    mean_steps: float
+    most_steps: int
+    waiting: float  # the mean share of the time
+    age: float | None  # the mean seconds from the sending of a message to its use
+
+
 ToTarget = dict[str, float | None]  # the "measured" and the "predicted"
 
 
@@ -102,6 +112,7 @@ class StrategySummary(Judgement, Durations, Targets, TrafficTotals, Fit):
     mu: float  # the agents' mean
     prediction_error: float | None
     not_compiled: str | None
+    pace: Pace | None  # older summaries lack it
     rate: Rates
     largest_stable_mu: dict[str, float | None]
     groups: GroupLevels | None
@@ -121,7 +132,9 @@ class Summary(TypedDict):
     trials: int
     rounds: int
     perfect_links: bool
-    target_db: float | None  # older summaries lack it
+    round_seconds: float | None  # with a timeout. Older summaries lack this and the next two
+    liars: list[int | str]
+    target_db: float | None
     seconds: Seconds
     files: list[dict[str, Any]]  # since format 2
     data: DataSummary | None

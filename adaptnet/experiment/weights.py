@@ -11,6 +11,8 @@ from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import Schedule
 from adaptnet.errors import InputError
+from adaptnet.experiment.settings.clock import ring_of
+from adaptnet.topology.graph import Graph
 from adaptnet.topology.links import LinkModel
 from adaptnet.topology.matrix import combination_matrix, require_primitive
 from adaptnet.topology.schedules import Topology
@@ -92,11 +94,13 @@ def broken_invariant(recursion: Recursion, weights: list[Weights], links: LinkMo
     stays_balanced = strategy.needs == "reversible" or (
         not strategy.needs_fixed_network and all(is_symmetric(A) for one in weights for A in one.values())
     )
-    if is_one_sided or not stays_balanced:
-        return (
-            f"These links break its invariant, that {strategy.invariant}, so it may not reach the minimiser."
-        )
-    return None
+    causes = {
+        "The attack breaks": links.attack,
+        "A timeout breaks": links.has_timeout,
+        "These links break": is_one_sided or not stays_balanced,
+    }
+    cause = next((words for words, applies in causes.items() if applies), None)
+    return cause and f"{cause} its invariant, that {strategy.invariant}, so it may not reach the minimiser."
 
 
 def upset_corrections(
@@ -128,3 +132,10 @@ def with_diagonals(weights: dict[str, list[Weights]]) -> dict[str, list[Weights]
         label: [{name: distinct[id(A)] for name, A in phase.items()} for phase in phases]
         for label, phases in weights.items()
     }
+
+
+def links_used(strategy: Strategy, phases: list[Weights], graph: Graph) -> sparse.csr_array:
+    """Those that carry its messages, in any round."""
+    if strategy.is_all_reduce:
+        return sparse.csr_array((np.ones(graph.agents), ring_of(graph.agents)), graph.links.shape)
+    return sparse.csr_array(sum((abs(A) for phase in phases for A in phase.values()), 0 * graph.links))

@@ -50,6 +50,8 @@ class Live:
         require(
             trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
         )
+        if problem.links.has_timeout:
+            raise InputError("Stepping by hand shows rounds that all agents share. Remove clock.timeout.")
         self.trial = trial
         self.round = 0
         self.agents: list[Label] = problem.graph.labels.tolist()

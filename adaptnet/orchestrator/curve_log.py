@@ -28,7 +28,8 @@ class CurveLog:
 
     def __init__(self, problem: Problem, plan: Plan, start: Snapshot) -> None:
         self.risks = plan.risks
-        self.agents = problem.agents
+        self.honest = slice(None) if problem.is_honest.all() else problem.is_honest
+        self.agents = int(problem.is_honest.sum())
         self.trials = problem.trials
         self.recording = start.recording
         self.period = len(problem.phases)
@@ -118,7 +119,7 @@ class CurveLog:
             if iterates[0].size:
                 self._add_samples(join_array(blocks, iterates))
             if ends := self.ends_within(rounds):
-                self._add_sums("msd", ends, np.moveaxis(join_array(blocks, stretches), 0, 2))
+                self._add_sums("msd", ends, np.moveaxis(join_array(blocks, stretches)[self.honest], 0, 2))
         self.done += rounds
 
     def _add_errors(self, blocks: list[Block], parts: tuple[np.ndarray, ...]) -> None:
@@ -133,12 +134,14 @@ class CurveLog:
 
     def _add_samples(self, iterates: np.ndarray) -> None:
         """From (agent, sample and strategy, dim, trial)."""
-        samples = iterates.swapaxes(0, 1).reshape(-1, self.strategies, self.agents, *iterates.shape[2:])
+        samples = iterates.swapaxes(0, 1).reshape(-1, self.strategies, len(iterates), *iterates.shape[2:])
         if self.risks:
             self._add_sampled(
-                "er", [[risk(sample[i]) for i, risk in self.risks.items()] for sample in samples]
+                "er", [[risk(sample[i])[self.honest] for i, risk in self.risks.items()] for sample in samples]
             )
-        self._add_sampled("disagreement", [list(map(disagreement, sample)) for sample in samples])
+        self._add_sampled(
+            "disagreement", [list(map(disagreement, sample[:, self.honest])) for sample in samples]
+        )
 
     def _add_sampled(self, metric: str, by_sample: list[list[np.ndarray]]) -> None:
         stride = self.recording.risk_stride

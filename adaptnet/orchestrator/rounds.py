@@ -20,6 +20,7 @@ from adaptnet.orchestrator.interrupts import held_ctrl_c
 from adaptnet.orchestrator.partition.link_table import message_counts
 from adaptnet.orchestrator.placement import Placement
 from adaptnet.orchestrator.resources import needed_memory
+from adaptnet.orchestrator.schedules import Schedules
 from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 from adaptnet.orchestrator.snapshots import Snapshot, join
 
@@ -55,6 +56,7 @@ class Simulation:
     def _finish_with(self, hosts: HostGroup) -> Measurement:
         hosts.start(self.snapshot.round, self.snapshot.state)
         log = CurveLog(self.problem, self.plan, self.snapshot)
+        schedules = Schedules(self.problem, log.done)
         timer = self.timer
         pace = int(np.clip(1e8 // self.problem.numbers, 1, 100))
         self.on_progress(log.done, log.recording.rounds)
@@ -64,8 +66,11 @@ class Simulation:
                     if not self.should_go_on(log.curves()):
                         break
                     log.double()
-                rounds = min(self.on.window or pace, self._longest_window(hosts, log))
+                rounds = min(
+                    self.on.window or pace, self._longest_window(hosts, log), schedules.longest_window
+                )
                 before = time.perf_counter()
+                schedules.hand_out(hosts, rounds)
                 sampled = log.sampled_within(rounds)
                 reports = hosts.call("advance_measuring", rounds, sampled, log.ends_within(rounds))
                 log.add(hosts.blocks, reports)
@@ -76,7 +81,7 @@ class Simulation:
             if ctrl_c.is_pressed and log.done > self.snapshot.round:
                 ctrl_c.grace.cancel()
                 self._take_snapshot(hosts, log)
-        return self._measurement(hosts, log)
+        return self._measurement(hosts, log, schedules)
 
     def _longest_window(self, hosts: HostGroup, log: CurveLog) -> int:
         """The rounds that are left, or fewer if the hosts would report too many numbers."""
@@ -100,7 +105,7 @@ class Simulation:
             if self.on_snapshot:
                 self.on_snapshot(self.snapshot)
 
-    def _measurement(self, hosts: HostGroup, log: CurveLog) -> Measurement:
+    def _measurement(self, hosts: HostGroup, log: CurveLog, schedules: Schedules) -> Measurement:
         problem = self.problem
         state = join(hosts.blocks, hosts.call("save"))
         workloads = hosts.call("workload")
@@ -113,6 +118,7 @@ class Simulation:
                 for i, label in enumerate(problem.strategies)
             ],
             message_counts(problem, state.links),
+            schedules.activities(),
             workloads,
             self.actors,
             self.timer.began,

@@ -51,6 +51,8 @@ def stored_experiment(result: Result, folder: Path, trust: bool) -> Experiment:
 
 
 def record(result: Result, experiment: Experiment) -> dict[str, Any]:
+    if result.summary.get("round_seconds"):
+        raise NoReplay("It shows rounds that all agents share, and with a timeout each goes at its own pace.")
     graph = graph_of(result.data)
     shown = neighbourhood(graph)
     with _reopened(result, experiment, graph.labels[shown].tolist()) as live:

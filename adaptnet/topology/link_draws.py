@@ -41,7 +41,7 @@ class LinkDraws:
             drop = model.drop.at(l, k)
             keys = link_keys(np.minimum(l, k), np.maximum(l, k)).tolist() if model.failure else []
             edge = np.array([self._edges.setdefault(key, len(self._edges)) for key in keys], int)
-            renewal = 1 / np.maximum(model.burst.at(l, k) * (1 - drop), 1)
+            renewal = model.renewal(l, k)
             chances = (
                 x[:, None]
                 for x in (drop, renewal, model.failure.at(l, k), model.gossip.at(l, k), model.levels(l, k))

@@ -48,6 +48,12 @@ class Event(NamedTuple):
         return (self.cut.at(l, k) > 0) | self.absent[l]
 
 
+class Attack(NamedTuple):
+    is_liar: np.ndarray  # (agent,)
+    kind: str
+    size: float
+
+
 @dataclass(frozen=True)
 class LinkModel:
     drop: PerLink = field(default_factory=PerLink)  # the share of messages that are lost
@@ -59,9 +65,17 @@ class LinkModel:
     participation: np.ndarray | None = None  # (agent,)
     events: tuple[Event, ...] = ()
     gossip: PerLink = field(default_factory=PerLink)  # the pairs, numbered from 1: one is open in a round
+    attack: Attack | None = None
+    timeout: float | None = None  # the seconds after which an agent stops waiting, if it ever does
 
     def __bool__(self) -> bool:
-        return bool(self.is_random or self.burst or self.delay or self.events)
+        return bool(
+            self.is_random or self.burst or self.delay or self.events or self.attack or self.has_timeout
+        )
+
+    @property
+    def has_timeout(self) -> bool:
+        return self.timeout is not None
 
     @property
     def is_shared(self) -> bool:
@@ -111,6 +125,10 @@ class LinkModel:
         """The bytes of a message on each link. A quantised one also carries its scale."""
         bits = self.bits.at(l, k)
         return np.where(bits > 0, np.minimum(np.ceil(bits * numbers / 8) + 8, whole), whole)
+
+    def renewal(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
+        """The chance that a link draws its state anew. A run of losses ends when it does, and comes up."""
+        return 1 / np.maximum(self.burst.at(l, k) * (1 - self.drop.at(l, k)), 1)
 
     def levels(self, l: np.ndarray, k: np.ndarray) -> np.ndarray:
         """Of each link's quantiser, on each side of zero. Without one, 0."""

@@ -10,8 +10,8 @@ from cases import run_local, strategy_of
 from matplotlib.figure import Figure
 
 import adaptnet as an
-from adaptnet.analysis.clock import simulated_seconds
 from adaptnet.analysis.traffic import bytes_sent
+from adaptnet.clock.seconds import simulated_seconds
 from adaptnet.experiment.problem import resolve
 
 RING = an.Network("ring", agents=6)

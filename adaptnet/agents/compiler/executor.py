@@ -4,7 +4,6 @@ It calls the kernels that a step itself would call, in the same order, so it giv
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,19 +25,19 @@ from adaptnet.agents.strategies.protocol import State
 for method in ("gradient", "record", "record_prediction"):
     allow_method(method)
 
-ExchangeRows = Callable[[int, int, np.ndarray], np.ndarray]  # (channel, round, own rows) -> received rows
-
 
 class Executor:
     def __init__(self, environment: Environment, recorder: ErrorRecorder, strategies: list[int]) -> None:
         block = environment.block
         self.tape = Tape()
         self.layouts: dict[int, dict[str, tuple[int, tuple[int, ...], np.dtype]]] = {}  # slot, shape and type
-        round = np.zeros(1)
+        self.environment = environment
+        round = np.zeros(len(environment.steps) or 1)
+        round_view = View.of_array(round.reshape((-1, 1, 1) if environment.scheduled else ()))
         self.tape.write(tape.DRAW, DATA, [])
         for i in strategies:
             program = block.programs[i]
-            lowering = Lowering(self.tape, environment, View.of_array(round.reshape(())), program)
+            lowering = Lowering(self.tape, environment, round_view, program)
             if recorder.predicts:
                 self.tape.add(tape.PREDICT, i, lowering.states["w"].buffer)
             homes = lowering.step(i)
@@ -58,10 +57,12 @@ class Executor:
             round,
             environment.shape,
             environment.data,
-            environment.links,
+            environment.steps,
             block.mixing,
             recorder,
-            normals_for(block.seed, block.agents, block.trials, 4) if draws else None,
+            normals_for(block.seed, block.agents, block.trials, 4, steps=environment.steps)
+            if draws
+            else None,
         )
         self.machine_code: Any = None
 
@@ -78,23 +79,29 @@ class Executor:
         for name, layout in self.layouts[strategy].items():
             self._array(*layout)[...] = values[name]
 
-    def run(self, first: int, errors: np.ndarray, exchange_rows: ExchangeRows | None) -> None:
-        """Run `len(errors)` rounds from round `first`."""
+    def run(self, turns: np.ndarray, steps: np.ndarray, errors: np.ndarray) -> None:
+        """Each turn is a round or a wave to run, and then a row of `errors` to fill. -1 leaves either out.
+
+        `steps` (wave, agent) are as in Waves, and empty without a schedule.
+        """
         instructions = self.tape.instructions
+        environment = self.environment
+        arguments = (
+            *self.arguments,
+            environment.links,
+            turns,
+            steps,
+            errors,
+            environment.exchange is not None,
+        )
         position = 0
         received = np.empty((0, 0))
-        if (
-            not self.machine_code
-        ):  # looked up once: Numba would otherwise inspect every array at every exchange
-            types = tuple(map(typeof, (*self.arguments, first, errors, True, 0, received)))
-            self.machine_code = _execute.compile(types)
-        while position := self.machine_code(
-            *self.arguments, first, errors, exchange_rows is not None, position, received
-        ):
-            assert exchange_rows
-            round, index = divmod(position, len(instructions))
+        if not self.machine_code:  # once: Numba would otherwise inspect every array at every exchange
+            self.machine_code = _execute.compile(tuple(map(typeof, (*arguments, position, received))))
+        while position := self.machine_code(*arguments, position, received):
+            turn, index = divmod(position, len(instructions))
             message = self.tape.arrays[self.given[0]].reshape(-1, self.given[1])
-            received = exchange_rows(instructions[index][1], first + round, message)
+            received = environment.exchange_rows(instructions[index][1], int(turns[turn, 0]), message)
 
     def _array(self, slot: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         numbers = self.tape.arrays[self.table[slot]].view(complex if dtype.kind == "c" else float)
@@ -110,11 +117,13 @@ def _execute(
     round_as_double: np.ndarray,
     shape: tuple[int, int, int],
     data: Any,
-    links: Any,
+    own_steps: np.ndarray,
     mixing: Any,
     recorder: ErrorRecorder,
     normals: Normals | None,
-    first: int,
+    links: Any,
+    turns: np.ndarray,
+    steps: np.ndarray,
     errors: np.ndarray,
     has_peers: bool,
     start: int,
@@ -123,16 +132,21 @@ def _execute(
     """Run from position `start`. Returns the position of an exchange that needs frames, or 0 at the end."""
     agents, _, trials = shape
     dtype = data.sample.u.dtype
-    for position in range(start, len(errors) * len(instructions)):
+    for position in range(start, len(turns) * len(instructions)):
         i, index = divmod(position, len(instructions))
-        round = first + i
+        round, row = turns[i]
         code, option, first_argument, stop = instructions[index]
+        if (row if code == tape.RECORD else round) < 0:
+            continue
         for j in range(stop - first_argument):
             given[j] = table[arguments[first_argument + j]]
         if code == tape.CALL:
             call_at(option, (given.ctypes.data,))
         elif code == tape.DRAW:
             round_as_double[0] = round
+            for k in range(len(own_steps)):
+                own_steps[k] = steps[round, k]
+                round_as_double[k] = steps[round, k]
             data.draw(round, option)
         elif code == tape.GRADIENT:
             data.sample.gradient(array_at(given[1], shape, dtype), array_at(given[0], shape, dtype))
@@ -150,14 +164,14 @@ def _execute(
         elif code == tape.STARTS:
             copy(starts_of(mixing, option, round), array_at(given[0], (agents + 1,), np.int64))
         elif code == tape.HOLD:
-            new = array_at(given[0], (agents, given[2]), np.float64)
-            links.hold(option, round, array_at(given[1], new.shape, np.float64), new, given[3])
+            new = array_at(given[0], (given[2], given[3]), np.float64)
+            links.hold(option, round, array_at(given[1], new.shape, np.float64), new, given[4])
         elif code == tape.SWAP:
             table[given[0]], table[given[1]] = table[given[1]], table[given[0]]
         elif code == tape.RECORD:
-            recorder.record(option, array_at(given[0], shape, dtype), errors[i])
+            recorder.record(option, array_at(given[0], shape, dtype), errors[row])
         elif code == tape.PREDICT:
-            recorder.record_prediction(option, data.sample, array_at(given[0], shape, dtype), errors[i])
+            recorder.record_prediction(option, data.sample, array_at(given[0], shape, dtype), errors[row])
         elif normals is not None:
             out = array_at(given[0], (agents, given[1], trials), np.float64)
             fill(normals, STRATEGY, round, given[2], option != 0, out)

@@ -50,20 +50,18 @@ class Lowering:
             values[node] = self.stored(value) if is_kept else value
         before = [view.buffer for view in self.states.values()]
         after: list[Buffer] = []
-        for name, node in trace.results.items():
+        for node in trace.results.values():
             new = self.whole(values[node])
-            if new.buffer.contents is not None or new.buffer in (*before, *after) or self.is_held(node):
+            if new.buffer.contents is not None or new.buffer in (*before, *after):
                 new = self.copy(new)
-            if self.is_held(node):
-                old = self.states[name].buffer
-                self.tape.add(tape.HOLD, strategy, new.buffer, old, new.width, new.shape[-1])
             after.append(new.buffer)
+        for (name, node), buffer in zip(trace.results.items(), after):  # last, since this changes them
+            if node.shape and self.environment.block.may_hold(AGENTS in node.shape):
+                old = self.states[name]
+                self.tape.add(tape.HOLD, strategy, buffer, old.buffer, old.shape[0], old.width, old.shape[-1])
         self.draw(0)  # for the next strategy
         self.tape.end_step(before, after)
         return homes
-
-    def is_held(self, node: Node) -> bool:
-        return self.environment.block.has_absences and AGENTS in node.shape
 
     def shape_of(self, node: Node) -> tuple[int, ...]:
         return (*map(self.length_of, node.shape), 2 if node.dtype.kind == "c" else 1)

@@ -11,7 +11,7 @@ import numpy as np
 from adaptnet.agents.costs.descent import Minimum, Slope, descend
 from adaptnet.agents.costs.modes import Modes, basis_of, modes_from_moments, pooled, spend_on_blocks
 from adaptnet.agents.costs.protocol import AgentCosts, Risk, weighted_error
-from adaptnet.agents.kernels.draws import OFFLINE
+from adaptnet.agents.kernels.draws import IN_STEP, OFFLINE
 from adaptnet.agents.kernels.keyed_random import KeyedRandom
 from adaptnet.budget import PER_DRAW, spend
 from adaptnet.errors import NoTheory
@@ -200,8 +200,10 @@ class CustomCosts(AgentCosts):
     def take(self, agents: np.ndarray) -> Self:
         return replace(self)  # without its estimates
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "CustomStream":
-        return CustomStream(self.cost, KeyedRandom(seed, agents, trials))
+    def stream(
+        self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
+    ) -> "CustomStream":
+        return CustomStream(self.cost, KeyedRandom(seed, agents, trials, steps))
 
 
 @dataclass

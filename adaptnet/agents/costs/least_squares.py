@@ -21,7 +21,7 @@ from adaptnet.agents.costs.modes import (
 )
 from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Need, Risk, weighted_error
 from adaptnet.agents.costs.signals import Impulses, SignalStream, signal_stream
-from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
 from adaptnet.agents.kernels.jit import inlined, kernel
 from adaptnet.errors import InputError, require
 from adaptnet.io.values import (
@@ -210,11 +210,13 @@ class Regression(AgentCosts):
             shape=shape,
         )
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RegressionStream | SignalStream":
+    def stream(
+        self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
+    ) -> "RegressionStream | SignalStream":
         root = np.empty((0, 0, 0)) if self.shape is None else np.linalg.cholesky(self.shape).conj()
         independent = RegressionStream(
             sample=empty_sample((len(agents), self.dim, len(trials)), self.dtype),
-            normals=normals_for(seed, agents, trials, self.dim + 1, parts=self.h),
+            normals=normals_for(seed, agents, trials, self.dim + 1, self.h, steps),
             model=np.array(self.model[:1] if self.shares_minimiser else self.model),
             scale=np.sqrt(self.power / self.h),  # real and imaginary parts share the variance
             noise=np.sqrt(self.noise_variance / self.h),
@@ -222,16 +224,17 @@ class Regression(AgentCosts):
             drift=drift_for(self.motion, seed, trials, self.dtype),
         )
         if self.is_delay_line or self.impulses:
-            return signal_stream(independent, seed, agents, trials, self.pole, self.impulses)
+            return signal_stream(independent, seed, agents, trials, self.pole, self.impulses, steps)
         return independent
 
     def cannot_give(self, need: Need) -> str | None:
-        is_lacking = need == "samples" and self.is_delay_line
-        return (
-            "the delay line of cost.regressors gives one. Use cost.regressor_covariance"
-            if is_lacking
-            else None
-        )
+        if need == "samples" and self.is_delay_line:
+            return "the delay line of cost.regressors gives one. Use cost.regressor_covariance"
+        if need == "own pace" and self.is_delay_line:
+            return "the delay line of cost.regressors moves on with the round. Use cost.regressor_covariance"
+        if need == "own pace" and self.motion:
+            return "cost.drift and cost.jump move the model with the round. Remove them"
+        return None
 
     @property
     def assumption(self) -> str | None:

@@ -10,7 +10,7 @@ from annotated_types import Ge, Gt
 from adaptnet.agents.costs.losses import NO_ERRORS, Sample, empty_sample, sigmoid, softplus
 from adaptnet.agents.costs.modes import Modes
 from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Need, Risk
-from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
 from adaptnet.agents.kernels.jit import inlined, kernel
 from adaptnet.errors import InputError
 from adaptnet.io.values import generator, unit_vector
@@ -97,10 +97,15 @@ class TwoClasses(AgentCosts):
     def take(self, agents: np.ndarray) -> Self:
         return self
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "TwoClassStream":
+    def stream(
+        self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
+    ) -> "TwoClassStream":
         sample = empty_sample((len(agents), self.dim, len(trials)), self.dtype, self.rho, is_logistic=True)
         return TwoClassStream(
-            sample, normals_for(seed, agents, trials, self.dim + 1), self.centre, math.sqrt(self.power)
+            sample,
+            normals_for(seed, agents, trials, self.dim + 1, steps=steps),
+            self.centre,
+            math.sqrt(self.power),
         )
 
     def cannot_give(self, need: Need) -> str | None:

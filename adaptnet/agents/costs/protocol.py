@@ -10,12 +10,14 @@ from annotated_types import Ge, Le
 
 from adaptnet.agents.costs.drift import Motion
 from adaptnet.agents.costs.modes import Modes
+from adaptnet.agents.kernels.draws import IN_STEP
 from adaptnet.errors import InputError, NoTheory
 from adaptnet.io.values import Whole
 
 Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) to (agent, trial)
 # Of a step: one row (u, d) a round, rows whose d - u w is all that the cost is, and further samples in a round.
-Need = Literal["rows", "errors", "samples"]
+# Of a timeout: data that depend on nothing but each agent's own count of steps.
+Need = Literal["rows", "errors", "samples", "own pace"]
 
 MOST_PARAMETERS = 10_000
 Dimension = Annotated[Whole, Ge(1), Le(MOST_PARAMETERS)]
@@ -64,12 +66,15 @@ class AgentCosts(ABC):
         """What these agents, and no others, know."""
 
     @abstractmethod
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> Any:
-        """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them."""
+    def stream(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP) -> Any:
+        """Their data: `draw(round, stream)` makes a round's, and `sample.gradient(w, out)` uses them.
+
+        `steps` is as in Normals.
+        """
 
     def cannot_give(self, need: Need) -> str | None:
         """Why not, and the mend."""
-        return None if need == "samples" else "this cost keeps its data to itself. Use least squares"
+        return "this cost keeps its data to itself. Use least squares" if need in ("rows", "errors") else None
 
     @property
     def assumption(self) -> str | None:

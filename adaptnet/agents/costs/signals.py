@@ -59,11 +59,12 @@ def signal_stream(
     trials: range,
     pole: float | None,
     impulses: Impulses | None,
+    steps: np.ndarray,
 ) -> SignalStream:
     parts = independent.sample.u.itemsize // 8
     chance, variance = impulses or (0, 0)
     threshold = NormalDist().inv_cdf(chance) if 0 < chance < 1 else math.inf if chance else -math.inf
-    normals = normals_for(seed, agents, trials, 4, parts)
+    normals = normals_for(seed, agents, trials, 4, parts, steps)
     return SignalStream(
         independent.sample,
         independent,

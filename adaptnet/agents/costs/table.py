@@ -11,7 +11,7 @@ from adaptnet.agents.costs.batch import Batch, dependent_features
 from adaptnet.agents.costs.losses import NO_ERRORS, Sample, empty_sample
 from adaptnet.agents.costs.modes import Basis, Modes, basis_of, modes_from_moments, pooled, spend_on_blocks
 from adaptnet.agents.costs.protocol import AgentCosts, Need, Overshoot, Risk, weighted_error
-from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
 from adaptnet.agents.kernels.jit import kernel, reshaped
 from adaptnet.budget import PER_CALL, spend, spend_on
 from adaptnet.errors import InputError, NoTheory
@@ -92,13 +92,17 @@ class Rows(AgentCosts):
             share=self.share[agents],
         )
 
-    def stream(self, seed: int, agents: np.ndarray, trials: range) -> "RowStream":
+    def stream(
+        self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
+    ) -> "RowStream":
         shape = (len(agents), self.dim, len(trials))
         sample = empty_sample(shape, self.dtype, self.ridge, self.is_logistic, self.batch, self.share)
-        draws = normals_for(seed, agents, trials, self.batch)
+        draws = normals_for(seed, agents, trials, self.batch, steps=steps)
         return RowStream(sample, draws, self.X, self.y, self.starts, self.is_in_order)
 
     def cannot_give(self, need: Need) -> str | None:
+        if need == "own pace":
+            return 'data.order = "file" moves on with the round. Remove that' if self.is_in_order else None
         if need == "samples":
             return 'data.order = "file" gives one. Remove that' if self.is_in_order else None
         if need == "errors" and self.is_logistic:

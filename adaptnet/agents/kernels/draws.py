@@ -18,8 +18,10 @@ from adaptnet.agents.kernels.vectors import aligned
 # The streams. Data are followed by one for each further sample of a round, and the last three by one for
 # each further exchange.
 DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026, 1027, 1280, 1536, 1792
+LIES = 2048  # likewise
 STRATEGY, FIRST_STATE, OFFLINE, STRAGGLERS = 1028, 1029, 1030, 1279
 DRAWS_AT_ONCE = 640  # of four words each, so that they stay in the first-level cache
+IN_STEP = np.empty(0, int)  # for `steps`, where all agents are in the same round
 
 LOW = uint64(0xFFFFFFFF)
 HALF = uint64(32)
@@ -107,16 +109,19 @@ class Normals(NamedTuple):
     """
 
     lanes: Lanes
-    counters: np.ndarray  # (3, block, lane): the owner, the trial and the block
+    counters: np.ndarray  # (4, block, lane): the owner, the trial, the block and the step
     words: np.ndarray  # (4, block * lane)
     numbers: np.ndarray  # the same shape
     z: np.ndarray  # `numbers` as (index, owner, trial), with lanes paired up if they are complex
     owners: int  # how many at a time
+    steps: np.ndarray  # (owner,): each one's own round, if they differ. Below zero, it needs no numbers
 
     @kernel
     def fill(self, first: int, stream: int, round: int, first_block: int) -> int:
         """Draw for the owners from `first` on. Returns how many there were."""
         count = self.fill_words(first, stream, round, first_block)
+        if _are_idle(self, first, count):
+            return count
         for pair in range(0, 4, 2):
             a = self.words[pair]
             b = self.words[pair + 1]
@@ -130,30 +135,53 @@ class Normals(NamedTuple):
     def fill_words(self, first: int, stream: int, round: int, first_block: int) -> int:
         width = self.counters.shape[2] // self.owners
         count = min(self.owners, len(self.lanes.owner) // width - first)
+        if _are_idle(self, first, count):
+            return count
         if self.owners * width < len(self.lanes.owner):  # otherwise they never change
             owners = self.lanes.owner[first * width :]
             trials = self.lanes.trial[first * width :]
             for block in range(self.counters.shape[1]):
                 for i in range(count * width):
                     self.counters[0, block, i], self.counters[1, block, i] = owners[i], trials[i]
-        owner = flat(self.counters[0])
-        trial = flat(self.counters[1])
-        blocks = flat(self.counters[2])
-        a, b, c, d = self.words[0], self.words[1], self.words[2], self.words[3]
         base = (stream << 20) + first_block
-        key = uint64(self.lanes.seed)
-        for i in range(len(a)):
-            a[i], b[i], c[i], d[i] = philox(
-                uint64(owner[i]), uint64(trial[i]), uint64(round), uint64(base + blocks[i]), key
-            )
+        if not len(self.steps):  # each call compiles on its own, with its constants folded in
+            _encrypt(self, base, round, False)
+            return count
+        for block in range(self.counters.shape[1]):
+            for i in range(count):
+                self.counters[3, block, i * width : (i + 1) * width] = self.steps[first + i]
+        _encrypt(self, base, round, True)
         return count
+
+
+@inlined
+def _are_idle(normals: Normals, first: int, count: int) -> bool:
+    for step in normals.steps[first : first + count]:
+        if step >= 0:
+            return False
+    return len(normals.steps) > 0
+
+
+@inlined
+def _encrypt(normals: Normals, base: int, round: int, has_steps: bool) -> None:
+    owner, trial = flat(normals.counters[0]), flat(normals.counters[1])
+    blocks, steps = flat(normals.counters[2]), flat(normals.counters[3])
+    a, b, c, d = normals.words[0], normals.words[1], normals.words[2], normals.words[3]
+    key = uint64(normals.lanes.seed)
+    for i in range(len(a)):
+        step = uint64(steps[i]) if has_steps else uint64(round)
+        a[i], b[i], c[i], d[i] = philox(
+            uint64(owner[i]), uint64(trial[i]), step, uint64(base + blocks[i]), key
+        )
 
 
 allow_method("fill")
 allow_method("fill_words")
 
 
-def normals_for(seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1) -> Normals:
+def normals_for(
+    seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1, steps: np.ndarray = IN_STEP
+) -> Normals:
     """Room for `count` normals per owner and trial. With two parts, real and imaginary, they are complex."""
     lanes = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop))
     blocks = -(-count // 4)
@@ -161,10 +189,16 @@ def normals_for(seed: int, owners: np.ndarray, trials: range, count: int, parts:
     at_once = -(-len(owners) // batches)
     width = at_once * parts * len(trials)
     counters = np.stack(
-        np.broadcast_arrays(lanes.owner[:width], lanes.trial[:width], np.arange(blocks)[:, None])
+        np.broadcast_arrays(lanes.owner[:width], lanes.trial[:width], np.arange(blocks)[:, None], 0)
     )
     numbers = aligned((4, blocks * width), float32)
     z = numbers.view(np.complex64 if parts == 2 else float32).reshape(4 * blocks, at_once, len(trials))
     return Normals(
-        lanes, np.ascontiguousarray(counters, uint32), aligned(numbers.shape, uint32), numbers, z, at_once
+        lanes,
+        np.ascontiguousarray(counters, uint32),
+        aligned(numbers.shape, uint32),
+        numbers,
+        z,
+        at_once,
+        steps,
     )

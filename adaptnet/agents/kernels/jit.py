@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -23,9 +24,18 @@ from numba.core.cgutils import unpack_tuple
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload_method
 
-# Numba checks a cached kernel against its own file only, but kernels call into other files.
-SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-FINGERPRINT = hashlib.sha256(SOURCES).hexdigest()[:8]
+AGENTS = Path(__file__).parents[1]
+
+
+@cache
+def fingerprint(folder: Path) -> str:
+    """Numba checks a cached kernel against its own file only, but kernels call into their folder and into agents/."""
+    if folder != AGENTS and folder.is_relative_to(AGENTS):
+        return fingerprint(AGENTS)
+    sources = b"".join(
+        path.read_bytes() for one in dict.fromkeys([AGENTS, folder]) for path in sorted(one.rglob("*.py"))
+    )
+    return hashlib.sha256(sources).hexdigest()[:8]
 
 
 class QuickCache(FunctionCache):
@@ -59,7 +69,7 @@ def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
 
 def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
     """Compile a function to run without the GIL. One that allocates nothing spares the counting of references."""
-    function.__qualname__ += f"_{FINGERPRINT}"
+    function.__qualname__ += f"_{fingerprint(Path(function.__code__.co_filename).parent)}"
     compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
     try:
         compiled._cache = QuickCache(function)

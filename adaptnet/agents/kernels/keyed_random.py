@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from adaptnet.agents.kernels.draws import Normals, normals_for
+from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
 from adaptnet.agents.kernels.jit import flat, kernel
 from adaptnet.errors import NoSuchAttribute
 
@@ -15,17 +15,21 @@ MOST_CALLS = 256
 class KeyedRandom:
     """The n-th call after `seek` gives numbers that depend on (seed, stream, agent, trial, round, n) alone."""
 
-    def __init__(self, seed: int, agents: np.ndarray, trials: range) -> None:
-        self.source = normals_for(seed, agents, trials, 4)
+    def __init__(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP) -> None:
+        self.source = normals_for(seed, agents, trials, 4, steps=steps)
         self.agents = len(agents)
         self.trials = len(trials)
         self.id = agents[:, None, None]
         self.seek(0, 0)
 
     def seek(self, round: int, stream: int) -> None:
-        self.round = round
+        self.counter = round
         self.stream = stream
         self.calls = 0
+
+    @property
+    def round(self) -> int | np.ndarray:
+        return self.source.steps[:, None, None].copy() if len(self.source.steps) else self.counter
 
     def normal(self, count: int) -> np.ndarray:
         return self._draw(count, is_normal=True)
@@ -36,7 +40,7 @@ class KeyedRandom:
     def _draw(self, count: int, is_normal: bool) -> np.ndarray:
         require_room(self.calls, count)
         out = np.empty((self.agents, count, self.trials))
-        fill(self.source, self.stream, self.round, self.calls * CALL_BLOCKS, is_normal, out)
+        fill(self.source, self.stream, self.counter, self.calls * CALL_BLOCKS, is_normal, out)
         self.calls += 1
         return out
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.draws import NOISE, box_muller
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel, reshaped
 from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.kernels.vectors import aligned
-from adaptnet.agents.links.link_state import LinkState, LinkTable, draw, link_state_for
+from adaptnet.agents.links.distortion import Distortion, distortion_for
+from adaptnet.agents.links.link_state import LinkState, LinkTable, link_state_for
 from adaptnet.agents.links.mixing import Mixing, lane_weighted_sums, row_of, starts_of, weighted_sums
 from adaptnet.agents.state import SavedLinks
 
@@ -23,12 +23,12 @@ class ImpairedMixing(NamedTuple):
 
     mixing: Mixing
     state: LinkState
+    distortion: Distortion
     history: np.ndarray  # (channel, round, sender, real numbers), if there are delays
     # Scratch space:
     shares: np.ndarray  # (entry, lane): this round's weights
     messages: np.ndarray  # for a row per entry, if links change what they carry
     numbers: np.ndarray  # 0, 1, ... for each entry
-    normals: np.ndarray  # (4, trial)
 
     @kernel
     def combine(
@@ -62,7 +62,7 @@ class ImpairedMixing(NamedTuple):
     def listen(
         self, channel: int, round: int, own: np.ndarray, received: np.ndarray, messages: np.ndarray
     ) -> None:
-        """Decide which links are open, and give each link's message as it would arrive: late, quantised, then noisy."""
+        """Decide which links are open, and give each link's message as it would arrive: late, and then distorted."""
         table = self.state.table
         starts = starts_of(self.mixing, channel, round)
         depth = self.history.shape[1]
@@ -80,10 +80,10 @@ class ImpairedMixing(NamedTuple):
                 )
             else:
                 copy(row_of(sender, own, received), message)
-            if len(table.levels) and table.levels[entry]:
-                _quantise(self, message, table.levels[entry])
-            if len(table.noise) and table.noise[entry]:
-                _add_noise(self, message, entry, round, NOISE + table.slot[channel])
+        if len(table.levels) or len(table.noise) or len(table.is_lie):
+            for k in range(len(own)):
+                heard = messages[starts[k] - starts[0] : starts[k + 1] - starts[0]]
+                self.distortion.apply(starts[k], round, table.slot[channel], own[k], heard)
 
     @kernel
     def deliver(
@@ -143,6 +143,7 @@ class ImpairedMixing(NamedTuple):
 
     def restore(self, saved: SavedLinks, heard: np.ndarray) -> None:
         """`heard` are the ids of the senders in the saved history."""
+        assert saved.sent is not None and saved.delivered is not None
         self.state.sent[:] = saved.sent.swapaxes(0, 1)
         self.state.delivered[:] = saved.delivered.swapaxes(0, 1)
         if saved.is_down is not None:
@@ -171,15 +172,16 @@ def impair(
     entries = len(table.sender)
     lanes = len(trials) * dtype.itemsize // 8
     depth = table.longest_delay + 1 if table.longest_delay else 0
-    altered = entries if depth or len(table.noise) or len(table.levels) else 0
+    altered = entries if depth or table.distorts else 0
+    state = link_state_for(table, seed, trials)
     return ImpairedMixing(
         mixing,
-        link_state_for(table, seed, trials),
+        state,
+        distortion_for(table, mixing.weights, state.is_open, seed, trials, dtype),
         history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, width * lanes)),
         shares=aligned((entries, lanes), float),
         messages=np.empty(altered * width * lanes),
         numbers=np.arange(altered, dtype=np.uint32),
-        normals=np.empty((4, len(trials)), np.float32),
     )
 
 
@@ -214,43 +216,3 @@ def _restore_closed(is_open: np.ndarray, parts: int, old: np.ndarray, new: np.nd
             for lane in range(t * parts, (t + 1) * parts):
                 for i in range(lane, len(new), lanes):
                     new[i] = old[i]
-
-
-@kernel
-def _quantise(links: ImpairedMixing, message: np.ndarray, levels: float) -> None:
-    trials, lanes = links.state.is_open.shape[1], links.shares.shape[1]
-    x = reshaped(message, (len(message) // lanes, trials, lanes // trials))
-    for t in range(trials):
-        largest = 0.0
-        for m in range(len(x)):
-            for part in range(x.shape[2]):
-                largest = max(largest, abs(x[m, t, part]))
-        if not largest > 1e-290:
-            continue
-        up = levels / largest
-        down = largest / levels
-        for m in range(len(x)):
-            for part in range(x.shape[2]):
-                x[m, t, part] = np.rint(x[m, t, part] * up) * down
-
-
-@kernel
-def _add_noise(links: ImpairedMixing, message: np.ndarray, entry: int, round: int, stream: int) -> None:
-    state = links.state
-    z = links.normals
-    trials = links.state.is_open.shape[1]
-    lanes = links.shares.shape[1]
-    k = state.table.receiver[entry]
-    l = state.table.sender[entry]
-    noise = state.table.noise[entry]
-    parts = lanes // trials
-    count = len(message) // trials
-    for block in range(-(-count // 4)):
-        for t in range(trials):
-            a, b, c, d = draw(state, k, l + 1, t, round, stream, block)
-            z[0, t], z[1, t] = box_muller(a, b)
-            z[2, t], z[3, t] = box_muller(c, d)
-        for i in range(4 * block, min(4 * block + 4, count)):
-            first = uint64(i // parts * lanes + i % parts)
-            for t in range(trials):
-                message[first + uint64(t * parts)] += noise * z[i % 4, t]

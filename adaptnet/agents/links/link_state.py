@@ -24,6 +24,7 @@ class LinkTable(NamedTuple):
     noise: np.ndarray  # the standard deviation of each real number
     delay: np.ndarray
     levels: np.ndarray  # of the quantiser, on each side of zero
+    is_lie: np.ndarray  # whether its sender attacks
     pair: np.ndarray  # the link's number in a gossip draw
     pairs: np.ndarray  # (channel,): how many take part in it; 0 without gossip
     events: np.ndarray  # (event, 2): from this round, and up to that one
@@ -33,6 +34,12 @@ class LinkTable(NamedTuple):
     slot: np.ndarray  # (channel,): which exchange of its strategy's round; -1 if it is never impaired
     exempt: np.ndarray  # (strategy,)
     longest_delay: int
+    attack: int  # its place in ATTACKS
+    attack_size: float
+
+    @property
+    def distorts(self) -> bool:
+        return bool(len(self.noise) or len(self.levels) or len(self.is_lie))
 
     @property
     def has_absences(self) -> bool:

@@ -122,6 +122,13 @@ class Centralized(Strategy):
         return dict(w=agent.combine(agent.combine(psi, "gather"), "broadcast"))
 
 
+class AllReduce(Centralized):
+    """The same exact average, timed and counted as a ring all-reduce: 2 (N - 1) hops, each with 1/N of the vector."""
+
+    name = "all-reduce"
+    is_all_reduce = True
+
+
 def matrix_of_ones(like: Matrix, senders: np.ndarray) -> Matrix:
     """The weights under which agent k takes the value of `senders[k]`."""
     return type(like)((np.ones(len(senders)), (senders, np.arange(len(senders)))), shape=like.shape)

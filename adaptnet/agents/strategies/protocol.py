@@ -102,6 +102,7 @@ class Strategy:
     is_multitask: ClassVar[bool] = (
         False  # whether each agent aims at its own minimiser; `weights` then gets `groups`
     )
+    is_all_reduce: ClassVar[bool] = False  # whether its exchanges count as one ring all-reduce
     relays: ClassVar[tuple[str, ...]] = ()  # matrices that only hand a value on, which no combiner replaces
 
     def __init__(self, **settings: Any) -> None:

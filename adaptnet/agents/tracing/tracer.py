@@ -36,7 +36,8 @@ class TracingAgent(BaseAgent):
 
     @cached_property
     def round(self) -> Array:
-        return self.give(self.recording.add("round", (), (), np.int64), self.made_up.round)
+        round = self.made_up.round
+        return self.give(self.recording.add("round", (), self.shape_of(round), np.int64), round)
 
     @cached_property
     def step_size(self) -> Array:  # type: ignore[override]
@@ -114,17 +115,30 @@ class TracingAgent(BaseAgent):
 
 
 def trace_of(
-    recursion: Recursion, agents: int, dim: int, dtype: np.dtype, decay: Decay | None = None
+    recursion: Recursion,
+    agents: int,
+    dim: int,
+    dtype: np.dtype,
+    decay: Decay | None = None,
+    own_pace: bool = False,
 ) -> Trace:
     """For a network of this many agents. Raises InputError if the step cannot run at all."""
 
     def made_up(ids: range, trials: int) -> MadeUpAgent:
-        return MadeUpAgent([k % agents for k in ids], range(trials), dim, dtype, decay)
+        return MadeUpAgent([k % agents for k in ids], range(trials), dim, dtype, decay, own_pace)
 
     with np.errstate(all="ignore"):
         checking = made_up(range(1, 3), trials=3)
         used = copy.deepcopy(recursion)
-        outline, states = _outline(used, checking)
+        try:
+            outline, states = _outline(used, checking)
+        except (ValueError, TypeError) as error:
+            if not own_pace or isinstance(error, InputError):
+                raise
+            raise InputError(
+                f"{recursion.name} fails with clock.timeout, where agent.round is an array of each agent's own count "
+                f"({error}). Use np.where in place of an if."
+            ) from None
         try:
             if changed_attributes(recursion.strategy, used.strategy):
                 raise Untraceable("keeps something on self")
@@ -148,7 +162,7 @@ def _outline(recursion: Recursion, made_up: MadeUpAgent) -> tuple[Trace, list[St
     if any(node.operation in EXCHANGES for node in agent.recording.nodes):
         raise InputError(f"{recursion.name}.init sends a message. Exchange only in step.")
     outlines = []
-    for made_up.round in range(ROUNDS):
+    for made_up.count in range(ROUNDS):
         agent = TracingAgent(made_up, Recording(), symbols=False)
         states.append(recursion.step(agent, **states[-1]))
         results = {
@@ -164,7 +178,7 @@ def _outline(recursion: Recursion, made_up: MadeUpAgent) -> tuple[Trace, list[St
 def _follow(recursion: Recursion, made_up: MadeUpAgent, agents: int | None) -> Trace:
     """Symbols take the shapes that the state has once it is under way."""
     state = recursion.init(made_up, made_up.zeros())
-    for made_up.round in range(ROUNDS - 1):
+    for made_up.count in range(ROUNDS - 1):
         state = recursion.step(made_up, **state)
     recording = Recording(agents)
     agent = TracingAgent(made_up, recording, symbols=True)
@@ -193,9 +207,9 @@ def _needed(nodes: list[Node], results: dict[str, Node]) -> list[Node]:
 
 def _require_same(trace: Trace, made_up: MadeUpAgent, states: list[State]) -> None:
     agree: Callable[..., bool] = partial(np.allclose, rtol=1e-9, atol=1e-13, equal_nan=True)
-    for made_up.round in range(ROUNDS):
-        after = trace.step(made_up, **trace.conformed(made_up, states[made_up.round]))
-        if not all(agree(after[name], value) for name, value in states[made_up.round + 1].items()):
+    for made_up.count in range(ROUNDS):
+        after = trace.step(made_up, **trace.conformed(made_up, states[made_up.count]))
+        if not all(agree(after[name], value) for name, value in states[made_up.count + 1].items()):
             raise Untraceable(
                 "depends on more than its arrays' values, such as on their type or their memory"
             )

@@ -31,15 +31,17 @@ def require_covered(problem: Problem, label: str) -> None:
         )
 
 
+def sees_losses(problem: Problem, label: str) -> bool:
+    """Whether the step looks at which messages arrived, and some may not. Dense systems take them all as arriving."""
+    return bool(problem.links_of(label)) and any(map(tells_arrival, problem.traces[label].nodes))
+
+
 def _fault_of_step(problem: Problem, label: str) -> str | None:
     trace = problem.traces[label]
     if problem.setups[label].decay and trace.uses("round"):  # that change with the round is covered
         trace = trace_of(problem.recursions[label], problem.agents, problem.cost.dim, problem.cost.dtype)
     if fault := nonlinearity(trace):
         return fault
-    may_see_losses = any(map(tells_arrival, trace.nodes)) and problem.links_of(label)
-    if may_see_losses:
-        return "looks at which messages were lost"
     if not treats_entries_alike(problem.recursions[label], problem.cost.dim, problem.cost.dtype):
         return "is not linear, changes with the round, or tells agents or entries apart"
     return None

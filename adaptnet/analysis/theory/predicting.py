@@ -18,6 +18,7 @@ from adaptnet.analysis.theory.dense.route import (
     linear_system,
     phases_of,
 )
+from adaptnet.analysis.theory.dense.scheduled import ScheduledCourse
 from adaptnet.analysis.theory.estimate import first_order
 from adaptnet.analysis.theory.nonlinear.course import fitted_course
 from adaptnet.analysis.theory.nonlinear.linear_part import LinearPart, linear_part
@@ -25,6 +26,7 @@ from adaptnet.analysis.theory.nonlinear.route import linearised
 from adaptnet.analysis.theory.prediction import Prediction, Transient
 from adaptnet.analysis.theory.routes import Solved, is_plain, solved, unstable
 from adaptnet.errors import NoTheory
+from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.problem import Problem
 
 ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
@@ -32,11 +34,16 @@ MOST_GROWTH = 100  # of the MSD during events, for a strategy to be called stabl
 
 
 def predict_strategy(
-    problem: Problem, label: str, reference: Reference, own: np.ndarray | None = None, thorough: bool = False
+    problem: Problem,
+    label: str,
+    reference: Reference,
+    own: np.ndarray | None = None,
+    thorough: bool = False,
+    activity: Activity | None = None,
 ) -> Prediction:
     """`own` are the agents' own minimisers, if they differ. `thorough` spends more on a theory that is sampled.
 
-    Raises NoTheory if nothing at all can be said.
+    `activity` tells the agents' pace, if there is a timeout. Raises NoTheory if nothing at all can be said.
     """
     assert reference.point is not None
     modes = problem.cost.modes(problem.agents, reference.weights, reference.point)
@@ -48,11 +55,17 @@ def predict_strategy(
     if problem.cost.motion:
         initial += float(np.sum(abs(problem.cost.motion.jump) ** 2))
     decay = guessed_decay(problem, label, rate)
+    if activity:
+        decay **= max(activity.steps.mean(), 1) / activity.rounds
     # First order knows nothing of an update that sets its own pace.
     is_paced = problem.recursions[label].updates and reference.q is None
     guess = () if is_paced else transients(initial, approximation.msd.mean(), decay)
     prediction = Prediction(modes=modes, transients=guess)
     try:
+        if problem.links.attack:
+            raise NoTheory("No theory covers an attack.", COMPARE + "run without it.")
+        if activity:
+            return along_a_schedule(prediction, problem, label, has_own_start=bool(start.any()))
         part = linear_part(problem, label)
         # A start of the strategy's own is not known in the modes' coordinates, and a linearisation holds only late.
         has_course = modes.noise and not start.any() and part.problem is problem
@@ -92,6 +105,23 @@ def predict_strategy(
     if changes_with_the_round(problem, label):
         prediction = replace(prediction, course=replace(course, settling=prediction.rounds_to_settle))
     return through_events(prediction, problem, initial) if problem.links_of(label).events else prediction
+
+
+def along_a_schedule(prediction: Prediction, problem: Problem, label: str, has_own_start: bool) -> Prediction:
+    modes = prediction.modes
+    assert modes
+    require_covered(problem, label)
+    links = problem.links_of(label)
+    if not modes.noise or has_own_start or links.noise_variance or links.bits:
+        raise NoTheory(
+            "With a timeout, the theory covers only least squares, over links without noise or quantisation, and from "
+            "the experiment's own start.",
+            "The measurement stands on its own.",
+        )
+    note = "With a timeout the theory follows the curve along the schedule, for up to about 100 agents."
+    return replace(
+        prediction, note=note, advice="Read the curve.", course=ScheduledCourse(problem, label, modes)
+    )
 
 
 def guessed_decay(problem: Problem, label: str, rate: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from adaptnet.agents.costs.modes import Modes
 from adaptnet.analysis.theory.dense.course import Course
 from adaptnet.analysis.theory.dense.moments import Moments
+from adaptnet.analysis.theory.dense.scheduled import ScheduledCourse
 from adaptnet.analysis.theory.estimate import Estimate
 
 SETTLED = 1e-3  # the transient's share of the MSD at which a curve is predicted to have settled
@@ -45,7 +46,7 @@ class Prediction:
     route: str | None = None
     modes: Modes | None = None
     moments: Moments | None = None  # if they are exact, and quick enough to give the rate
-    course: Moments | Course | None = None  # what gives an exact learning curve
+    course: Moments | Course | ScheduledCourse | None = None  # what gives a learning curve
     work: float = 0  # of solving it again on its dense route, as modes x (size of B)^3
 
     @property

@@ -7,6 +7,8 @@ from pydantic import Field, field_serializer, field_validator, model_validator
 from adaptnet.agents.costs.custom import Cost
 from adaptnet.agents.strategies.book import ATC
 from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.errors import InputError
+from adaptnet.experiment.settings.attack import Attack
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.clock import Clock
 from adaptnet.experiment.settings.cost import describe_cost, make_cost
@@ -34,6 +36,7 @@ class Experiment(Settings):
     data: Data | None = None
     links: Links = Field(default_factory=Links)
     clock: Clock | None = None
+    attack: Attack | None = None
     strategies: list[Strategy] = Field([ATC()], min_length=1)
     mu: StepSize = 0.01
     mu_decay: MuDecay | None = None
@@ -62,6 +65,14 @@ class Experiment(Settings):
         """Every trial would see the same rows."""
         if self.data and self.data.order == "file" and "trials" not in self.model_fields_set:
             vars(self)["trials"] = 1
+        return self
+
+    @model_validator(mode="after")
+    def _require_one_length(self) -> Self:
+        if self.clock and self.clock.seconds and self.rounds != "auto":
+            raise InputError(
+                "rounds and clock.seconds are both given, and each is the length of the run. Keep one."
+            )
         return self
 
     @field_validator("network", mode="before")

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from adaptnet.errors import InputError
 from adaptnet.io.values import Checked, generator, numbers
@@ -11,8 +12,10 @@ from adaptnet.topology.links import PerLink
 
 FORMS = (
     'give one number, an N x N matrix [sender][receiver], { uniform = [low, high] }, { attribute = "name" }, '
+    "{ inside = a, between = b } for groups, "
     "or { default = 0, pairs = [[a, b, value]], links = [[sender, receiver, value]] }"
 )
+BY_GROUP = {"inside", "between"}
 
 
 class Bounds(NamedTuple):
@@ -41,6 +44,10 @@ class Bounds(NamedTuple):
             values = numbers(value["uniform"], FORMS)
             if values.shape != (2,) or values[0] > values[1]:
                 raise ValueError("give the range as [low, high]")
+        elif value.keys() == BY_GROUP:
+            values = numbers(list(value.values()), FORMS)
+            if values.shape != (2,):
+                raise ValueError("give one number for inside, and one for between")
         else:
             rows = [value.get(key, []) for key in ("pairs", "links")]
             are_triples = all(
@@ -64,7 +71,10 @@ class Bounds(NamedTuple):
         return Checked(self.check)
 
 
-def per_link(value: Any, graph: Graph, seed: int, setting: str, bounds: Bounds) -> PerLink:
+def per_link(
+    value: Any, graph: Graph, seed: int, setting: str, bounds: Bounds, used: sparse.sparray | None = None
+) -> PerLink:
+    """`used` are the links that need a value by group, if they are more than the graph's."""
     if isinstance(value, list):
         if np.shape(value) != graph.links.shape:
             height, width = np.array(value).shape
@@ -75,6 +85,14 @@ def per_link(value: Any, graph: Graph, seed: int, setting: str, bounds: Bounds) 
         return PerLink.of(0, l, k, np.array(value)[l, k])
     if not isinstance(value, dict):
         return PerLink(float(value))
+    if value.keys() == BY_GROUP:
+        if graph.groups is None:
+            raise InputError(
+                f"{setting} has values inside and between groups, but there are none. Set network.groups."
+            )
+        l, k = (graph.links if used is None else used).nonzero()
+        is_between = graph.groups[l] != graph.groups[k]
+        return PerLink.of(float(value["inside"]), l[is_between], k[is_between], value["between"])
     if "uniform" in value:
         low, high = value["uniform"]
         rng = generator(seed, setting)

@@ -6,18 +6,29 @@ from typing import Any
 
 from adaptnet.agents.strategies.adaptive import AdaptiveATC
 from adaptnet.agents.strategies.bias_corrected import ADMM, EXTRA, ExactDiffusion, GradientTracking, PushSum
-from adaptnet.agents.strategies.book import ATC, CTA, Centralized, Consensus, General, NonCooperative
+from adaptnet.agents.strategies.book import (
+    ATC,
+    CTA,
+    AllReduce,
+    Centralized,
+    Consensus,
+    General,
+    NonCooperative,
+)
 from adaptnet.agents.strategies.compressed import CHOCO
 from adaptnet.agents.strategies.local_steps import LocalSteps
 from adaptnet.agents.strategies.multitask import Multitask
 from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
+from adaptnet.agents.strategies.robust_tracking import RobustTracking
 from adaptnet.errors import InputError, choices
 from adaptnet.experiment.settings.per_strategy import PerStrategy, settings_of
 from adaptnet.experiment.settings.user_code import construct, find_class, options_of, reference_to
 
 BOOK = (ATC, CTA, Consensus, General, NonCooperative, Centralized)
 MODERN = (ExactDiffusion, EXTRA, GradientTracking, PushSum, CHOCO, AdaptiveATC, LocalSteps, Multitask, ADMM)
-BUILT_IN: dict[str, type[Strategy]] = {kind.name: kind for kind in (*BOOK, *MODERN)}
+BUILT_IN: dict[str, type[Strategy]] = {
+    kind.name: kind for kind in (*BOOK, *MODERN, RobustTracking, AllReduce)
+}
 
 
 def make_strategy(entry: Any) -> Strategy:

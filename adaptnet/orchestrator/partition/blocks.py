@@ -22,6 +22,7 @@ SHORT_RUN_NUMBERS = 10_000  # per link: a run that sends fewer would not win bac
 class Columns(NamedTuple):
     weights: sparse.csc_array  # some columns of a matrix
     rows: np.ndarray  # for each of their entries, where its host holds the sender's value
+    foreign: np.ndarray  # the senders of the rows that it receives
 
 
 def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
@@ -29,7 +30,9 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     members = [np.flatnonzero(owner == host) for host in range(hosts)]
     distinct, matrices = numbered_matrices(problem)
     saves_entries = problem.links or any(one.link_variables for one in problem.schedules.values())
-    shares = [share_out(matrix, owner, members) for matrix in distinct]
+    # With a timeout agents are in different phases, so every frame holds all that any matrix needs.
+    every = sum(map(_pattern, distinct[1:]), _pattern(distinct[0])) if problem.links.has_timeout else None
+    shares = [share_out(matrix, matrix if every is None else every, owner, members) for matrix in distinct]
 
     def block(host: int, agents: np.ndarray) -> Block:
         columns = [one[host] for one, _ in shares]
@@ -45,9 +48,15 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             impairments=link_table(problem, *ends(columns, agents), len(agents)) if problem.links else None,
             entries=entry_numbers(distinct, agents) if saves_entries else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),
+            is_honest=problem.is_honest[agents],
+            senders=None if every is None else np.r_[agents, columns[0].foreign],
         )
 
     return [block(host, agents) for host, agents in enumerate(members)]
+
+
+def _pattern(A: sparse.csc_array) -> sparse.csc_array:
+    return sparse.csc_array((np.ones(A.nnz), A.indices, A.indptr), A.shape)
 
 
 def owners(problem: Problem, plan: Plan, hosts: int) -> np.ndarray:
@@ -62,9 +71,9 @@ def owners(problem: Problem, plan: Plan, hosts: int) -> np.ndarray:
 
 
 def share_out(
-    A: sparse.csc_array, owner: np.ndarray, members: list[np.ndarray]
+    A: sparse.csc_array, needed: sparse.csc_array, owner: np.ndarray, members: list[np.ndarray]
 ) -> tuple[list[Columns], list[Route]]:
-    """Each host's columns of A, with senders renumbered as that host will hold them, and its route."""
+    """Each host's columns of A, with senders numbered as it will hold them, and its route for the `needed` links."""
     row = np.empty(len(owner), np.uint32)  # where an agent sits on its own host
     for agents in members:
         row[agents] = np.arange(len(agents))
@@ -73,12 +82,12 @@ def share_out(
     for host, agents in enumerate(members):
         mine = A[:, agents]
         heard = np.zeros(len(owner), bool)
-        heard[mine.indices] = True
+        heard[(mine if needed is A else needed[:, agents]).indices] = True
         foreign = np.flatnonzero(heard & (owner != host))
         foreign = foreign[np.argsort(owner[foreign], kind="stable")]
         place = row.copy()
         place[foreign] = len(agents) + np.arange(len(foreign))
-        columns.append(Columns(mine, place[mine.indices]))
+        columns.append(Columns(mine, place[mine.indices], foreign))
         peers, counts = np.unique(owner[foreign], return_counts=True)
         sources.append(list(zip(peers.tolist(), counts.tolist())))
         for peer in peers:

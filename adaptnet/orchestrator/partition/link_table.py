@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from adaptnet.agents.links.distortion import ATTACKS
 from adaptnet.agents.links.link_state import CERTAIN, LinkTable
 from adaptnet.agents.state import SavedLinks
 from adaptnet.experiment.measurement import Counts
@@ -27,8 +28,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
         sender=l.astype(np.uint32),
         receiver=k.astype(np.uint32),
         drop=only_if(links.drop, threshold(drop)),
-        # A run of losses ends when the link draws anew, and comes up.
-        renewal=only_if(links.burst, threshold(1 / np.maximum(links.burst.at(l, k) * (1 - drop), 1))),
+        renewal=only_if(links.burst, threshold(links.renewal(l, k))),
         failure=only_if(links.failure, threshold(links.failure.at(l, k))),
         sender_present=only_if(present.min() < 1, threshold(present[l])),
         receiver_present=only_if(present.min() < 1, threshold(present[k])),
@@ -37,6 +37,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
         ),
         delay=only_if(links.delay, links.delay.at(l, k).astype(int)),
         levels=only_if(links.bits, links.levels(l, k)),
+        is_lie=only_if(links.attack, ~problem.is_honest[l] & (l != k)),
         pair=only_if(links.gossip, links.gossip.at(l, k).astype(int) - 1),
         pairs=np.repeat(pairs, exchanges).astype(int),
         events=np.array([(event.start, event.stop) for event in links.events], int).reshape(-1, 2),
@@ -46,6 +47,8 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
         slot=np.array(slots, int),
         exempt=np.array(exempt),
         longest_delay=links.longest_delay,
+        attack=ATTACKS.index(links.attack.kind) if links.attack else 0,
+        attack_size=float(links.attack.size) if links.attack else 0.0,
     )
 
 
@@ -55,7 +58,7 @@ def threshold(chance: np.ndarray) -> np.ndarray:
 
 def message_counts(problem: Problem, links: SavedLinks | None) -> Counts:
     """From the hosts' tallies, which run over every channel and the entries of every matrix."""
-    if not links:
+    if not links or links.sent is None or links.delivered is None:
         return {}
     matrices, table = numbered_matrices(problem)
     starts = np.cumsum([0] + [matrix.nnz for matrix in matrices])

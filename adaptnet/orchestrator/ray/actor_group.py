@@ -91,4 +91,6 @@ class NoPeers(Exchange):
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
     with suppress(Exception):  # the actor that meets it too will report it
-        Host(replace(block, trials=range(1)), NoPeers(0, QueueTransport([], 0))).advance(1)
+        Host(replace(block, trials=range(1)), NoPeers(0, QueueTransport([], 0))).advance(
+            0 if block.has_schedule else 1
+        )

@@ -109,6 +109,9 @@ class HostActor:
         with own_traceback():
             if method in ("advance", "advance_measuring", "advance_observing"):
                 self.expected.horizon = self.host.round + arguments[0]
+            if method == "follow":  # the frames of all its waves may bear one round
+                counts = (piece.keep.shape[0] * piece.keep.shape[1] for piece in arguments[0])
+                self.expected.exchanges = sum(counts)
             return getattr(self.host, method)(*arguments)
 
     def leave_run(self) -> None:

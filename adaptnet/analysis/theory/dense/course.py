@@ -12,6 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from adaptnet.agents.costs.modes import Modes, outer
+from adaptnet.analysis.theory.coverage import sees_losses
 from adaptnet.analysis.theory.dense.derivation import Derivation, Entangled
 from adaptnet.analysis.theory.dense.moments import Moments
 from adaptnet.analysis.theory.dense.route import derivation_of, phases_of
@@ -44,7 +45,7 @@ class Course:
         if self.settling:  # by then what is left of the transient is a billionth
             rounds = min(rounds, problem.last_change + 3 * self.settling + period)
         links = problem.links_of(self.label)
-        if links.burst or links.bits or rounds * self._work > MOST_WORK:
+        if links.burst or links.bits or sees_losses(problem, self.label) or rounds * self._work > MOST_WORK:
             return None
         try:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -6,6 +6,7 @@ from adaptnet.agents.costs.modes import Modes
 from adaptnet.agents.strategies.book import Centralized, NonCooperative
 from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.agents.strategies.recursion import Recursion
+from adaptnet.analysis.theory.coverage import sees_losses
 from adaptnet.analysis.theory.dense.derivation import Derivation, Entangled
 from adaptnet.analysis.theory.dense.moments import Moments
 from adaptnet.analysis.theory.dense.stein import Diagonal
@@ -43,7 +44,7 @@ def derivation_of(
 ) -> Derivation:
     drift = problem.cost.motion.variance if problem.cost.motion else 0.0
     return Derivation(
-        problem.recursions[label], phases, links, problem.mu, modes, _initial(problem, modes), drift
+        problem.recursions[label], phases, links, problem.mu, modes, first_iterates(problem, modes), drift
     )
 
 
@@ -53,7 +54,7 @@ def require_moving_along(problem: Problem, label: str, modes: Modes) -> None:
     _ = derivation_of(problem, label, modes, phases_of(problem, label), links).translation
 
 
-def _initial(problem: Problem, modes: Modes) -> np.ndarray:
+def first_iterates(problem: Problem, modes: Modes) -> np.ndarray:
     return np.zeros_like(modes.intercept) + (modes.basis.into(problem.initial) if modes.basis else 0)
 
 
@@ -62,13 +63,13 @@ def linear_system(problem: Problem, label: str, modes: Modes, p: np.ndarray) -> 
     recursion = problem.recursions[label]
     mu = problem.mu
     if behaves_as(recursion, NonCooperative) and not problem.cost.motion:
-        return in_groups(mu, modes, _initial(problem, modes), size=1)
+        return in_groups(mu, modes, first_iterates(problem, modes), size=1)
     if behaves_as(recursion, Centralized) and not problem.cost.motion:
-        return in_groups(mu / problem.agents, modes, _initial(problem, modes), size=problem.agents)
+        return in_groups(mu / problem.agents, modes, first_iterates(problem, modes), size=problem.agents)
     count, agents, m, _ = modes.H.shape
     links = problem.links_of(label).between_events
     phases = phases_of(problem, label)
-    if links.burst or links.bits:
+    if links.burst or links.bits or (links and sees_losses(problem, label)):
         return None
     if (
         count * (agents * m * len(phases) * (1 + links.longest_delay)) ** 3 > SPECTRAL_WORK

@@ -185,9 +185,22 @@ def without_conserved_modes(system: System, modes: Modes) -> System | None:
     L = adjoint(left[..., -count:])
     R = adjoint(right)[..., -count:]
     if _excites(system, modes, L) or np.linalg.svd(L @ R, compute_uv=False).min() < 1e-10:
-        return None
+        visible = _without_hidden_sums(system, R)
+        return visible and without_conserved_modes(visible, modes)
     kept = B @ R @ np.linalg.solve(L @ R, L)
     return replace(system, B=Dense(B - kept), drift=system.drift + kept @ system.start)
+
+
+def _without_hidden_sums(system: System, unit: np.ndarray) -> System | None:
+    """Of these modes at an eigenvalue of one, drop those that nothing sees, such as a running sum. None if none."""
+    assert isinstance(system.B, Dense)
+    _, sizes, right = np.linalg.svd(np.concatenate([system.W, system.E], axis=1) @ unit)
+    if not (count := unit.shape[-1] - (sizes > 1e-9).sum(-1).max()):
+        return None
+    hidden = unit @ adjoint(right)[..., -count:]
+    rest = np.eye(hidden.shape[1]) - hidden @ adjoint(hidden)
+    inputs = {name: rest @ getattr(system, name) for name in ("Q", "drift", "start")}
+    return replace(system, B=Dense(rest @ system.B.matrix @ rest), **inputs)
 
 
 def _excites(system: System, modes: Modes, conserved: np.ndarray) -> bool:

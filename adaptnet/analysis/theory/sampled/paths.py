@@ -90,14 +90,15 @@ class Paths(NetworkAgent):
 
     def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
         l, k, into = self._route(weights, with_own=False)
-        heard = into @ self._gaps(x, l, k).reshape(len(k), x[0].size)
+        heard = into @ self._gaps(x, l, k)[0].reshape(len(k), x[0].size)
         return self.matrices[weights].sum(axis=0)[:, None, None] * x + heard.reshape(x.shape)
 
     def neighbours(
         self, x: np.ndarray, weights: str = "A", bytes: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         l, k, _ = self._route(weights, with_own=True)
-        return x[k] + self._gaps(x, l, k), np.ones((len(k), 1, 1), bool)
+        gaps, arrived = self._gaps(x, l, k)
+        return x[k] + gaps, (arrived | (l == k)[:, None])[:, None]
 
     def _route(self, weights: str, with_own: bool) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
         A = self.matrices[weights]
@@ -107,8 +108,8 @@ class Paths(NetworkAgent):
             self.routes[key] = l, k, sparse.csr_array((a, (k, np.arange(len(k)))), shape=(A.shape[0], len(k)))
         return self.routes[key]
 
-    def _gaps(self, x: np.ndarray, l: np.ndarray, k: np.ndarray) -> np.ndarray:
-        """What each link delivers, less the receiver's own value."""
+    def _gaps(self, x: np.ndarray, l: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each link delivers, less the receiver's own value, and whether it does."""
         exchange = self.exchanges
         self.exchanges += 1
         link = self.draws.of(l, k)
@@ -120,8 +121,9 @@ class Paths(NetworkAgent):
         gaps = messages - x.take(k, axis=0)
         if self.links.noise_variance:
             gaps += link.noise[:, None, None] * self.unit * self.rng.standard_normal(gaps.shape)
-        gaps *= self.draws.arrivals(link, exchange)[:, None]
-        return gaps
+        arrived = self.draws.arrivals(link, exchange)
+        gaps *= arrived[:, None]
+        return gaps, arrived
 
     def _quantised(self, messages: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """On the original axes, where the copies of the modes make up one vector."""

@@ -88,7 +88,8 @@ class Network(Settings):
     own_weights: Any = None  # in place of a rule: a matrix, whose links join the graph's
     directed: bool | None = None
     largest_component: bool = False
-    groups: str | list[int | str] | None = None  # "communities", a node attribute, or each agent's group
+    # "communities", a node attribute, each agent's group, or how many runs of neighbouring ids to make
+    groups: str | list[int | str] | Annotated[int, Field(strict=True, ge=1)] | None = None
     positions: list[tuple[float, float]] | None = None
 
     # Of some families.
@@ -198,6 +199,12 @@ class Network(Settings):
                 )
         if self.positions:
             graph = replace(graph, positions=np.array(self.positions))
+        if isinstance(self.groups, int):
+            if self.groups > graph.agents:
+                raise InputError(
+                    f"network.groups = {self.groups}, but there are {graph.agents} agents. Ask for fewer."
+                )
+            return graph.with_groups(np.arange(graph.agents) * self.groups // graph.agents)
         if isinstance(self.groups, list):
             return graph.with_groups(self.groups)
         return (
