@@ -8,9 +8,18 @@ import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
-from adaptnet.analysis.steady import HALF, Level, Trend, including, level_of, trend_of
+from adaptnet.analysis.steady import (
+    ENOUGH_TRIALS,
+    HALF,
+    Level,
+    Trend,
+    including,
+    level_of,
+    quantile,
+    trend_of,
+)
 from adaptnet.analysis.theory.prediction import SETTLED, Prediction
-from adaptnet.experiment.measurement import Curves, Measurement
+from adaptnet.experiment.measurement import Curves, Measurement, Sums
 from adaptnet.experiment.plan import PER_PART, Recording
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import Verdict
@@ -55,16 +64,23 @@ def floor_of(initial: float) -> float:
     return ROUNDING * initial + 1e-300
 
 
+def as_trials(problem: Problem, sums: Sums) -> Sums:
+    """Trials that are all one, or that share the ups and downs of one schedule, count as one."""
+    if problem.cost.is_in_order and not np.ptp(sums.by_trial, axis=1).any():
+        return sums._replace(by_trial=sums.by_trial[:, :1])
+    if problem.links.has_timeout:
+        return sums._replace(by_trial=sums.by_trial.mean(1, keepdims=True))
+    return sums
+
+
 def read(problem: Problem, curves: Curves, index: int) -> Reading:
     curve = curves.msd[index]
-    sums = curves.msd_sums[index]
+    sums = as_trials(problem, curves.msd_sums[index])
     recording = curves.recording
     initial = float(curve[: 1 + problem.links.longest_delay].max())
     initial = max(
         initial, float(np.mean(np.sum(abs(problem.initial) ** 2, axis=1)))
     )  # it may start on target
-    if problem.cost.is_in_order and not np.ptp(sums.by_trial, axis=1).any():  # the trials are all one
-        sums = sums._replace(by_trial=sums.by_trial[:, :1])
     if motion := problem.cost.motion:
         initial += float(
             np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
@@ -154,6 +170,11 @@ def along_the_curve(
     level = level_of(curves.msd_sums[strategy], first_part, reading.floor)
     if not (level and forecast.predictions[strategy].is_only_a_curve):
         return unjudged
+    is_followed = ~np.isnan(forecast.exact_curves(strategy, recording)[0])
+    if is_followed.any() and not is_followed.all():
+        is_late = is_followed & (2 * recording.recorded > recording.recorded[is_followed][-1])
+        if not (level := level_over(curves, strategy, is_late, forecast.problem.trials)):
+            return unjudged
 
     def expected(feedback: bool) -> float:
         return float(forecast.exact_curves(strategy, recording, feedback)[0, is_late].mean())
@@ -178,6 +199,16 @@ def along_the_curve(
         rare = "Much of that comes from rare paths, which these trials may have missed."
         return replace(unjudged, reason=sentences(unjudged.reason, apart, rare))
     return replace(unjudged, verdict="disagrees", reason=sentences(apart, TRY_AGAIN))
+
+
+def level_over(curves: Curves, strategy: int, is_chosen: np.ndarray, trials: int) -> Level | None:
+    """Of rounds that have no sums of their own. Its error is that of one round, which is the most that it can be."""
+    mean = float(curves.msd[strategy, is_chosen].mean())
+    if trials < ENOUGH_TRIALS or not mean:
+        return None
+    stderr = float(curves.msd_spread[strategy, is_chosen].mean()) / math.sqrt(trials - 1)
+    reach = quantile(trials - 1) * stderr / mean
+    return Level(mean, stderr, reach, reach, np.empty(0), 0.0)
 
 
 def is_erratic(level: Level, recording: Recording) -> bool:
@@ -249,12 +280,16 @@ def steady_state(
     rate = measured_rate(curves.recording.recorded, curve, level.mean if level else curve.min())
     er = None
     if level and callable(risk):
-        er = level_of(curves.er_sums[strategy], reading.trend.first_part)
+        er = level_of(as_trials(problem, curves.er_sums[strategy]), reading.trend.first_part)
     elif level and not callable(risk) and not math.isnan(risk):
         er = level._replace(
             mean=risk * level.mean, stderr=risk * level.stderr, per_agent=risk * level.per_agent
         )
-    disagreement = level_of(curves.disagreement_sums[strategy], reading.trend.first_part) if level else None
+    disagreement = (
+        level_of(as_trials(problem, curves.disagreement_sums[strategy]), reading.trend.first_part)
+        if level
+        else None
+    )
     return Outcome("unsettled", None, level, msd_own, er, disagreement, rate, reading.steady_from)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from rich.console import Group
 
 from adaptnet.display.figures.saving import Formats, save_figures
@@ -69,11 +70,12 @@ class Result:
         self,
         ax: "Axes | None" = None,
         metric: Curve = "msd",
-        against: Literal["round", "seconds", "bytes"] = "round",
+        against: Literal["round", "seconds", "bytes"] | None = None,
     ) -> "Axes":
         """Draw one of the result's `metrics`, such as "msd" or "disagreement", with the theory's lines.
 
-        The curves run `against` the round, the simulated seconds or the bytes sent.
+        The curves run `against` the round, the simulated seconds or the bytes sent: by default the round or,
+        with a timeout, the seconds.
         """
         from adaptnet.display.figures.curves import ABSCISSAS, learning_curves
         from adaptnet.display.figures.style import new_axes
@@ -89,6 +91,7 @@ class Result:
                 else "Its cost has no minimiser to measure from."
             )
             raise InputError(f"metric = {metric!r}: this result has no such curve. {mend}")
+        against = against or ("seconds" if self.summary.get("round_seconds") else "round")
         if against not in ABSCISSAS:
             raise InputError(f"against = {against!r} is not an axis. {suggest(against, ABSCISSAS)}")
         if against == "seconds" and not has_clock(self.summary):
@@ -109,11 +112,12 @@ class Result:
             raise InputError(f"strategy = {strategy!r} is not in this result. {suggest(strategy, labels)}")
         one = self.data.sel(strategy=strategy)
         kinds = {"agent_msd": "measured", "agent_msd_lyapunov": "predicted"}
-        name = next((name for name in kinds if name in one and (one[name] > 0).all()), None)
+        is_liar = one.is_liar.values > 0 if "is_liar" in one else np.zeros(one.sizes["agent"], bool)
+        name = next((name for name in kinds if name in one and (one[name][~is_liar] > 0).all()), None)
         values = decibels(one[name]) if name else None
         scale = f"{strategy}: {kinds[name]} MSD (dB)" if name else None
         ax = ax or new_axes()
-        draw_network(graph_of(one), ax, values, scale)
+        draw_network(graph_of(one), ax, values, scale, liars=np.flatnonzero(is_liar))
         return ax
 
     def save(self, folder: str | Path) -> Path:

@@ -204,7 +204,14 @@ class Designer:
 
 
 def _covers_only_the_graph(key: str, value: Any) -> bool:
-    is_per_agent = key in ("participation", "compute", "straggler_chance", "straggler_factor")
+    is_per_agent = key in (
+        "participation",
+        "uplink",
+        "downlink",
+        "compute",
+        "straggler_chance",
+        "straggler_factor",
+    )
     keys = value.keys() if isinstance(value, dict) and not is_per_agent else set()
     return "uniform" in keys or ("attribute" in keys and "default" not in keys)
 

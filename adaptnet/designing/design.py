@@ -109,6 +109,8 @@ def _require_designable(problem: Problem) -> None:
     (label,) = problem.strategies
     if not 2 <= problem.agents <= MOST_AGENTS:
         raise InputError(f"design takes 2 to {MOST_AGENTS} agents, and the network has {problem.agents:,}.")
+    if problem.links.has_timeout or problem.links.attack:
+        raise InputError("design needs a steady state from the theory. Remove clock.timeout and [attack].")
     if len(problem.phases) > 1 or problem.links.gossip:
         raise InputError(
             'design needs a fixed network, and this one varies with the round. Use mu = "best" in a run.'

@@ -12,6 +12,8 @@ from adaptnet.orchestrator.machine import free_memory
 ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
 RAY_BYTES = 400 * 2**20
 ENTRY_BYTES = 120  # of each weight: the graph, A, the hosts' copies, the theory's, and the results
+SLOTS = 4  # for the messages of each agent, with a timeout
+MESSAGE_BYTES = 200  # in the scheduler
 SMALLER = "Use fewer trials, agents or strategies, or a smaller dim."
 MOST_WORK = 10**15  # agents x dim x trials x rounds x strategies: about twelve days on two cores
 WORK_PER_SECOND = 1e9
@@ -39,15 +41,27 @@ def needed_memory(problem: Problem, actors: int) -> int:
             node for trace in traces for node in trace.nodes if node.shape[:1] not in ((), (1,), (AGENTS,))
         )
         per_entry += 5 * max(map(_entries, of_links), default=problem.cost.dim) * number
-    if links := problem.links:  # link states and tallies, and messages that are late or altered
+    if problem.links.has_timeout:  # the kept messages, with their copy in a snapshot, and the schedule
+        copies += 2 * (SLOTS + on_the_way(problem)) * channels
+        per_entry += channels * (MESSAGE_BYTES + 4 * problem.trials)
+    elif links := problem.links:  # link states and tallies, and messages that are late or altered
         per_entry += 45 * channels * problem.trials + 2 * number
-        if links.delay or links.noise_variance or links.bits:
+        if links.delay or links.noise_variance or links.bits or links.attack:
             per_entry += problem.cost.dim * number
         if links.delay:
             copies += 3 * channels * (links.longest_delay + 1)
     sums = 2 * len(schedules) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
     processes = RAY_BYTES + actors * ACTOR_BYTES if actors else 0
     return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
+
+
+def on_the_way(problem: Problem) -> int:
+    """How many rounds the longest latency lasts."""
+    assert problem.speeds and problem.round_seconds
+    latency = problem.speeds.latency
+    return int(
+        min(max(latency.default, latency.values.max(initial=0)) / problem.round_seconds, problem.horizon)
+    )
 
 
 def _entries(node: Node) -> int:

@@ -56,7 +56,7 @@ def agents(result: Result) -> Iterator[Chart]:
 def traffic(result: Result) -> Iterator[Chart]:
     if "msd" in result.metrics and result.data.bytes_sent.any():
         yield _drawn("The MSD against the bytes sent", partial(result.plot, against="bytes"))
-    if "msd" in result.metrics and has_clock(result.summary):
+    if "msd" in result.metrics and has_clock(result.summary) and not result.summary.get("round_seconds"):
         yield _drawn("The MSD against simulated time", partial(result.plot, against="seconds"))
 
 

@@ -58,7 +58,7 @@ def run_page(
             *tables.readings([summary]),
         ),
         groups=as_html(*tables.group_tables(summary)),
-        totals=as_html(tables.traffic_table(summary)),
+        totals=as_html(tables.traffic_table(summary), *tables.pace_tables(summary)),
         fit=as_html(*data_tables(summary)),
         replay=replay,
         excuse=excuse,

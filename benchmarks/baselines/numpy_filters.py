@@ -51,6 +51,26 @@ def centralized(A, rng):
     return lambda _, w: w + descent(rng, w).mean(0)
 
 
+all_reduce = centralized
+
+
+@script
+def robust_tracking(A, rng):
+    """Over perfect links, what is new in a neighbour's total is its last tracker."""
+    push = times(sparse.csc_array(A.sign() / A.sign().sum(1)[:, None]))
+    z = total = 0
+
+    def step(combine, w):
+        nonlocal z, total
+        down = descent(rng, w)
+        y = z + down
+        heard, total = total, total + y
+        z = push(total - heard) - down
+        return combine(w + y)
+
+    return step
+
+
 @script
 def exact_diffusion(A, rng):
     last = 0

@@ -120,7 +120,10 @@ def along_a_schedule(prediction: Prediction, problem: Problem, label: str, has_o
         )
     note = "With a timeout the theory follows the curve along the schedule, for up to about 100 agents."
     return replace(
-        prediction, note=note, advice="Read the curve.", course=ScheduledCourse(problem, label, modes)
+        prediction,
+        note=note,
+        advice="Read the curve.",
+        course=ScheduledCourse(problem, label, modes, prediction.rounds_to_settle or problem.horizon),
     )
 
 

@@ -1,5 +1,7 @@
 """A picture of a network."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -20,10 +22,12 @@ def draw_network(
     values: np.ndarray | None = None,
     label: str | None = None,
     new_links: np.ndarray | None = None,
+    liars: np.ndarray | None = None,
 ) -> None:
     """Agents and links. `values`, one per agent, colour the agents, on a scale that is named `label`.
 
-    Without values, the colours are those of the groups. `new_links` are pairs of positions to mark.
+    Without values, the colours are those of the groups. `new_links` are pairs of positions to mark, and
+    `liars` positions.
     """
     places = layout(graph)
     is_small = graph.agents <= MOST_NAMED
@@ -47,6 +51,12 @@ def draw_network(
     size = np.clip(5000 / len(shown), 4, 260)
     colours = _group_colours(graph, shown) if values is None else np.asarray(values)[shown]
     dots = ax.scatter(places[shown, 0], places[shown, 1], size, colours, linewidths=0, zorder=2)
+    if liars is not None and len(liars):
+        style: dict[str, Any] = dict(marker="X", linewidths=0, zorder=2.5, label="liar")
+        crosses = ax.scatter(places[liars, 0], places[liars, 1], max(1.5 * size, 40), PALETTE[4], **style)
+        ax.legend(
+            handles=[crosses], loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, markerscale=0.6
+        )
     if values is not None:
         ax.figure.colorbar(dots, ax=ax, label=literal(label or ""), shrink=0.8)
     if is_small:

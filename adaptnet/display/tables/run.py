@@ -28,6 +28,10 @@ REFERENCES = {
     "own": "each agent's own minimiser",
     "pooled": "the minimiser of the plain sum of the costs, since the limit is unknown",
 }
+WITH_LIARS = {"pooled": "the minimiser of the plain sum of the honest agents' costs"}
+WITH_A_TIMEOUT = {
+    "pooled": "the minimiser of the plain sum of the costs. Fast agents can pull the limit away from it"
+}
 
 
 def metric_table(summary: Summary, metric: Metric) -> Table:
@@ -105,17 +109,17 @@ def disagreement_tables(summary: Summary) -> list[Table]:
 
 
 def reference_lines(summaries: Sequence[Summary]) -> list[Text]:
-    """Nothing, if all agents have one minimiser."""
+    """Nothing, if all agents are honest and have one minimiser."""
     labels: dict[str, dict[str, None]] = {kind: {} for kind in REFERENCES}
     for summary in summaries:
         for label, one in summary["strategies"].items():
             if "reference" in one and (one["msd_own"] or summary["data"]):
                 labels[one["reference"]][label] = None
-    return [
-        Text(f"{', '.join(some)}: the MSD is from {REFERENCES[kind]}.")
-        for kind, some in labels.items()
-        if some
-    ]
+    has_liars = any(summary.get("liars") for summary in summaries)
+    has_timeout = any(summary.get("round_seconds") for summary in summaries)
+    points = REFERENCES | (WITH_LIARS if has_liars else WITH_A_TIMEOUT if has_timeout else {})
+    lines = [f"{', '.join(some)}: the MSD is from {points[kind]}." for kind, some in labels.items() if some]
+    return list(map(Text, [*lines, *(["Every figure is over the honest agents."] if has_liars else [])]))
 
 
 def readings(summaries: Sequence[Summary]) -> list[Text]:
@@ -166,6 +170,18 @@ def traffic_table(summary: Summary) -> Table:
     return table
 
 
+def pace_tables(summary: Summary) -> list[Table]:
+    """None, without a timeout."""
+    paces = {label: pace for label, one in summary["strategies"].items() if (pace := one.get("pace"))}
+    if not paces:
+        return []
+    table = compact_table("An agent's steps", ["fewest", "mean", "most", "time waiting", "message age (s)"])
+    for label, pace in paces.items():
+        steps = (f"{count:,.0f}" for count in (pace["fewest_steps"], pace["mean_steps"], pace["most_steps"]))
+        table.add_row(Text(label), *steps, f"{pace['waiting']:.0%}", formatted(pace["age"], ".3g"))
+    return [table]
+
+
 def group_tables(summary: Summary) -> list[Table]:
     """None, if the network has no groups."""
     by_strategy = {label: one["groups"] for label, one in summary["strategies"].items() if one["groups"]}
@@ -194,12 +210,14 @@ def group_table(by_strategy: dict[str, GroupLevels], metric: Metric, kinds: list
 def render(summary: Summary) -> Group:
     sizes = dict(agent=summary["agents"], trial=summary["trials"], round=summary["rounds"])
     heading = ", ".join(counted(count, noun) for noun, count in sizes.items())
+    if span := summary.get("round_seconds"):
+        heading += f" of {span:.3g} simulated s"
     if is_measured(summary):
         place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
         heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
     tables = [*level_tables(summary), *group_tables(summary)]
     if has_clock(summary) or not summary.get("perfect_links", True):
-        tables.append(traffic_table(summary))
+        tables += [traffic_table(summary), *pace_tables(summary)]
     notes = [
         Text(f"{label}: {remark}") for label, one in summary["strategies"].items() for remark in remarks(one)
     ]

@@ -1,5 +1,7 @@
 """A sweep as a table in dB: a line per point, and a column per strategy."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rich import box
@@ -9,31 +11,47 @@ from rich.text import Text
 
 from adaptnet.display.tables.run import COLOURS, reference_lines
 from adaptnet.display.text import counted, db_text, formatted
-from adaptnet.experiment.summary import PointSummary, StrategySummary, SweepSummary
+from adaptnet.experiment.summary import PointSummary, StrategySummary, SweepSummary, has_clock
 
 MOST_ACROSS = 3  # more strategies than this take a line each
 
 
 def render(summary: SweepSummary) -> Group:
     points = summary["points"]
+    shown = "predicted" if summary["theory_only"] else "measured/predicted"
+    parts: list[Text | Table] = [
+        Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"),
+        table_of(points, "MSD", cell),
+    ]
+    if all(point.get("target_db") is not None for point in points):
+        unit, form = ("seconds", ".3g") if all(map(has_clock, points)) else ("rounds", ",.0f")
+        heading = Text(f"\n{unit.capitalize()} to reach target_db, {shown}", "bold")
+        parts += [heading, table_of(points, unit, partial(target_cell, f"{unit}_to_target", form))]
+    return Group(*parts, *reference_lines(points), *reasons(points))
+
+
+def table_of(points: list[PointSummary], title: str, cell_of: Callable[[StrategySummary], Text]) -> Table:
     strategies = list(dict.fromkeys(label for point in points for label in point["strategies"]))
     is_across = len(strategies) <= MOST_ACROSS
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
     for key in points[0]["settings"]:
         table.add_column(Text(key.rpartition(".")[2]), overflow="fold")
-    for name in ["gap", *(strategies if is_across else ["strategy", "MSD"])]:
+    for name in ["gap", *(strategies if is_across else ["strategy", title])]:
         table.add_column(Text(name), justify="right", overflow="fold", no_wrap=not is_across)
     for point in points:
         gap = formatted(point["spectral_gap"], ".2g")
         start = [*map(setting, point["settings"].values()), Text(gap)]
+        cells = {label: cell_of(strategy) for label, strategy in point["strategies"].items()}
         if is_across:
-            table.add_row(*start, *(cell(point["strategies"].get(label)) for label in strategies))
+            table.add_row(*start, *(cells.get(label, Text()) for label in strategies))
         else:
-            for label, strategy in point["strategies"].items():
-                table.add_row(*start, Text(label), cell(strategy))
-    shown = "predicted" if summary["theory_only"] else "measured/predicted"
-    heading = Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold")
-    return Group(heading, table, *reference_lines(points), *reasons(points))
+            for label, text in cells.items():
+                table.add_row(*start, Text(label), text)
+    return table
+
+
+def target_cell(key: str, form: str, strategy: Any) -> Text:
+    return Text("/".join(formatted(value, form) for value in strategy[key].values()))
 
 
 def reasons(points: list[PointSummary]) -> list[Text]:
@@ -54,9 +72,7 @@ def setting(value: Any) -> Text:
     return Text(f"{value:g}" if isinstance(value, float) else str(value))
 
 
-def cell(strategy: StrategySummary | None) -> Text:
-    if strategy is None:
-        return Text()
+def cell(strategy: StrategySummary) -> Text:
     msd = strategy["msd"]
     verdict = strategy.get("verdict")
     predicted = "unstable" if strategy["stable"] is False else db_text(msd["exact"] or msd["lyapunov"])

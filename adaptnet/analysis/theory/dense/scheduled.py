@@ -26,7 +26,8 @@ from adaptnet.clock.inlets import Inlets
 from adaptnet.experiment.problem import Problem
 from adaptnet.topology.links import LinkModel
 
-MOST_WORK = 20 * PER_SECOND
+MOST_WORK = 10 * PER_SECOND
+FEWEST_ROUNDS = 100
 PER_PAIR = 2500  # operations in a wave, for each pair of numbers in the state
 PER_WAVE = 20 * PER_CALL
 MOST_REMEMBERED = 20_000_000  # numbers in the systems of waves that may come again
@@ -150,31 +151,36 @@ class ScheduledCourse:
     problem: Problem
     label: str
     modes: Modes
+    settling: int  # about the rounds in which the curve comes to rest, after the last event
     is_exact: bool = True
     is_approximate = False
 
     def curves(self, stride: int, count: int) -> np.ndarray | None:
-        """As for a Course."""
+        """As for a Course, but NaN past the rounds that it is worth following, or can afford to."""
         from adaptnet.clock.scheduler import Scheduler
 
-        rounds = stride * count
-        if (
-            self._work(rounds, size=3 * self.problem.agents) > 10 * MOST_WORK
-        ):  # before even making the schedule
+        wanted = min(stride * count, self.problem.last_change + 3 * self.settling + stride)
+        rounds = min(wanted, int(MOST_WORK / self._work(size=3 * self.problem.agents)))
+        if rounds < min(wanted, FEWEST_ROUNDS):
             return None
         scheduler = Scheduler(self.problem, self.label)
         waves = scheduler.advance(rounds)
         derivation = self._derivation(waves, scheduler.inlets)
-        work = self._work(len(waves.step), derivation.size // self.modes.H.shape[-1])
-        if work > MOST_WORK or derivation.reuses_data:
+        work = self._work(derivation.size // self.modes.H.shape[-1])
+        ends = waves.ends[stride - 1 :: stride]
+        ends = ends[ends * work <= MOST_WORK]
+        if derivation.reuses_data or not len(ends):
             return None
-        spend(work / 2)  # the derivation counts the rest
+        spend(ends[-1] * work / 2)  # the derivation counts the rest
+        curves = np.full((2, count), np.nan)
         with np.errstate(over="ignore", invalid="ignore"):
-            return self._follow(derivation, waves, np.r_[0, waves.ends[stride - 1 :: stride]])
+            curves[:, : len(ends)] = self._follow(derivation, waves, np.r_[0, ends])
+        return curves
 
-    def _work(self, waves: int, size: int) -> float:
+    def _work(self, size: int) -> float:
+        """Of a wave."""
         modes, _, m, _ = self.modes.H.shape
-        return waves * (PER_WAVE + PER_PAIR * modes * (size * m) ** 2 * self.modes.H.itemsize / 8)
+        return PER_WAVE + PER_PAIR * modes * (size * m) ** 2 * self.modes.H.itemsize / 8
 
     def _derivation(self, waves: Waves, inlets: Inlets) -> WaveDerivation:
         problem = self.problem
