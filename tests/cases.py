@@ -1,5 +1,7 @@
 """Experiments that several test files use."""
 
+from functools import cache
+
 import numpy as np
 
 import adaptnet as an
@@ -71,3 +73,19 @@ def prediction_of(problem):
 def strategy_of(result, name=None):
     strategies = result.summary["strategies"]
     return strategies[name] if name else next(iter(strategies.values()))
+
+
+def gradients_of(problem):
+    """From the data that a run without a timeout has in each round."""
+    data = problem.cost.stream(problem.experiment.seed, np.arange(problem.agents), range(problem.trials))
+
+    @cache
+    def rows(step):
+        data.draw(step, 0)
+        return data.sample.u[0].copy(), data.sample.d[0].copy()
+
+    def gradient(k, step, w):
+        u, d = (values[k] for values in rows(step))
+        return 2 * u * ((u * w).sum(0) - d)
+
+    return gradient

@@ -58,13 +58,13 @@ class LinkDraws:
         self._by_edge = self._uniform(0)
 
     def arrivals(self, links: Links, exchange: int) -> np.ndarray:
-        """(link, path)"""
+        """(link, path). A link to oneself is open if one is present."""
         model = self.model
         is_open = ~self._losses(links, exchange) if model.drop else np.ones((len(links.l), self.paths), bool)
         if self.present is not None:
             is_open &= self.present[links.l] & self.present[links.k]
         if model.gossip:
-            is_open &= links.pair == self._pair
+            is_open &= (links.pair == self._pair) | (links.l == links.k)[:, None]
         if model.failure:
             self._by_edge = np.vstack([self._by_edge, self._uniform(len(self._edges) - len(self._by_edge))])
             is_open &= self._by_edge[links.edge] >= links.failure

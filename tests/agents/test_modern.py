@@ -122,6 +122,31 @@ def test_adaptive_weights_do_as_well_as_the_rule_that_knows_the_noise():
     assert adaptive < msd("atc", "relative-variance") + 1
 
 
+def test_robust_tracking_has_no_bias_over_lossy_links():
+    models = np.random.default_rng(1).standard_normal((24, 3))
+    network, cost = dict(graph="path", agents=24), dict(model=models)
+    strategies = ["atc", "robust-tracking"]
+    experiment = small(network=network, cost=cost, strategies=strategies, links=dict(drop=0.3), theory=False)
+    data = run_local(experiment.model_copy(update=dict(trials=300, rounds=6000))).data
+    # What sampling adds to the squared mean is left in, and counts against it.
+    atc, robust = ((data.w.mean("trial") - models.mean(0)) ** 2).sum("dim").mean("agent").values
+    assert robust < atc / 100
+
+
+@pytest.mark.parametrize("links", [{}, dict(drop=0.3), dict(participation=0.7, delay=1)])
+def test_robust_tracking_has_a_theory(links):
+    network, cost = dict(edges=DIRECTED, directed=True), dict(model=MODELS)
+    experiment = small(
+        network=network, cost=cost, strategies=["robust-tracking"], links=links, trials=100, rounds=3000
+    )
+    one = strategy_of(run_local(experiment))
+    assert (one["verdict"], one["broken_invariant"], one["route"]) == (
+        "agrees",
+        None,
+        "paths" if links else "doubling",
+    )
+
+
 def test_a_decaying_step_size_follows_its_schedule_and_has_no_steady_state():
     experiment = small(
         network=NETWORK, cost=Bowls(), strategies=["non-cooperative"], mu_decay=dict(after=10), mu=0.1

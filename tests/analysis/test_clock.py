@@ -80,6 +80,30 @@ ON_PAPER = {
         timed(an.Network(sequence=[[[0, 1], [2, 3]], [[1, 2], [3, 0]]]), latency=SLOW_LINK),
         [16, 22, 33, 39],
     ),
+    # The hub's three messages share its uplink, or its downlink: 1 + 3 x 2 + 3.
+    "uplink": (timed(an.Network("complete", agents=4), bandwidth=None, uplink=40), [10, 20, 30, 40]),
+    "downlink": (timed(an.Network("complete", agents=4), bandwidth=None, downlink=40), [10, 20, 30, 40]),
+    # Sending and receiving overlap, and the slowest of the three counts.
+    "both ways": (timed(an.Network("complete", agents=4), uplink=40, downlink=20), [16, 32, 48, 64]),
+    # The centre takes in three messages, and then sends out three: 1 + (6 + 3) + (6 + 3).
+    "centre's radio": (timed(STAR, "centralized", bandwidth=None, uplink=40, downlink=40), [19, 38, 57, 76]),
+    # Each agent has a neighbour in another rack: 1 + 2 + 13.
+    "racks": (
+        timed(an.Network("ring", agents=6, groups=3), latency=dict(inside=3, between=13)),
+        [16, 32, 48, 64],
+    ),
+    # Six hops of a quarter of the message each: 1 + 6 x (0.5 + 3).
+    "all-reduce": (timed(STAR, "all-reduce"), [22, 44, 66, 88]),
+    "all-reduce, slow first agent": (timed(STAR, "all-reduce", compute=[20, 1, 1, 1]), [41, 82, 123, 164]),
+    "all-reduce, racks": (
+        timed(
+            an.Network("star", agents=4, groups=2),
+            "all-reduce",
+            latency=dict(inside=3, between=13),
+            uplink=20,
+        ),
+        [85, 170, 255, 340],
+    ),
     # 4 x 1 + 5.
     "always straggling": (timed(straggler_chance=1, straggler_factor=4), [9, 18, 27, 36]),
 }
@@ -89,6 +113,22 @@ ON_PAPER = {
 def test_times_match_those_worked_out_on_paper(case):
     experiment, expected = ON_PAPER[case]
     assert times(experiment) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(("graph", "degree"), [("ring", 2), ("torus", 4), ("complete", 63)])
+def test_with_only_an_uplink_a_round_takes_degree_times_message_over_speed(graph, degree):
+    experiment = timed(an.Network(graph, agents=64), latency=0, bandwidth=None, compute=0, uplink=1e4)
+    assert times(experiment, [100]) == pytest.approx([100 * degree * 80 / 1e4])
+
+
+@pytest.mark.parametrize("timeout", [None, 0])
+def test_all_reduce_averages_exactly_and_sends_around_a_ring(timeout):
+    result = run_local(timed(STAR, "all-reduce", rounds=20 if timeout is None else 20 * 22, timeout=timeout))
+    np.testing.assert_array_equal(result.data.w, run_local(timed(STAR, "centralized")).data.w)
+    data = result.data.isel(strategy=0)
+    assert ((data.traffic_sender + 1) % 4 == data.traffic_receiver).all()
+    assert data.messages.values.tolist() == 4 * [20 * 6] and data.bytes.values.tolist() == 4 * [20 * 6 * 20]
+    assert (data.bytes_sent[-1], data.simulated_seconds[-1]) == (data.bytes.sum(), 20 * 22)
 
 
 def test_a_centre_waits_for_any_straggler():
@@ -161,6 +201,8 @@ def test_a_sweep_gets_the_columns_and_a_figure(tmp_path):
         (dict(bandwidth=-1), "clock.bandwidth = -1: use values"),
         (dict(bandwidth={"pairs": [[0, 1, 5]]}), "clock.bandwidth is 0"),
         (dict(strategy="centralized", latency={"uniform": [1, 2]}), "no value for the link"),
+        (dict(uplink=0), "clock.uplink"),
+        (dict(latency=dict(inside=1, between=2)), "Set network.groups"),
         (dict(straggler_chance=2), "at most 1"),
         (dict(straggler_factor=0.5), "1 or more"),
         (dict(straggler_chance=0.1, compute=0), "Set clock.compute"),

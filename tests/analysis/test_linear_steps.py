@@ -136,7 +136,6 @@ class Cautious(an.Strategy):
 @pytest.mark.parametrize(
     ("strategy", "words"),
     [
-        (Watchful(), "which messages were lost"),
         (Uneven(), "tells agents or entries apart"),
         (Cautious(), "it calls maximum"),
         (an.ATC(update=["nlms", "momentum", "prox-l1"]), "the rows u and d"),
@@ -147,6 +146,14 @@ class Cautious(an.Strategy):
 def test_a_step_without_a_theory_is_told_why(strategy, words):
     one = strategy_of(an.predict(small(network=GROUPED, strategies=[strategy], links=dict(drop=0.2))))
     assert one["msd"]["lyapunov"] is None and words in one["note"]
+
+
+def test_a_step_that_looks_at_which_messages_arrived_is_sampled():
+    experiment = small(
+        network=GROUPED, strategies=[Watchful()], links=dict(drop=0.2), trials=100, rounds=2000
+    )
+    one = strategy_of(run_local(experiment))
+    assert (one["verdict"], one["route"]) == ("agrees", "paths")
 
 
 def test_multitask_on_groups_that_nothing_joins_inside():

@@ -38,14 +38,18 @@ strategies = ["atc", "consensus"]
 network = { graph = "geometric", agents = 8, rule = "averaging" }
 cost = { dim = 3 }
 """
-IMPAIRED = "links = { drop = 0.2, burst = 3, noise_variance = 1e-4, delay = 2, participation = 0.9 }"
+SETTINGS = {
+    "perfect": "",
+    "impaired": "links = { drop = 0.2, burst = 3, noise_variance = 1e-4, delay = 2, participation = 0.9 }",
+    "timeout": "links = { drop = 0.2 }\nclock = { compute = { uniform = [1, 3] }, latency = 2, timeout = 1 }",
+}
 
 
 @dataclass(frozen=True)
 class Scenario:
     fault: str
     actors: int
-    is_impaired: bool
+    setting: str
     after_checkpoint: bool  # the delays count from the first checkpoint, or else from the actors' birth
     delays: tuple[float, ...]  # one strike after each
     victim: int = 0
@@ -60,7 +64,7 @@ class Scenario:
         return cls(
             fault,
             actors,
-            is_impaired=rng.random() < 0.5,
+            setting=rng.choice(list(SETTINGS)),
             after_checkpoint=rng.random() < 0.7,
             delays=tuple(round(rng.uniform(0, 1), 2) for _ in range(strikes)),
             victim=rng.randrange(12),
@@ -70,17 +74,17 @@ class Scenario:
         )
 
 
-def experiment_file(folder, is_impaired, rounds):
+def experiment_file(folder, setting, rounds):
     (path := Path(folder, "experiment.toml")).write_text(
-        f"rounds = {rounds}" + EXPERIMENT + IMPAIRED * is_impaired
+        f"rounds = {rounds}" + EXPERIMENT + SETTINGS[setting]
     )
     return path
 
 
 @cache
-def undisturbed(is_impaired, rounds):
+def undisturbed(setting, rounds):
     with tempfile.TemporaryDirectory() as folder:
-        return an.run(an.load_experiment(experiment_file(folder, is_impaired, rounds)), an.Local()).data
+        return an.run(an.load_experiment(experiment_file(folder, setting, rounds)), an.Local()).data
 
 
 @contextmanager
@@ -130,7 +134,7 @@ def play(scenario):
     """Raises if anything is amiss. Says whether the fault came in time to disturb the run."""
     with tempfile.TemporaryDirectory(prefix="f") as folder:
         scratch, out = Path(folder), Path(folder, "out")
-        file = experiment_file(scratch, scenario.is_impaired, scenario.rounds)
+        file = experiment_file(scratch, scenario.setting, scenario.rounds)
         with adaptnet(scratch, "run", file, "--actors", scenario.actors, "--out", out, "--json") as driver:
             strike(driver, scenario, out)
             if scenario.fault != "kill the driver":
@@ -142,8 +146,8 @@ def play(scenario):
             with adaptnet(scratch, "resume", out, *scenario.resume_on, "--json") as driver:
                 _, messages = finish(driver)
             assert "from round" in messages or not (has_landed and scenario.after_checkpoint), messages
-        assert {path.name for path in out.iterdir()} == RESULTS
-        data, expected = an.load_result(out).data, undisturbed(scenario.is_impaired, scenario.rounds)
+        assert {path.name for path in out.iterdir()} - {"time-and-traffic.png"} == RESULTS
+        data, expected = an.load_result(out).data, undisturbed(scenario.setting, scenario.rounds)
     assert data.w.values.tobytes() == expected.w.values.tobytes()
     for name in ("agent_msd", "messages"):
         np.testing.assert_array_equal(data[name], expected[name])

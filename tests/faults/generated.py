@@ -177,7 +177,8 @@ def from_a_link_table(experiment, folder):
     changes = dict(
         network=network | dict(file=file, directed=graph.directed),
         links=dict(experiment.links) | dict(drop=0, burst=0, delivery=dict(attribute="prr")),
-        clock=experiment.clock and dict(latency=dict(attribute="ms", scale=1e-3, default=0.01)),
+        clock=experiment.clock
+        and dict(experiment.clock) | dict(latency=dict(attribute="ms", scale=1e-3, default=0.01)),
     )
     return an.Experiment(**dict(experiment) | changes)
 
@@ -228,6 +229,21 @@ def with_later_features(experiment, rng):
     changes = some_of(rng, [(0.2, dict(target_db=-20)), (0.05, dict(network=base))])
     peers = base | dict(graph="random-peers", degree=2, period=rng.choice([5, 64]))
     changes |= some_of(rng, [(0.04, dict(network=peers))])
+    experiment = changed_if_valid(experiment, changes)
+    clock = dict(
+        compute=rng.choice([0.01, {"uniform": [0.01, 0.05]}]),
+        latency=rng.choice([0, 0.004, 0.05]),
+        timeout=rng.choice([0, 0.01, 1]),
+        straggler_chance=rng.choice([0, 0.05]),
+        uplink=rng.choice([None, 1e4]),
+    )
+    attack = dict(agents=[0], kind=rng.choice(["constant", "noise", "sign-flip", "dissensus"]), size=0.5)
+    strategies = [*experiment.strategies[1:], rng.choice(["robust-tracking", "all-reduce"])]
+    options = [(0.15, dict(clock=clock)), (0.05, dict(attack=attack)), (0.06, dict(strategies=strategies))]
+    return changed_if_valid(experiment, some_of(rng, options))
+
+
+def changed_if_valid(experiment, changes):
     with suppress(an.InputError):
         return resolve(an.Experiment(**given(experiment) | changes)).experiment
     return experiment
@@ -262,7 +278,9 @@ def faults_of(one, long_one, metric, curve, long_curve, is_auto):
 
 
 def is_smooth(experiment, strategy):
-    """And its weights are not learned."""
+    """And its weights are not learned, and its agents are honest and in step."""
+    if experiment.attack or (experiment.clock and experiment.clock.timeout is not None):
+        return False
     recursion = recursion_of(strategy)
     has_kinks = recursion.combiner or {"sign", "prox-l1"} & {update.name for update in recursion.updates}
     has_kinks = has_kinks or getattr(experiment.cost, "delta", 1) < 1

@@ -6,10 +6,11 @@ from dataclasses import replace
 from faults.campaign import Scenario, play
 
 SCENARIOS = [
-    Scenario("kill an actor", 2, is_impaired=True, after_checkpoint=True, delays=(0,)),
-    Scenario("freeze an actor", 2, is_impaired=False, after_checkpoint=True, delays=(0,), victim=1),
+    Scenario("kill an actor", 2, setting="impaired", after_checkpoint=True, delays=(0,)),
+    Scenario("kill an actor", 3, setting="timeout", after_checkpoint=True, delays=(0,), victim=2),
+    Scenario("freeze an actor", 2, setting="perfect", after_checkpoint=True, delays=(0,), victim=1),
     Scenario(
-        "kill the driver", 2, is_impaired=True, after_checkpoint=True, delays=(0,), resume_on=("--local",)
+        "kill the driver", 2, setting="impaired", after_checkpoint=True, delays=(0,), resume_on=("--local",)
     ),
 ]
 

@@ -49,12 +49,17 @@ def no_files(monkeypatch):
 
 @pytest.mark.parametrize(
     "changes",
-    [dict(links=ALL_IMPAIRMENTS), dict(cost=an.Logistic(dim=3), mu=1.0, rounds=400)],
-    ids=["links", "risk"],
+    [
+        dict(links=ALL_IMPAIRMENTS),
+        dict(cost=an.Logistic(dim=3), mu=1.0, rounds=400),
+        dict(clock=dict(compute={"uniform": [1, 3]}, latency=2, timeout=1), links=dict(drop=0.3), rounds=100),
+    ],
+    ids=["links", "risk", "timeout"],
 )
 def test_losses_at_any_step_change_no_bit(changes, failing, tmp_path, capsys):
     expected = an.run(small(**changes), ON)
-    losses = {1, 3, 7, 8, 12, 17, 20, 110}
+    # With a timeout each window takes one more operation, to hand out the schedule.
+    losses = {1, 3, 6, 12, 19, 20, 33} if "clock" in changes else {1, 3, 7, 8, 12, 17, 20, 110}
     operations = failing(losses)
     result = an.run(small(**changes), ON, out=tmp_path, progress=True)
     struck = [operations[number - 1] for number in losses if number <= len(operations)]

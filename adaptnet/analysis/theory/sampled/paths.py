@@ -98,7 +98,7 @@ class Paths(NetworkAgent):
     ) -> tuple[np.ndarray, np.ndarray]:
         l, k, _ = self._route(weights, with_own=True)
         gaps, arrived = self._gaps(x, l, k)
-        return x[k] + gaps, (arrived | (l == k)[:, None])[:, None]
+        return x[k] + gaps, arrived[:, None]
 
     def _route(self, weights: str, with_own: bool) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
         A = self.matrices[weights]
