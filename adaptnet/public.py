@@ -29,7 +29,7 @@ from adaptnet.errors import InputError, RunError
 from adaptnet.experiment.file import load_experiment
 from adaptnet.experiment.settings.attack import Attack
 from adaptnet.experiment.settings.clock import Clock
-from adaptnet.experiment.settings.cost import LeastSquares, Logistic
+from adaptnet.experiment.settings.cost import LeastSquares, Logistic, Softmax, Torch
 from adaptnet.experiment.settings.data import Data
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.experiment.settings.links import Links
@@ -74,7 +74,9 @@ __all__ = [
     "Result",
     "RobustTracking",
     "RunError",
+    "Softmax",
     "Strategy",
+    "Torch",
     "check_strategy",
     "describe",
     "design",

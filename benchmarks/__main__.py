@@ -2,7 +2,19 @@
 
 import argparse
 
-from benchmarks import design, filters, matrix, measure, projection, rivals, targets, theory, timeouts, tools  # noqa: F401 (each registers its sections)
+from benchmarks import (  # noqa: F401 (each registers its sections)
+    design,
+    filters,
+    matrix,
+    measure,
+    models,
+    projection,
+    rivals,
+    targets,
+    theory,
+    timeouts,
+    tools,
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(measure.SECTIONS)}")

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from adaptnet.agents.costs.custom import Cost
+from adaptnet.agents.costs.custom import CustomCosts
 from adaptnet.agents.kernels.draws import DATA, STRATEGY
-from adaptnet.agents.kernels.keyed_random import KeyedRandom
 from adaptnet.agents.made_up_agent import MadeUpAgent, links_under
 from adaptnet.agents.strategies.protocol import State, Strategy, changed_attributes
 from adaptnet.agents.strategies.recursion import Recursion
@@ -43,17 +42,19 @@ def require_pure(strategy: Strategy, agents: int, dim: int, dtype: np.dtype) -> 
         raise InputError(f"{strategy.name} {fault}")
 
 
-def require_pure_cost(cost: Cost, agents: int) -> None:
+def require_pure_cost(costs: CustomCosts, agents: int) -> None:
     """The same for a cost's gradient, among this many agents."""
+    cost = costs.cost
     name = f"{type(cost).__name__}.gradient"
 
     def result(some: range, trials: range, afresh: bool) -> np.ndarray:
-        agent = KeyedRandom(0, np.array(some) % agents, trials)
+        ids = np.array(some) % agents
+        agent = costs.take(ids).stream(0, ids, trials).random
         used = copy.deepcopy(cost)
         gradients = []
         for round in range(ROUNDS):
             agent.seek(round, STRATEGY)
-            w = agent.normal(cost.dim)
+            w = agent.normal(min(costs.dim, 1000)).take(range(costs.dim), axis=1, mode="wrap")
             agent.seek(round, DATA)
             given = w.copy()
             with np.errstate(all="ignore"):

@@ -64,8 +64,9 @@ class Environment:
 
     def gradient(self, w: np.ndarray, sample: int) -> np.ndarray:
         self.draw(sample)
-        out = np.empty(self.shape, self.dtype)
-        self.data.sample.gradient(self.as_iterates(w), out)
+        w = self.as_iterates(w, len(self.block.cost.buffers))
+        out = np.empty_like(w)
+        self.data.sample.gradient(w, out)
         return out
 
     def drawn_rows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -103,8 +104,9 @@ class Environment:
 
     # Kernels check no bounds, so what a step hands them must have the host's own layout.
 
-    def as_iterates(self, w: np.ndarray) -> np.ndarray:
-        if w.shape != self.shape:
+    def as_iterates(self, w: np.ndarray, buffers: int = 0) -> np.ndarray:
+        agents, dim, trials = self.shape
+        if w.shape != (agents, dim + buffers, trials):
             raise ValueError(f"expected an array (agent, dim, trial) of shape {self.shape}, not {w.shape}")
         return np.ascontiguousarray(w, self.dtype)
 

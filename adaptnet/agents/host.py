@@ -16,6 +16,7 @@ from adaptnet.agents.links.waves import Waves
 from adaptnet.agents.numeric_agent import NumericAgent
 from adaptnet.agents.observer import Observations, Observer
 from adaptnet.agents.state import Axis, HostState, Variable
+from adaptnet.agents.strategies.buffers import BUFFERS
 from adaptnet.agents.strategies.protocol import Array
 from adaptnet.agents.transport.exchange import Exchange
 
@@ -26,7 +27,7 @@ class Report(NamedTuple):
     """What a host measured in a window of rounds."""
 
     errors: np.ndarray  # (round, curve, trial): summed over its agents
-    iterates: np.ndarray  # (agent, sample and strategy, dim, trial)
+    iterates: np.ndarray  # (agent, sample and strategy, dim and buffers, trial)
     stretches: np.ndarray  # (agent, stretch, curve, trial): the errors summed over each stretch that ended
 
 
@@ -102,7 +103,9 @@ class Host:
         stop = self.round + rounds
         summed = self.recorder.summed
         errors = []
-        iterates = np.empty((len(sampled), len(self.states), *self.environment.shape), self.environment.dtype)
+        agents, dim, trials = self.environment.shape
+        shape = agents, dim + len(self.block.cost.buffers), trials
+        iterates = np.empty((len(sampled), len(self.states), *shape), self.environment.dtype)
         stretches = np.empty((len(ends), *summed.shape))
         for pause in sorted({*sampled, *ends, stop}):
             errors.append(self.advance(pause - self.round))
@@ -112,7 +115,7 @@ class Host:
                 stretches[ends.index(pause)] = summed
                 summed[:] = 0
         self.seconds += time.perf_counter() - began
-        samples = iterates.reshape(-1, *self.environment.shape)
+        samples = iterates.reshape(-1, *shape)
         return Report(np.concatenate(errors), samples.swapaxes(0, 1), np.moveaxis(stretches, 2, 0))
 
     def advance_observing(self, rounds: int, agents: np.ndarray, trial: int) -> Observations:
@@ -247,9 +250,9 @@ class Host:
         return after.astype(new.dtype, copy=False)
 
     def _sample(self, into: np.ndarray) -> None:
-        """Each strategy's iterates, as if the model had stood still."""
+        """Each strategy's iterates and any buffers, as if the model had stood still."""
         for iterates, state in zip(into, self.states):
-            iterates[:] = state["w"]
+            np.concatenate([state[name] for name in ("w", BUFFERS) if name in state], axis=1, out=iterates)
         if len(self.recorder.offset):
             into -= self.recorder.offset
 

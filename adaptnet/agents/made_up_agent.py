@@ -6,6 +6,8 @@ import numpy as np
 
 from adaptnet.agents.strategies.base_agent import BaseAgent, Decay
 
+PERIOD = 20_000  # of the made-up numbers along dim
+
 
 def links_under(weights: str) -> int:
     """Of each agent: to itself, and to imaginary neighbours. Only those of "A" can be part of a state."""
@@ -23,12 +25,14 @@ class MadeUpAgent(BaseAgent):
         dtype: np.dtype,
         decay: Decay | None = None,
         own_pace: bool = False,
+        precision: int = 8,
     ) -> None:
         self.ids = np.array(ids)
         self.trials = trials
         self.dim = dim
         self.dtype = dtype
         self.decay = decay
+        self.precision = precision
         self.own_pace = own_pace
         self.count = 0  # of rounds
         self.step_size = 0.011 + 0.001 * (self.ids % 7)[:, None, None]
@@ -47,7 +51,10 @@ class MadeUpAgent(BaseAgent):
         return np.zeros((len(self.ids), self.dim, len(self.trials)), self.dtype)
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
-        return w + self.data(sample)[0]
+        u, _ = self.data(sample)
+        return w + (
+            u if w.shape[1] <= self.dim else self.normal(w.shape[1])
+        )  # buffers may follow the parameters
 
     def data(self, sample: int = 0) -> tuple[np.ndarray, np.ndarray]:
         if not 0 <= sample < 1024:
@@ -81,8 +88,9 @@ class MadeUpAgent(BaseAgent):
         return self.sum_links(y, weights) / links_under(weights)
 
     def uniform(self, count: int) -> np.ndarray:
-        agent, index, trial = np.ix_(self.ids, np.arange(count), np.array(self.trials))
-        return np.sin(1 + 3.1 * agent + 1.7 * index + 5.3 * trial + self.count) ** 2
+        agent, index, trial = np.ix_(self.ids, np.arange(min(count, PERIOD)), np.array(self.trials))
+        numbers = np.sin(1 + 3.1 * agent + 1.7 * index + 5.3 * trial + self.count) ** 2
+        return np.tile(numbers, (1, -(-count // PERIOD), 1))[:, :count]
 
     def normal(self, count: int) -> np.ndarray:
         return 4 * self.uniform(count) - 2

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adaptnet.agents.strategies.buffers import BUFFERS
+
 
 class Axis(Enum):
     """What an array's first axis runs over. Checkpoints store these values."""
@@ -47,6 +49,13 @@ class HostState:
     def w(self) -> np.ndarray:
         """(strategy, agent, dim, trial)"""
         return np.stack([variables["w"].values for variables in self.variables])
+
+    @property
+    def buffers(self) -> np.ndarray:
+        """(strategy, agent, buffer, trial)"""
+        return np.stack(
+            [one[BUFFERS].values if BUFFERS in one else one["w"].values[:, :0] for one in self.variables]
+        )
 
     def largest(self, strategy: int) -> dict[str, float]:
         """The largest magnitude in each of its variables."""

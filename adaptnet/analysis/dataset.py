@@ -18,6 +18,7 @@ from adaptnet.clock.seconds import simulated_seconds
 from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.scoring import CURVES
 from adaptnet.experiment.summary import METRICS, THEORIES
 from adaptnet.topology.graph import Graph
 
@@ -139,6 +140,17 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
         agent_msd=per_agent([outcome.msd for outcome in outcomes]),
         w=(("strategy", "trial", "agent", "dim"), measurement.w.transpose(0, 3, 1, 2)),
     )
+    if len(curves.scores):
+        assert problem.dataset
+        names = (
+            name.replace("fit", "accuracy" if problem.dataset.examples.classes else "rmse") for name in CURVES
+        )
+        scores = {name: (("strategy", "score_round"), curves.scores[..., i]) for i, name in enumerate(names)}
+        data = data.assign(**scores, score_round=recording.risk_rounds)
+    if measurement.buffers.size:
+        data = data.assign(
+            buffers=(("strategy", "trial", "agent", "buffer"), measurement.buffers.transpose(0, 3, 1, 2))
+        )
     if len(curves.prediction_error):
         data = data.assign(prediction_error=(("strategy", "round"), curves.prediction_error))
     if forecast.references.own is None:

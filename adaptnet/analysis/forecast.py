@@ -27,6 +27,7 @@ NO_MINIMISER = Prediction(
     "No minimiser of the cost was found, so there is no MSD.",
     "Raise cost.rho or, in a cost of your own, add a ridge term or state its minimiser.",
 )
+BY_ITS_SCORES = Prediction("This model has no known minimiser, so there is no MSD, no theory and no verdict.")
 Found = TypeVar("Found")
 
 
@@ -69,7 +70,7 @@ class Forecast:
     def predict(self, label: str, thorough: bool) -> Prediction:
         reference = self.references.strategies[label]
         if reference.point is None:
-            return NO_MINIMISER
+            return without_a_minimiser(self.problem)
         return self.attempt(
             lambda: predict_strategy(
                 self.problem.as_seen_by(label),
@@ -140,6 +141,10 @@ class Forecast:
         return self.attempt(lambda: neglected_share(self.problem.cost, w_star, w), unbounded) + of_rounding
 
 
+def without_a_minimiser(problem: Problem) -> Prediction:
+    return BY_ITS_SCORES if problem.cost.is_model else NO_MINIMISER
+
+
 def _noting(prediction: Prediction, missing: str) -> Callable[[str, str], Prediction]:
     return lambda note, _: replace(prediction, note=f"{prediction.note or ''} {missing} {note}".strip())
 
@@ -163,7 +168,9 @@ def forecast_for(
     forecast = Forecast(problem, references, budget_for(seconds, memory, thorough))
     if not problem.experiment.theory:
         points = [reference.point for reference in references.strategies.values()]
-        forecast.predictions = [NO_MINIMISER if point is None else TURNED_OFF for point in points]
+        forecast.predictions = [
+            without_a_minimiser(problem) if point is None else TURNED_OFF for point in points
+        ]
         return forecast
     forecast.predictions = [forecast.predict(label, thorough) for label in problem.strategies]
     if rates:

@@ -14,6 +14,8 @@ from adaptnet.experiment.settings.experiment import MOST_ROUNDS
 FIRST_ROUNDS = 1000  # where nothing proposes a length
 STEPS = 10  # this many times 1/mu rounds are enough to settle if the cost curves like |w|^2
 DOUBTFUL_ROUNDS = 10**6
+SCORE_POINTS, FEW_SCORE_POINTS = 100, 20
+LARGE_MODEL = 100_000  # parameters
 SPARE_DOUBLINGS = 4
 PRECISE = math.log(10) / 10  # the interval reaches no further than 1 dB
 STEEP_DB = -8  # faster than any usual power of the round, so that the fall must end
@@ -56,10 +58,22 @@ def require_an_end(problem: Problem, predictions: list[Prediction]) -> None:
         )
 
 
+def score_spacing(problem: Problem, rounds: int) -> int:
+    """The rounds between the points of a curve of scores. 0 if it does with those of the excess risk."""
+    data = problem.experiment.data
+    if data and data.score_every:
+        return min(data.score_every, rounds)
+    if not (problem.cost.is_model or problem.experiment.target_accuracy):
+        return 0
+    return max(1, rounds // (SCORE_POINTS if problem.cost.dim <= LARGE_MODEL else FEW_SCORE_POINTS))
+
+
 def first_recording(problem: Problem, predictions: list[Prediction], has_risks: bool) -> Recording:
     rounds = proposed_rounds(problem, predictions)
     spacing = problem.cost.risk_spacing if has_risks else 0
     recording = Recording.of(rounds, problem.last_change, spacing)
+    if spacing := score_spacing(problem, rounds):
+        recording = replace(recording, risk_stride=-(-spacing // recording.stride) * recording.stride)
     if not is_open_ended(problem) or all(one.decay for one in problem.setups.values()):
         return recording
     is_proposed = all(one.rounds_to_settle or one.stable is False for one in predictions)

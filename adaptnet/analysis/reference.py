@@ -47,6 +47,8 @@ def references_for(problem: Problem) -> References:
         return points[key]
 
     def reference(label: str) -> Reference:
+        if cost.is_model and minimiser(plain_sum) is None:  # then its influence is not worth deriving
+            return Reference("pooled", plain_sum, None, np.full(problem.agents, 1 / problem.agents), None)
         p, q = influence(problem, label)
         if not problem.exchanges(label) or problem.strategies[label].is_multitask:
             return Reference("own", None, minimiser(None), p, q)

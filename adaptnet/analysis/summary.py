@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from adaptnet.analysis.findings import Findings
+from adaptnet.analysis.fit import fit, weight_names
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.steady import Level
 from adaptnet.analysis.targets import targets
@@ -15,11 +16,9 @@ from adaptnet.analysis.traffic import bytes_sent, totals, traffic
 from adaptnet.analysis.verdict import Outcome
 from adaptnet.clock.seconds import simulated_seconds
 from adaptnet.experiment.activity import Activity
-from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import (
     Durations,
-    Fit,
     GroupLevels,
     Judgement,
     Levels,
@@ -32,11 +31,8 @@ from adaptnet.experiment.summary import (
     StrategySummary,
     Summary,
     Theory,
+    number,
 )
-
-
-def number(value: Any) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def predicted_summary(forecast: Forecast, rounds: int) -> Summary:
@@ -67,9 +63,12 @@ def _summary(forecast: Forecast, rounds: int, findings: Findings | None) -> Summ
         round_seconds=problem.round_seconds,
         liars=problem.graph.labels[~problem.is_honest].tolist(),
         target_db=problem.experiment.target_db,
+        target_accuracy=problem.experiment.target_accuracy,
+        is_judged_by_scores=problem.cost.is_model
+        and all(one.point is None for one in forecast.references.strategies.values()),
         seconds=Seconds(theory=forecast.seconds),
         files=problem.files,
-        data=problem.dataset.summary() if problem.dataset else None,
+        data=problem.dataset.summary(weight_names(problem)) if problem.dataset else None,
         strategies={
             label: _strategy(forecast, i, rounds, findings, activities.get(label))
             for i, label in enumerate(problem.strategies)
@@ -121,11 +120,7 @@ def _strategy(
         **targets(forecast, i, rounds, findings.measurement.curves if findings else None, activity),
         **totals(findings.traffic[i] if findings else traffic(problem, label, rounds, activity)),
         "groups": by_group(problem, prediction, outcome, has_own),
-        **fit(
-            problem.dataset,
-            reference.point,
-            findings.measurement.w[i][problem.is_honest] if findings else None,
-        ),
+        **fit(problem, reference.point, findings.measurement if findings else None, i),
         "broken_invariant": problem.broken_assumption(label, has_diverged),
         "route": prediction.route,
         "note": prediction.note,
@@ -232,23 +227,3 @@ def by_group(
         str(name): {kind: None if msd is None else number(msd[group]) for kind, msd in means.items()}
         for group, name in enumerate(graph.group_names)
     }
-
-
-def fit(dataset: Dataset | None, w_star: np.ndarray | None, w: np.ndarray | None) -> Fit:
-    """On users' data: the weights in the original units, and how well they do. `w` is (agent, dim, trial)."""
-    if not dataset:
-        return {}
-    models = {"optimal": np.full((1, len(dataset.names)), np.nan) if w_star is None else w_star}
-    if w is not None:
-        models["measured"] = w.swapaxes(1, 2).reshape(-1, w.shape[1])
-    with np.errstate(all="ignore"):
-        weights = {
-            kind: list(map(number, dataset.in_original_units(one.mean(0)))) for kind, one in models.items()
-        }
-        scores = {
-            part: {kind: number(dataset.score(one, part == "held_out")) for kind, one in models.items()}
-            for part in ("training", "held_out")
-        }
-    if dataset.examples.classes:
-        return Fit(weights=weights, accuracy=scores)
-    return Fit(weights=weights, rmse=scores)

@@ -1,4 +1,4 @@
-"""What it takes to reach `target_db`: the first round whose network MSD is at or below it."""
+"""What it takes to reach a target: the first round in which the network's MSD, or its accuracy, is that good."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from adaptnet.clock.seconds import simulated_seconds
 from adaptnet.experiment.activity import Activity
 from adaptnet.experiment.measurement import Curves
 from adaptnet.experiment.plan import Recording
+from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.scoring import CURVES
 from adaptnet.experiment.settings.experiment import MOST_ROUNDS
 from adaptnet.experiment.summary import Targets, ToTarget
 
@@ -15,6 +17,12 @@ from adaptnet.experiment.summary import Targets, ToTarget
 def first_below(recording: Recording, curve: np.ndarray, target_db: float) -> int | None:
     below = np.flatnonzero(curve <= 10 ** (target_db / 10))
     return int(recording.recorded[below[0]]) if below.size else None
+
+
+def first_accurate(problem: Problem, recording: Recording, scores: np.ndarray) -> int | None:
+    """By the mean over the agents."""
+    above = np.flatnonzero(scores[:, CURVES.index("fit")] >= (problem.experiment.target_accuracy or np.inf))
+    return int(recording.risk_rounds[above[0]]) if above.size else None
 
 
 def predicted_rounds(forecast: Forecast, strategy: int, rounds: int) -> int | None:
@@ -36,10 +44,13 @@ def targets(
 ) -> Targets:
     problem = forecast.problem
     label, reference = list(forecast.references.strategies.items())[strategy]
-    if (target_db := problem.experiment.target_db) is None:
+    target_db = problem.experiment.target_db
+    if target_db is None and not problem.experiment.target_accuracy:
         return Targets(rounds_to_target=None, seconds_to_target=None, bytes_to_target=None)
-    reached = {"predicted": predicted_rounds(forecast, strategy, rounds)}
-    if curves:
+    reached = {"predicted": None if target_db is None else predicted_rounds(forecast, strategy, rounds)}
+    if curves and target_db is None:
+        reached = {"measured": first_accurate(problem, curves.recording, curves.scores[strategy])} | reached
+    elif curves and target_db is not None:
         measured = first_below(curves.recording, curves.msd[strategy], target_db)
         reached = {"measured": None if reference.point is None else measured} | reached
     marks = np.array([round or 0 for round in reached.values()], float)

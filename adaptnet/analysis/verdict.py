@@ -50,7 +50,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    verdict: Verdict
+    verdict: Verdict | None  # None for a model that has no minimiser to be judged by
     reason: str | None = None  # unless it agrees
     msd: Level | None = None  # None unless the run reached a steady state
     msd_own: Level | None = None
@@ -118,13 +118,19 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     mend = prediction.advice if prediction.stable is False else FOR_INVARIANT if cause else None
 
     if reading.has_diverged or (prediction.unbounded and curve.max() > PLAINLY_GROWING * reading.initial):
-        blown = f"It blew up, and its MSD {ended}." if point is not None else "Its iterates blew up."
+        blown = (
+            f"It blew up, and its MSD {ended}."
+            if point is not None
+            else "Its iterates blew up, or its loss turned NaN."
+        )
         return Outcome("diverged", sentences(blown, cause, mend or against_blowing_up(problem, label)))
     if problem.broken_invariant(label) and (name := runaway(measurement.largest[strategy])):
         # Such as the mass of push-sum, which stalls the iterates long before it overflows.
         return Outcome(
             "diverged", sentences(f"Its MSD {ended}, but its variable {name} blew up.", cause, mend)
         )
+    if point is None and problem.cost.is_model:
+        return Outcome(None)
     if point is None:
         return Outcome("no-theory", sentences(prediction.note, prediction.advice))
     if problem.setups[label].decay:

@@ -14,7 +14,17 @@ from adaptnet.display.figures.saving import Formats, save_figures
 from adaptnet.display.tables.run import readings, render
 from adaptnet.display.text import plain_text
 from adaptnet.errors import InputError, suggest
-from adaptnet.experiment.summary import CURVES, Curve, Summary, has_clock, is_measured
+from adaptnet.experiment.summary import (
+    CURVES,
+    SCORES,
+    Curve,
+    ScoreCurves,
+    Summary,
+    has_clock,
+    has_msd,
+    is_measured,
+    number,
+)
 from adaptnet.io.folders import claim_folder, write_json, written_whole
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT
 from adaptnet.orchestrator.checkpoints.partial_curves import PARTIAL
@@ -28,6 +38,9 @@ if TYPE_CHECKING:  # these take a second to import, and a prediction seldom need
 
 RESULTS = "results.nc"
 CURVE_FILES: dict[Curve, str] = {
+    "accuracy": "accuracy",
+    "rmse": "rmse",
+    "loss": "loss",
     "msd": "learning-curves",
     "msd_own": "learning-curves-own",
     "prediction_error": "prediction-error",
@@ -66,24 +79,42 @@ class Result:
             name for name in CURVES if name + suffix in self.data and self.data[name + suffix].notnull().any()
         ]
 
+    @property
+    def score_curves(self) -> dict[str, ScoreCurves]:
+        """By strategy, as plain lists. Empty if it has none."""
+        if "score_round" not in self.data.coords:
+            return {}
+        data = self.data.sel(round=self.data.score_round)
+        names = {"seconds": "simulated_seconds", "bytes": "bytes_sent"}
+        names |= {name: name for score in SCORES if score in data for name in (score, f"{score}_averaged")}
+        return {
+            label: {"round": data.score_round.values.tolist()}
+            | {key: list(map(number, data[name].values[i])) for key, name in names.items()}
+            for i, label in enumerate(self.summary["strategies"])
+        }
+
     def plot(
         self,
         ax: "Axes | None" = None,
-        metric: Curve = "msd",
+        metric: Curve | None = None,
         against: Literal["round", "seconds", "bytes"] | None = None,
     ) -> "Axes":
         """Draw one of the result's `metrics`, such as "msd" or "disagreement", with the theory's lines.
+
+        By default it is the MSD or, for a model without one, the accuracy.
 
         The curves run `against` the round, the simulated seconds or the bytes sent: by default the round or,
         with a timeout, the seconds.
         """
         from adaptnet.display.figures.curves import ABSCISSAS, learning_curves
+        from adaptnet.display.figures.scores import score_curves
         from adaptnet.display.figures.style import new_axes
 
         if not (self.metrics or is_measured(self.summary)):
             raise InputError(
                 "This prediction has no exact curve to plot. Use adaptnet.run for a measured one."
             )
+        metric = metric or ("msd" if has_msd(self.summary) or not self.metrics else self.metrics[0])
         if metric not in self.metrics:
             mend = (
                 suggest(metric, self.metrics)
@@ -97,7 +128,10 @@ class Result:
         if against == "seconds" and not has_clock(self.summary):
             raise InputError("against = 'seconds' needs a clock. Add a [clock] section, or adaptnet.Clock.")
         ax = ax or new_axes()
-        learning_curves(self.data, self.summary, ax, metric, against)
+        if metric in SCORES:
+            ax.legend(handles=score_curves(self.score_curves, self.summary, ax, metric, against))
+        else:
+            learning_curves(self.data, self.summary, ax, metric, against)
         return ax
 
     def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
@@ -148,7 +182,9 @@ class Result:
         figure = new_figure()
         self.plot_network(figure.subplots())
         yield "network", figure
-        if "msd" in self.metrics and has_clock(self.summary):
+        if has_clock(self.summary) and (
+            "msd" in self.metrics or (self.metrics and not has_msd(self.summary))
+        ):
             figure = new_figure(width=11)
             left, right = figure.subplots(ncols=2, sharey=True)
             self.plot(left, against="seconds")

@@ -12,6 +12,7 @@ from adaptnet.agents.costs.modes import Modes
 from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.analysis.forecast import Forecast, forecast_for
 from adaptnet.analysis.reference import references_for
+from adaptnet.api.trial_steps import best_by_trial
 from adaptnet.errors import InputError
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem, resolve
@@ -40,15 +41,21 @@ def with_best_steps(experiment: Experiment) -> Experiment:
     wanted = [(settings_of(one).mu or experiment.mu) == "best" for one in experiment.strategies]
     if not any(wanted) and experiment.mu != "best":
         return experiment
-    if experiment.target_db is None and not getattr(experiment.cost, "drift", 0):
+    if (
+        experiment.target_db is None
+        and not experiment.target_accuracy
+        and not getattr(experiment.cost, "drift", 0)
+    ):
         raise InputError(
-            'mu = "best" needs target_db, or cost.drift: without either, smaller is always better. Set one.'
+            'mu = "best" needs target_db, target_accuracy or cost.drift: without one, smaller is always better. '
+            "Set one."
         )
 
     def best(label: str, strategy: Strategy) -> float:
         alone = make_strategy(dict(name=strategy, mu=TRIAL, label=label))
         settings = {"strategies": [alone], "theory": True, "mu": TRIAL}
-        return StepSizes(resolve(experiment.model_copy(update=settings))).best().mu
+        problem = resolve(experiment.model_copy(update=settings))
+        return best_by_trial(problem) if experiment.target_accuracy else StepSizes(problem).best().mu
 
     strategies = [
         make_strategy(dict(name=strategy, mu=best(label, strategy))) if is_wanted else strategy

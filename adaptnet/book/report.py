@@ -11,10 +11,10 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
-from adaptnet.analysis.summary import number
 from adaptnet.api.result import Result
 from adaptnet.display.figures.saving import save_figures
 from adaptnet.display.text import plain_text
+from adaptnet.experiment.summary import number
 from adaptnet.io.folders import write_json, written_whole
 from adaptnet.io.spreadsheet import write_csv
 

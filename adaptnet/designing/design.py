@@ -10,7 +10,6 @@ import tomlkit
 from rich.console import Group
 from scipy.sparse import csr_array
 
-from adaptnet.analysis.summary import number
 from adaptnet.api.result import Result
 from adaptnet.api.run import run
 from adaptnet.api.step_size import with_best_steps
@@ -23,6 +22,7 @@ from adaptnet.errors import InputError, require
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.experiment.stored import portable
+from adaptnet.experiment.summary import number
 from adaptnet.io.folders import claimed, write_json, written_whole
 from adaptnet.io.progress import tell, tell_readings
 from adaptnet.orchestrator.placement import Local

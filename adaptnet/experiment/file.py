@@ -55,7 +55,11 @@ def with_files(value: Any, file: Callable[[Path], Any], code: Callable[[str], st
         return [with_files(inner, file, code, key) for inner in value]
     if isinstance(value, str) and key.endswith((".file", ".network.matrix", ".data.held_out")):
         return file(Path(value))
-    if isinstance(value, str) and key.split(".")[-1] in ("strategies", "name", "kind") and ":" in value:
+    if (
+        isinstance(value, str)
+        and key.split(".")[-1] in ("strategies", "name", "kind", "module", "loss")
+        and ":" in value
+    ):
         return code(value)
     return value
 

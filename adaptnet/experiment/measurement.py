@@ -32,12 +32,16 @@ class Curves:
     disagreement: np.ndarray  # (strategy, risk round)
     disagreement_sums: list[Sums]
     prediction_error: np.ndarray  # (strategy, recorded round); it has no rows unless the data come in order
+    scores: (
+        np.ndarray
+    )  # (strategy, risk round, curve), for the CURVES of a Scorer; it has no rows without those
 
 
 @dataclass(frozen=True)
 class Measurement:
     curves: Curves
     w: np.ndarray  # (strategy, agent, dim, trial)
+    buffers: np.ndarray  # (strategy, agent, buffer, trial)
     largest: list[
         dict[str, float]
     ]  # by strategy, where an invariant is broken: of each of its final variables

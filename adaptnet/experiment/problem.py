@@ -11,6 +11,7 @@ from scipy import sparse
 
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.strategies.base_agent import Decay
+from adaptnet.agents.strategies.buffers import Buffers
 from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import Call, Schedule, schedule_of
@@ -19,6 +20,7 @@ from adaptnet.errors import InputError
 from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.fingerprint import Fingerprint, digests_of, without_paths
 from adaptnet.experiment.readings import files_read
+from adaptnet.experiment.scoring import Scorer
 from adaptnet.experiment.settings.clock import Speeds
 from adaptnet.experiment.settings.cost import build_cost
 from adaptnet.experiment.settings.experiment import MOST_ROUNDS, Experiment
@@ -95,6 +97,19 @@ class Problem:
     def is_honest(self) -> np.ndarray:
         """(agent,). Every figure is over the honest agents."""
         return ~self.links.attack.is_liar if self.links.attack else np.ones(self.agents, bool)
+
+    @cached_property
+    def scorer(self) -> Scorer | None:
+        return Scorer(self.cost, self.dataset) if self.dataset else None
+
+    @property
+    def has_score_curves(self) -> bool:
+        data = self.experiment.data
+        return bool(
+            self.dataset
+            and data
+            and (self.cost.is_model or self.dataset.examples.classes or data.score_every)
+        )
 
     @property
     def rounds(self) -> int | None:
@@ -229,6 +244,8 @@ def resolve(experiment: Experiment) -> Problem:
     graph = topology.graph
     mu = per_agent(experiment.mu, graph.agents, seed, "mu")
     dataset, cost = learners(graph)
+    if experiment.target_accuracy and not (dataset and dataset.examples.classes):
+        raise InputError("target_accuracy needs [data] whose target is a class. Remove it, or use target_db.")
 
     def setup(label: str, own: PerStrategy) -> Setup:
         decay = own.mu_decay or experiment.mu_decay
@@ -250,6 +267,11 @@ def resolve(experiment: Experiment) -> Problem:
     attack = experiment.attack.build(graph) if experiment.attack else None
     links = replace(links, attack=attack, timeout=clock.timeout if clock else None)
     recursions = {label: recursion_of(strategy) for label, strategy in strategies.items()}
+    if len(cost.buffers):
+        recursions = {
+            label: replace(one, updates=(Buffers(cost.buffers), *one.updates))
+            for label, one in recursions.items()
+        }
     traces = {
         label: checked_trace(label, recursion, cost, graph.agents, setups[label].decay, links.has_timeout)
         for label, recursion in recursions.items()
@@ -271,7 +293,7 @@ def resolve(experiment: Experiment) -> Problem:
         mu,
         cost,
         dataset,
-        first_iterates(experiment.initial, graph.agents, cost.dim, cost.dtype, seed),
+        first_iterates(experiment.initial, graph.agents, cost.dim, cost.dtype, seed, cost.initial),
         recursions,
         setups,
         weights,
@@ -287,7 +309,7 @@ def at_own_pace(problem: Problem) -> Problem:
     require_own_pace(problem.speeds, problem.links, problem.cost, problem.graph)
     for label, trace in problem.traces.items():
         require_own_steps(label, trace, len(problem.phases))
-    size = problem.cost.dim * problem.cost.dtype.itemsize
+    size = problem.cost.dim * problem.cost.dtype.itemsize * problem.cost.precision // 8
     problem = replace(
         problem, round_seconds=problem.speeds.quickest_step(problem.graph, size, problem.links.timeout)
     )

@@ -3,6 +3,7 @@
 from adaptnet.agents.checks import require_pure
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.strategies.base_agent import Decay
+from adaptnet.agents.strategies.buffers import Buffers
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import MOST_EXCHANGES, schedule_of
 from adaptnet.agents.tracing.trace import Trace
@@ -26,7 +27,7 @@ def checked_trace(
             )
     if not is_built_in(recursion.strategy):
         require_pure(recursion.strategy, agents, cost.dim, cost.dtype)
-    trace = trace_of(recursion, agents, cost.dim, cost.dtype, decay, own_pace)
+    trace = trace_of(recursion, agents, cost.dim, cost.dtype, decay, own_pace, cost.precision)
     schedule = schedule_of(trace)
     if trace.uses("data") and (why := cost.cannot_give("rows")):
         raise InputError(f"{label} calls agent.data, which gives one row and its target, but {why}.")
@@ -38,7 +39,7 @@ def checked_trace(
         raise InputError(
             f"{label} looks at the links of {min(unused)!r}, but sends nothing over them. Send, too."
         )
-    if not recursion.is_plain:
+    if recursion.combiner or any(not isinstance(update, Buffers) for update in recursion.updates):
         _require_effect(
             label, recursion, trace_of(Recursion(recursion.strategy), agents, cost.dim, cost.dtype)
         )

@@ -4,18 +4,21 @@ Levels are linear, and whatever does not apply is None. A prediction lacks the k
 Summaries that were stored in format 1 also lack those marked "since format 2".
 """
 
+import math
 from typing import Any, Literal, NotRequired, TypedDict, TypeGuard
 
 from adaptnet.agents.host import Workload
 from adaptnet.experiment.datasets.dataset import DataSummary
 
 Metric = Literal["msd", "msd_own", "er"]
-Curve = Literal[Metric, "disagreement", "prediction_error"]
+Score = Literal["accuracy", "rmse", "loss"]
+Curve = Literal[Metric, Score, "disagreement", "prediction_error"]
 Theory = Literal["first_order", "lyapunov", "exact"]
 Verdict = Literal["agrees", "disagrees", "unsettled", "diverged", "no-theory"]
 ReferenceKind = Literal["limit", "own", "pooled"]
 METRICS: tuple[Metric, ...] = ("msd", "msd_own", "er")
-CURVES: tuple[Curve, ...] = (*METRICS, "disagreement", "prediction_error")
+SCORES: tuple[Score, ...] = ("accuracy", "rmse", "loss")
+CURVES: tuple[Curve, ...] = (*SCORES, *METRICS, "disagreement", "prediction_error")
 THEORIES: tuple[Theory, ...] = ("first_order", "lyapunov", "exact")
 Setting = bool | int | float | str  # a swept value, as tables and figures show it
 
@@ -49,7 +52,7 @@ class Rates(TypedDict):
 
 
 class Judgement(TypedDict, total=False):
-    verdict: Verdict
+    verdict: Verdict | None
     reason: str | None  # since format 2
 
 
@@ -74,7 +77,7 @@ ToTarget = dict[str, float | None]  # the "measured" and the "predicted"
 
 
 class Targets(TypedDict):
-    """None without `target_db`. Older summaries lack them."""
+    """None without a target. Older summaries lack them."""
 
     rounds_to_target: ToTarget | None
     seconds_to_target: ToTarget | None
@@ -87,7 +90,9 @@ class TrafficTotals(TypedDict):
     delivered: int
 
 
-Scores = dict[str, dict[str, float | None]]  # for "training" and "held_out": the "optimal" and the "measured"
+# For "training" and "held_out": of the "optimal" model, the agents' own ("measured"), and their "averaged" one.
+Scores = dict[str, dict[str, float | None]]
+ScoreCurves = dict[str, list[float | None]]  # as in results.nc, with their "round", "seconds" and "bytes"
 
 
 GroupLevels = dict[str, dict[str, float | None]]  # for each group: its "measured" and its "predicted" MSD
@@ -99,6 +104,7 @@ class Fit(TypedDict, total=False):
     weights: dict[str, list[float | None]]
     accuracy: Scores
     rmse: Scores
+    loss: Scores
 
 
 class StrategySummary(Judgement, Durations, Targets, TrafficTotals, Fit):
@@ -132,9 +138,11 @@ class Summary(TypedDict):
     trials: int
     rounds: int
     perfect_links: bool
-    round_seconds: float | None  # with a timeout. Older summaries lack this and the next two
+    round_seconds: float | None  # with a timeout. Older summaries lack this and the next four
     liars: list[int | str]
     target_db: float | None
+    target_accuracy: float | None
+    is_judged_by_scores: bool
     seconds: Seconds
     files: list[dict[str, Any]]  # since format 2
     data: DataSummary | None
@@ -152,6 +160,7 @@ class PointSummary(Summary):
 
     settings: dict[str, Setting]
     spectral_gap: float | None
+    curves: NotRequired[dict[str, ScoreCurves]]  # by strategy
 
 
 class SweepSummary(TypedDict):
@@ -167,3 +176,18 @@ def is_measured(summary: Summary) -> TypeGuard[RunSummary]:
 
 def has_clock(summary: Summary) -> bool:
     return any(one.get("simulated_seconds") is not None for one in summary["strategies"].values())
+
+
+def has_msd(summary: Summary) -> bool:
+    """Only a model without a minimiser lacks it. Older summaries always have one."""
+    return not summary.get("is_judged_by_scores")
+
+
+def target_of(summary: Summary) -> str | None:
+    if accuracy := summary.get("target_accuracy"):
+        return f"{100 * accuracy:g}% accuracy"
+    return None if (level := summary.get("target_db")) is None else f"{level:g} dB"
+
+
+def number(value: Any) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -170,6 +170,8 @@ def covariance(value: Any) -> Any:
 
 def checked_initial(value: Any) -> Any:
     mend = "give one number, one vector, one for each agent, or { normal = 1 }"
+    if isinstance(value, str) and value == "module":
+        return value
     if not isinstance(value, dict):
         return vectors(value, (0, 1, 2), mend)
     if value.keys() != {"normal"} or not (is_number(value["normal"]) and 0 <= value["normal"] < 1e50):
@@ -177,8 +179,14 @@ def checked_initial(value: Any) -> Any:
     return value
 
 
-def first_iterates(initial: Any, agents: int, dim: int, dtype: np.dtype, seed: int) -> np.ndarray:
-    """As (agent or 1, dim)."""
+def first_iterates(
+    initial: Any, agents: int, dim: int, dtype: np.dtype, seed: int, own: np.ndarray | None
+) -> np.ndarray:
+    """As (agent or 1, dim). `own` is the start that the cost brings, if any."""
+    if initial == "module":
+        if own is None:
+            raise InputError('initial = "module" is for cost.kind = "torch". Remove it.')
+        return own[None]
     if isinstance(initial, dict):
         parts = dtype.itemsize // 8
         draws = generator(seed, "initial").standard_normal((agents, dim * parts))

@@ -9,6 +9,7 @@ from adaptnet.agents.host import Report
 from adaptnet.experiment.measurement import Curves, Sums
 from adaptnet.experiment.plan import PARTS, PER_PART, STRETCHES, Plan
 from adaptnet.experiment.problem import Problem
+from adaptnet.experiment.scoring import CURVES
 from adaptnet.orchestrator.snapshots import Snapshot, join_array
 
 SAMPLED = ("er", "disagreement")  # from the iterates, now and then
@@ -31,6 +32,8 @@ class CurveLog:
         self.honest = slice(None) if problem.is_honest.all() else problem.is_honest
         self.agents = int(problem.is_honest.sum())
         self.trials = problem.trials
+        self.dim = problem.cost.dim
+        self.scorer = problem.scorer if problem.has_score_curves else None
         self.recording = start.recording
         self.period = len(problem.phases)
         self.done = start.round
@@ -50,13 +53,17 @@ class CurveLog:
             if metric in SAMPLED:
                 self.arrays[metric] = np.full((count, len(recording.risk_rounds)), np.nan)
                 self.arrays[f"{metric}_counts"] = np.zeros((1, STRETCHES))
+        scored = self.strategies if self.scorer else 0
+        self.arrays["scores"] = np.full((scored, len(recording.risk_rounds), len(CURVES)), np.nan)
         for name, values in filled.items():
             self.arrays[name][: len(values), : values.shape[1]] = values
 
     def save(self) -> dict[str, np.ndarray]:
         """A copy of what has been filled in."""
         recorded = self.done // self.recording.stride
-        filled = dict(msd=recorded, spread=recorded) | dict.fromkeys(SAMPLED, self._samples_taken)
+        filled = dict(msd=recorded, spread=recorded) | dict.fromkeys(
+            (*SAMPLED, "scores"), self._samples_taken
+        )
         return {name: values[:, : filled.get(name)].copy() for name, values in self.arrays.items()}
 
     def double(self) -> None:
@@ -67,7 +74,7 @@ class CurveLog:
         thinning = new.stride // old.stride
         risk_thinning = new.risk_stride // old.risk_stride
         for name, every in (
-            dict(msd=thinning, spread=thinning) | dict.fromkeys(SAMPLED, risk_thinning)
+            dict(msd=thinning, spread=thinning) | dict.fromkeys((*SAMPLED, "scores"), risk_thinning)
         ).items():
             filled[name] = filled[name][:, every - 1 :: every]
         with np.errstate(over="ignore", invalid="ignore"):
@@ -95,6 +102,7 @@ class CurveLog:
             disagreement=arrays["disagreement"],
             disagreement_sums=sums("disagreement", arrays["disagreement_counts"][0]),
             prediction_error=arrays["msd"][self.count :],
+            scores=arrays["scores"],
         )
 
     def sampled_within(self, rounds: int) -> list[int]:
@@ -133,8 +141,14 @@ class CurveLog:
         self.arrays["spread"][:, columns] = recorded.std(-1).T / self.agents
 
     def _add_samples(self, iterates: np.ndarray) -> None:
-        """From (agent, sample and strategy, dim, trial)."""
+        """From (agent, sample and strategy, dim and buffers, trial)."""
         samples = iterates.swapaxes(0, 1).reshape(-1, self.strategies, len(iterates), *iterates.shape[2:])
+        for column, sample in enumerate(samples if self.scorer else (), self._samples_taken):
+            assert self.scorer
+            self.arrays["scores"][:, column] = [
+                self.scorer.on_the_way(models[self.honest]) for models in sample
+            ]
+        samples = samples[:, :, :, : self.dim]
         if self.risks:
             self._add_sampled(
                 "er", [[risk(sample[i])[self.honest] for i, risk in self.risks.items()] for sample in samples]

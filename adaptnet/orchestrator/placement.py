@@ -85,7 +85,7 @@ def count_actors(problem: Problem, on: Placement) -> int:
         choices = [problem.agents]
     elif on.actors:
         choices = [min(problem.agents, on.actors)]
-    elif problem.agents <= MOST_AGENTS_ON_THEIR_OWN:
+    elif problem.agents <= MOST_AGENTS_ON_THEIR_OWN and not problem.cost.process_bytes:
         choices = [problem.agents, *shared]
     else:
         choices = list(shared)

@@ -34,7 +34,8 @@ def needed_memory(problem: Problem, actors: int) -> int:
     widest = max(_entries(node) for trace in traces for node in (*trace.nodes, *trace.results.values()))
     widest = max(widest, problem.cost.dim)
     held = ((5 if actors else 4) * states + (2 * longest + 2) * widest) / problem.cost.dim
-    copies = math.ceil(held) + problem.cost.batch
+    features = len(problem.dataset.names) if problem.dataset else problem.cost.dim
+    copies = math.ceil(held + problem.cost.batch * features / problem.cost.dim)
     per_entry = 0
     if any(schedule.link_arrays for schedule in schedules):
         of_links = (
@@ -51,7 +52,7 @@ def needed_memory(problem: Problem, actors: int) -> int:
         if links.delay:
             copies += 3 * channels * (links.longest_delay + 1)
     sums = 2 * len(schedules) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
-    processes = RAY_BYTES + actors * ACTOR_BYTES if actors else 0
+    processes = RAY_BYTES + actors * (ACTOR_BYTES + problem.cost.process_bytes) if actors else 0
     return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
 
 

@@ -113,6 +113,7 @@ class Simulation:
         return Measurement(
             log.curves(),
             state.w,
+            state.buffers,
             [
                 state.largest(i) if problem.broken_invariant(label) else {}
                 for i, label in enumerate(problem.strategies)

@@ -13,10 +13,13 @@ from matplotlib.figure import Figure
 from adaptnet.api.result import Result
 from adaptnet.display.figures.curves import agent_histogram
 from adaptnet.display.figures.style import new_figure
-from adaptnet.experiment.summary import has_clock
+from adaptnet.experiment.summary import has_clock, has_msd
 
 MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only
 CAPTIONS = {
+    "accuracy": "Accuracy: the share of rows whose class is right",
+    "rmse": "The root mean squared error",
+    "loss": "The loss on the training rows",
     "msd": "MSD: the squared distance from the best model",
     "msd_own": "The squared distance from each agent's own best model",
     "er": "Excess risk: the cost above its minimum",
@@ -54,10 +57,14 @@ def agents(result: Result) -> Iterator[Chart]:
 
 
 def traffic(result: Result) -> Iterator[Chart]:
-    if "msd" in result.metrics and result.data.bytes_sent.any():
-        yield _drawn("The MSD against the bytes sent", partial(result.plot, against="bytes"))
-    if "msd" in result.metrics and has_clock(result.summary) and not result.summary.get("round_seconds"):
-        yield _drawn("The MSD against simulated time", partial(result.plot, against="seconds"))
+    metric = "msd" if has_msd(result.summary) else next(iter(result.metrics), None)
+    if metric not in result.metrics:
+        return
+    name = {"msd": "MSD", "rmse": "RMSE"}.get(metric, metric)
+    if result.data.bytes_sent.any():
+        yield _drawn(f"The {name} against the bytes sent", partial(result.plot, against="bytes"))
+    if has_clock(result.summary) and not result.summary.get("round_seconds"):
+        yield _drawn(f"The {name} against simulated time", partial(result.plot, against="seconds"))
 
 
 def _drawn(caption: str, draw: Callable[[Axes], object], as_pixels: bool = False) -> Chart:

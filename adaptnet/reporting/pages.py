@@ -15,7 +15,7 @@ from adaptnet.display.tables.html import as_html
 from adaptnet.display.tables.sweep import render
 from adaptnet.display.text import counted
 from adaptnet.experiment.settings.experiment import Experiment
-from adaptnet.experiment.summary import is_measured
+from adaptnet.experiment.summary import has_msd, is_measured
 from adaptnet.io.progress import tell
 from adaptnet.reporting import charts, words
 from adaptnet.reporting.replay import NoReplay, record, stored_experiment
@@ -48,16 +48,17 @@ def run_page(
         name=folder.resolve().name if folder else "",
         summary=summary,
         is_measured=is_measured(summary),
+        has_msd=has_msd(summary),
         headline=words.headline(list(strategies.values()), "strategy", "strategies"),
         curves=list(charts.curves(result)),
         agents=list(charts.agents(result)),
         traffic=list(charts.traffic(result)),
         levels=as_html(
             *tables.level_tables(summary),
-            tables.rate_table(summary),
+            *([tables.rate_table(summary)] if has_msd(summary) else []),
             *tables.readings([summary]),
         ),
-        groups=as_html(*tables.group_tables(summary)),
+        groups=as_html(*(tables.group_tables(summary) if has_msd(summary) else [])),
         totals=as_html(tables.traffic_table(summary), *tables.pace_tables(summary)),
         fit=as_html(*data_tables(summary)),
         replay=replay,
@@ -76,10 +77,12 @@ def sweep_page(result: SweepResult, settings: dict[str, Any], name: str) -> str:
         "sweep.html",
         name=name,
         summary=summary,
+        has_msd=any(map(has_msd, summary["points"])),
         headline=words.headline([one for _, one in cases], "case", "cases"),
         notes=list(dict.fromkeys(notes)),
         charts=[
-            charts.chart(f"MSD {stem[4:].replace('-', ' ')}", one) for stem, one in sweep_figures(result)
+            charts.chart(charts.CAPTIONS.get(stem) or f"MSD {stem[4:].replace('-', ' ')}", one)
+            for stem, one in sweep_figures(result)
         ],
         points=as_html(*render(summary).renderables, *tables.readings(summary["points"])),
         command="sweep --theory" if summary["theory_only"] else "sweep",

@@ -19,6 +19,7 @@ from adaptnet.display.figures.style import decibels
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.experiment.settings.user_code import Untrusted, trusting
 from adaptnet.experiment.stored import restored
+from adaptnet.experiment.summary import has_msd
 from adaptnet.live.run import Live
 from adaptnet.orchestrator.placement import Local
 from adaptnet.reporting.agent_rounds import ENTRIES, agent_round, numbers
@@ -53,6 +54,8 @@ def stored_experiment(result: Result, folder: Path, trust: bool) -> Experiment:
 def record(result: Result, experiment: Experiment) -> dict[str, Any]:
     if result.summary.get("round_seconds"):
         raise NoReplay("It shows rounds that all agents share, and with a timeout each goes at its own pace.")
+    if not has_msd(result.summary):
+        raise NoReplay("It colours the agents by their distance from a minimiser, and this model has none.")
     graph = graph_of(result.data)
     shown = neighbourhood(graph)
     with _reopened(result, experiment, graph.labels[shown].tolist()) as live:

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator
 
 from adaptnet.errors import InputError
-from adaptnet.sweeps.figures import figures
 from adaptnet.sweeps.result import SweepResult
 from adaptnet.sweeps.store import PLAN, finished_points
 
@@ -29,7 +28,7 @@ def read_sweep(folder: Path) -> tuple[SweepResult, dict[str, Any]]:
 
 
 def sweep_figures(result: SweepResult) -> Iterator[tuple[str, Figure]]:
-    for name, figure in figures(result.frame):
+    for name, figure in result.figures():
         ticks = figure.axes[0].xaxis.get_major_locator()
         if isinstance(ticks, AutoLocator):
             ticks.set_params(nbins=4)  # long numbers would run into each other

@@ -11,6 +11,7 @@ MEANINGS = {
     "unsettled": "reached no steady state",
     "diverged": "diverged",
     "no-theory": "ran where no theory applies",
+    "trained": "ran to the end",
     "stable": "should be stable",
     "stable-in-mean": "should be stable in the mean",
     "unstable": "should be unstable",
@@ -20,6 +21,8 @@ MEANINGS = {
 
 def verdict_of(strategy: StrategySummary) -> str:
     """A prediction has no verdict but its stability."""
+    if "verdict" in strategy and not strategy["verdict"]:
+        return "trained"
     unchecked = "stable-in-mean" if strategy.get("stable_in_mean") else "unknown"
     return strategy.get("verdict") or {True: "stable", False: "unstable", None: unchecked}[strategy["stable"]]
 
@@ -58,6 +61,7 @@ def sentence(strategy: StrategySummary) -> str:
         "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
         "diverged": f"Its error blew up{as_predicted}.",
         "no-theory": f"{ending}No prediction covers this case.",
+        "trained": _scored(strategy),
         "stable": f"It is stable.{level}{needs}",
         "stable-in-mean": f"It is stable in the mean. The mean square was not checked.{level}{needs}",
         "unstable": "Its error will not settle near the minimiser.",
@@ -79,6 +83,15 @@ def best_point(points: list[PointSummary], theory_only: bool) -> str:
     where = ", ".join(f"{key} = {value}" for key, value in settings.items())
     kind = "predicted" if theory_only else "measured"
     return f"The lowest {kind} error is {db_text(level)} dB, for {label} with {where}."
+
+
+def _scored(strategy: StrategySummary) -> str:
+    scores = strategy.get("accuracy") or strategy.get("rmse") or {}
+    name, form = ("accuracy", ".1%") if "accuracy" in strategy else ("RMSE", ".4g")
+    for rows in ("held_out", "training"):
+        if (value := scores.get(rows, {}).get("measured")) is not None:
+            return f"Its agents ended with a mean {rows.replace('_', '-')} {name} of {value:{form}}."
+    return "It has no scores."
 
 
 def _predicted(strategy: StrategySummary) -> float | None:

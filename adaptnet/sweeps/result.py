@@ -11,12 +11,13 @@ from rich.console import Group
 
 from adaptnet.display.figures.saving import save_figures
 from adaptnet.display.tables.sweep import render
-from adaptnet.experiment.summary import PointSummary, SweepSummary
+from adaptnet.experiment.summary import PointSummary, SweepSummary, has_msd
 from adaptnet.io.folders import write_json
 from adaptnet.io.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 LEADING = ("verdict", "spectral_gap", "msd_measured", "msd_stderr", "msd_lyapunov", "msd_exact")
 OF_THE_POINT = ("spectral_gap", "agents", "trials", "rounds")
@@ -72,10 +73,15 @@ class SweepResult:
         write_csv(folder / "summary.csv", [self.columns, *(map(row.get, self.columns) for row in self.rows)])
         write_json(folder / "summary.json", self.summary)
 
-    def write_figures(self, folder: Path) -> None:
-        from adaptnet.sweeps.figures import figures
+    def figures(self) -> Iterator[tuple[str, "Figure"]]:
+        from adaptnet.sweeps.figures import figures, score_figures
 
-        save_figures(figures(self.frame), folder, "png")
+        yield from score_figures(self.summary["points"])
+        if any(map(has_msd, self.summary["points"])):
+            yield from figures(self.frame)
+
+    def write_figures(self, folder: Path) -> None:
+        save_figures(self.figures(), folder, "png")
 
     def __rich__(self) -> Group:
         return render(self.summary)

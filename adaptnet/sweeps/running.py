@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.length import may_never_end, require_an_end
-from adaptnet.analysis.summary import number
 from adaptnet.api.predict import forecast_of, predict_problem
 from adaptnet.api.run import run_problem
 from adaptnet.display.text import counted
@@ -15,7 +14,7 @@ from adaptnet.experiment.fingerprint import Fingerprint
 from adaptnet.experiment.problem import Problem, resolve
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.experiment.stored import require_unchanged
-from adaptnet.experiment.summary import PointSummary
+from adaptnet.experiment.summary import PointSummary, number
 from adaptnet.io.folders import claimed
 from adaptnet.io.progress import progress_bar, tell_readings
 from adaptnet.orchestrator.placement import Local, Placement, count_actors, usable
@@ -148,7 +147,10 @@ class Runner:
             result = run_problem(problem, self.on, forecast=forecast or forecast_of(problem))
         modulus = slem(problem.A)
         gap = None if modulus is None else number(1 - modulus)
-        return {"settings": point.settings, "spectral_gap": gap, **result.summary}
+        record: PointSummary = {"settings": point.settings, "spectral_gap": gap, **result.summary}
+        if problem.has_score_curves and not self.theory_only:
+            record["curves"] = result.score_curves
+        return record
 
     def _ray(self) -> AbstractContextManager[None]:
         """One Ray for all the points."""

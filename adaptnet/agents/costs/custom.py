@@ -34,14 +34,26 @@ class Cost:
 
     dim: int
     minimiser: Any = None
+    classifies: bool | None = None  # whether the target of [data] is a class. By default only text is
 
     def gradient(self, agent: KeyedRandom, w: np.ndarray) -> np.ndarray:
         """On fresh data, at w of shape (agent, dim, trial).
 
         Draw the data with `agent.normal(count)` and `agent.uniform(count)`, which give (agent, count, trial).
-        `agent.id` is each agent's position, shaped (agent, 1, 1).
+        `agent.id` is each agent's position, shaped (agent, 1, 1). With [data], `agent.data()` gives the mini-batch.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method gradient(self, agent, w).")
+
+    def predict(self, X: np.ndarray, w: np.ndarray) -> np.ndarray | None:
+        """For the scores on [data]: one model's output on rows X (row, feature), as (row,) or (row, class).
+
+        By default the model is linear, if w has an entry for each feature, or for each feature and class.
+        """
+        return None if len(w) % X.shape[1] else X @ w.reshape(X.shape[1], -1)
+
+    def loss(self, X: np.ndarray, y: np.ndarray, w: np.ndarray) -> float | None:
+        """The mean on these rows. By default it is the cross-entropy or the squared error of `predict`."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,10 @@ class CustomCosts(AgentCosts):
     @property
     def dim(self) -> int:
         return self.cost.dim
+
+    @property
+    def numbers_in_a_draw(self) -> int:
+        return self.dim
 
     @cached_property
     def shares_minimiser(self) -> bool:
@@ -130,7 +146,9 @@ class CustomCosts(AgentCosts):
     def samples(self, q: np.ndarray | None) -> int:
         """How many each agent draws in a batch."""
         sharing = 1 if q is None else self.agents
-        return max(2, SAMPLES_PER_PARAMETER * self.dim // sharing, NUMBERS // (self.agents * self.dim))
+        return max(
+            2, SAMPLES_PER_PARAMETER * self.dim // sharing, NUMBERS // (self.agents * self.numbers_in_a_draw)
+        )
 
     def sampler(self, samples: int) -> Callable[[np.ndarray, int], np.ndarray]:
         """From a point (agent or 1, dim) and a batch's number to that batch's gradients (agent, dim, sample)."""
@@ -149,7 +167,7 @@ class CustomCosts(AgentCosts):
     @property
     def hessian_work(self) -> int:
         """The numbers that `hessians` draws."""
-        return 2 * self.agents * self.dim**2 * self.samples(None)
+        return 2 * self.agents * self.dim * self.numbers_in_a_draw * self.samples(None)
 
     def has_hessians(self, w: np.ndarray) -> bool:
         return w.tobytes() in self._hessians
@@ -172,7 +190,7 @@ class CustomCosts(AgentCosts):
         return {}
 
     def _affordable_calls(self, q: np.ndarray | None) -> int:
-        return MOST_NUMBERS // (self.agents * self.dim * self.samples(q))
+        return MOST_NUMBERS // (self.agents * self.numbers_in_a_draw * self.samples(q))
 
     def _descend(
         self, q: np.ndarray | None, start: np.ndarray | None = None, correction: np.ndarray | float = 0.0
@@ -219,7 +237,7 @@ class CustomStream:
         self.random.seek(round, stream)
 
     def gradient(self, w: np.ndarray, out: np.ndarray) -> None:
-        self.random.calls = 0  # every strategy sees the same data
+        self.random.calls = self.random.first_call  # every strategy sees the same data
         gradient = self.cost.gradient(self.random, w)
         if np.shape(gradient) != w.shape:
             raise ValueError(

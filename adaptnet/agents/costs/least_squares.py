@@ -57,7 +57,7 @@ class LeastSquaresOptions(CostOptions):
     `dim` follows from these if they are given, and is 10 otherwise.
     """
 
-    on_table = "regression"
+    on_table = "number"
 
     kind: Literal["least-squares"] = "least-squares"
     dim: Dimension | None = None

@@ -23,7 +23,7 @@ class LogisticOptions(CostOptions):
     `feature_power`. The cost holds (rho/2) |w|^2.
     """
 
-    on_table = "classification"
+    on_table = "two classes"
 
     kind: Literal["logistic"] = "logistic"
     dim: Dimension = 10

@@ -10,6 +10,7 @@ from annotated_types import Ge, Le
 
 from adaptnet.agents.costs.drift import Motion
 from adaptnet.agents.costs.modes import Modes
+from adaptnet.agents.costs.scores import Scores
 from adaptnet.agents.kernels.draws import IN_STEP
 from adaptnet.errors import InputError, NoTheory
 from adaptnet.io.values import Whole
@@ -18,8 +19,11 @@ Risk = Callable[[np.ndarray], np.ndarray]  # from iterates (agent, dim, trial) t
 # Of a step: one row (u, d) a round, rows whose d - u w is all that the cost is, and further samples in a round.
 # Of a timeout: data that depend on nothing but each agent's own count of steps.
 Need = Literal["rows", "errors", "samples", "own pace"]
+# Two classes are -1 and +1, and any number of them 0, 1, ... With "either", text is classes.
+Target = Literal["number", "two classes", "classes", "either"]
 
 MOST_PARAMETERS = 10_000
+MOST_IN_A_MODEL = 50_000_000  # parameters
 Dimension = Annotated[Whole, Ge(1), Le(MOST_PARAMETERS)]
 
 
@@ -31,6 +35,13 @@ class Overshoot(NamedTuple):
     feature: int  # its largest
 
 
+class Task(NamedTuple):
+    """What a table asks of a model."""
+
+    shape: tuple[int, ...]  # of one example
+    classes: int  # 0 if the target is a number
+
+
 class AgentCosts(ABC):
     """The costs J_k of some agents, with the data behind them.
 
@@ -40,6 +51,8 @@ class AgentCosts(ABC):
 
     is_compiled: ClassVar[bool] = True  # whether its stream is a NamedTuple with kernels for methods
     is_solved_alone: ClassVar[bool] = True  # whether each agent has a minimiser that is known exactly
+    is_model: ClassVar[bool] = False  # whether it is judged by its scores on a table, and may be large
+    process_bytes: ClassVar[int] = 0  # what its libraries add to each process
     batch = 1  # the samples in one gradient
     motion: Motion | None = None  # of the minimisers
     is_in_order = False  # whether it goes through a table's rows in turn, and draws nothing
@@ -51,6 +64,21 @@ class AgentCosts(ABC):
     @property
     def dtype(self) -> np.dtype:
         return np.dtype(float)
+
+    @property
+    def precision(self) -> int:
+        """The bytes that a real number takes in a message."""
+        return 8
+
+    @property
+    def initial(self) -> np.ndarray | None:
+        """The first iterate, if it brings its own."""
+        return None
+
+    @property
+    def buffers(self) -> np.ndarray:
+        """The first values of what each agent's model keeps beside its parameters."""
+        return np.empty(0)
 
     @property
     @abstractmethod
@@ -104,6 +132,10 @@ class AgentCosts(ABC):
         """How many rounds apart to measure an excess risk that is unusually costly. Otherwise 0."""
         return 0
 
+    def scores(self, models: np.ndarray, X: np.ndarray, y: np.ndarray) -> Scores:
+        """Of models (count, parameters and buffers) on some rows, if it learns from a table."""
+        raise NotImplementedError
+
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:
         """tr(Rs_k) and tr(H_k^-1 Rs_k) at each agent's own minimiser, each up to a common factor."""
         raise InputError(
@@ -128,7 +160,12 @@ class CostOptions(ABC):
     """
 
     kind: Any
-    on_table: ClassVar[Literal["regression", "classification"] | None] = None  # what it does with [data]
+    on_table: ClassVar[Target | None] = None  # what it does with [data]
+    is_model: ClassVar[bool] = False  # as for its AgentCosts
+
+    def on_rows(self, rows: Any, task: Task, seed: int) -> AgentCosts:
+        """For a table."""
+        return rows
 
     @abstractmethod
     def build(self, agents: int, groups: np.ndarray | None, seed: int) -> AgentCosts:

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.costs.batch import Batch, dependent_features
-from adaptnet.agents.costs.losses import NO_ERRORS, Sample, empty_sample
+from adaptnet.agents.costs.losses import NO_ERRORS, empty_sample
 from adaptnet.agents.costs.modes import Basis, Modes, basis_of, modes_from_moments, pooled, spend_on_blocks
 from adaptnet.agents.costs.protocol import AgentCosts, Need, Overshoot, Risk, weighted_error
+from adaptnet.agents.costs.scores import Scores, scores_of
 from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
-from adaptnet.agents.kernels.jit import kernel, reshaped
+from adaptnet.agents.kernels.jit import inlined, kernel, reshaped
+from adaptnet.agents.kernels.keyed_random import CALL_BLOCKS
 from adaptnet.budget import PER_CALL, spend, spend_on
 from adaptnet.errors import InputError, NoTheory
 
@@ -83,7 +85,7 @@ class Rows(AgentCosts):
 
     def take(self, agents: np.ndarray) -> Self:
         counts = np.diff(self.starts)
-        own = np.repeat(np.isin(np.arange(len(counts)), agents), counts)
+        own = np.concatenate([np.arange(self.starts[k], self.starts[k + 1]) for k in agents])
         return replace(
             self,
             X=self.X[own],
@@ -99,6 +101,13 @@ class Rows(AgentCosts):
         sample = empty_sample(shape, self.dtype, self.ridge, self.is_logistic, self.batch, self.share)
         draws = normals_for(seed, agents, trials, self.batch, steps=steps)
         return RowStream(sample, draws, self.X, self.y, self.starts, self.is_in_order)
+
+    def choice(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray) -> "RowChoice":
+        draws = normals_for(seed, agents, trials, self.batch, steps=steps)
+        return RowChoice(np.zeros((self.batch, len(agents), len(trials)), int), draws, self.starts)
+
+    def scores(self, models: np.ndarray, X: np.ndarray, y: np.ndarray) -> Scores:
+        return scores_of((models @ X.T)[..., None], y, self.is_logistic)
 
     def cannot_give(self, need: Need) -> str | None:
         if need == "own pace":
@@ -151,6 +160,30 @@ class Rows(AgentCosts):
         return list(map(Overshoot, factors[rows], rows, abs(self.X[rows]).argmax(axis=1)))
 
 
+@dataclass(frozen=True)
+class ModelOnRows(AgentCosts):
+    """A cost that takes its mini-batches from Rows, and has a loss of its own. It need have no minimiser."""
+
+    rows: Rows
+    is_model = True
+    is_compiled = False
+    is_solved_alone = False
+
+    @property
+    def batch(self) -> int:  # type: ignore[override]
+        return self.rows.batch
+
+    @property
+    def shares_minimiser(self) -> bool:
+        return True
+
+    def minimiser(self, q: np.ndarray | None) -> np.ndarray | None:
+        return None
+
+    def take(self, agents: np.ndarray) -> Self:
+        return replace(self, rows=self.rows.take(agents))
+
+
 def _traces_alone(agent: int, rows: Batch) -> tuple[float, float]:
     w = rows.minimiser()
     if w is None or dependent_features(rows.hessian(w)).size:
@@ -192,8 +225,36 @@ class RowNoise:
         spend(len(self.batches) * (PER_CALL + 4 * self.cost.dim**3))
 
 
+class RowChoice(NamedTuple):
+    """Draws the rows that a RowStream would, and gives only their numbers."""
+
+    rows: np.ndarray  # (batch, agent, trial)
+    draws: Normals
+    starts: np.ndarray
+
+    @property
+    def calls(self) -> int:
+        """How many calls of a KeyedRandom its draws take the place of."""
+        return -(-len(self.rows) // (4 * CALL_BLOCKS))
+
+    @kernel
+    def draw(self, round: int, stream: int) -> None:
+        batch, agents, trials = self.rows.shape
+        words = reshaped(self.draws.words, self.draws.z.shape)
+        for first in range(0, agents, self.draws.owners):
+            for i in range(self.draws.fill_words(first, stream, round, 0)):
+                for b in range(batch):
+                    for t in range(trials):
+                        self.rows[b, first + i, t] = _drawn_row(self.starts, first + i, words[b, i, t])
+
+
+@inlined
+def _drawn_row(starts: np.ndarray, k: int, word: int) -> uint64:
+    return uint64(starts[k]) + (uint64(word) * uint64(starts[k + 1] - starts[k]) >> uint64(32))
+
+
 class RowStream(NamedTuple):
-    sample: Sample
+    sample: Any  # a Sample, or one like it
     draws: Normals  # only their words are used
     X: np.ndarray
     y: np.ndarray
@@ -216,7 +277,7 @@ class RowStream(NamedTuple):
                         if self.is_in_order:
                             row = start + uint64(round * batch + b) % count
                         else:
-                            row = start + (uint64(words[b, i, t]) * count >> uint64(32))
+                            row = _drawn_row(self.starts, first + i, words[b, i, t])
                         d[b, k, t] = self.y[row]
                         for m in range(dim):
                             u[b, k, m, t] = self.X[row, m]

@@ -15,6 +15,8 @@ MOST_CALLS = 256
 class KeyedRandom:
     """The n-th call after `seek` gives numbers that depend on (seed, stream, agent, trial, round, n) alone."""
 
+    offers: tuple[str, ...] = ("id", "round", "normal", "uniform")
+
     def __init__(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP) -> None:
         self.source = normals_for(seed, agents, trials, 4, steps=steps)
         self.agents = len(agents)
@@ -22,10 +24,10 @@ class KeyedRandom:
         self.id = agents[:, None, None]
         self.seek(0, 0)
 
-    def seek(self, round: int, stream: int) -> None:
+    def seek(self, round: int, stream: int, first_call: int = 0) -> None:
         self.counter = round
         self.stream = stream
-        self.calls = 0
+        self.calls = self.first_call = first_call
 
     @property
     def round(self) -> int | np.ndarray:
@@ -45,7 +47,7 @@ class KeyedRandom:
         return out
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise NoSuchAttribute.of("agent", name, ["id", "round", "normal", "uniform"])
+        raise NoSuchAttribute.of("agent", name, list(self.offers))
 
 
 def require_room(calls: int, count: int) -> None:

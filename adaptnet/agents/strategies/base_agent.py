@@ -17,6 +17,7 @@ class Decay(NamedTuple):
 class BaseAgent:
     step_size: Array  # (agent, 1, 1), before any decay
     decay: Decay | None = None
+    precision = 8
 
     @property
     def mu(self: Any) -> Array:

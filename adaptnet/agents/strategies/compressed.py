@@ -80,4 +80,4 @@ class CHOCO(Strategy):
         is_top = self.compressor == "top-k"
         kept = agent.top_k(squared_magnitude(x) if is_top else agent.uniform(dim), k)
         # Random positions follow from the seed, but the largest must be named.
-        return kept * x, k * (x.itemsize + 4 * is_top), k / dim
+        return kept * x, k * (x.itemsize * agent.precision // 8 + 4 * is_top), k / dim

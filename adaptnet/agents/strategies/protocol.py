@@ -36,6 +36,10 @@ class Agent(Protocol):
     def weights(self) -> Array:
         """The weight a_lk of each link, as (link, 1, 1)."""
 
+    @property
+    def precision(self) -> int:
+        """The bytes that a real number takes in a message."""
+
     def data(self, sample: int = 0) -> tuple[Array, Array]:
         """This round's row u and its target d, as (agent, dim, trial) and (agent, 1, trial)."""
 

@@ -46,7 +46,9 @@ def schedule_of(trace: Trace) -> Schedule:
             weights, stated = node.options
             width = math.prod(map(int, node.shape[1:-1]))
             size = width * node.dtype.itemsize
-            calls.append(Call(weights, size // 8, size if stated is None else stated, width))
+            calls.append(
+                Call(weights, size // 8, size * trace.precision // 8 if stated is None else stated, width)
+            )
         elif node.operation == "gradient":
             calls.append(Call())
         elif node.operation == "data" and node.options[0] not in samples:  # it counts as a gradient

@@ -65,6 +65,7 @@ class Trace:
     nodes: list[Node]  # each after its operands
     results: dict[str, Node]  # the next state
     obstacle: str | None = None  # that call, in words
+    precision: int = 8  # the bytes of a real number in a message
 
     def uses(self, operation: str) -> bool:
         return any(node.operation == operation for node in self.nodes)

@@ -29,6 +29,7 @@ class TracingAgent(BaseAgent):
         self.recording = recording
         self.symbols = symbols
         self.decay = made_up.decay
+        self.precision = made_up.precision
 
     @property
     def id(self) -> np.ndarray:
@@ -121,11 +122,12 @@ def trace_of(
     dtype: np.dtype,
     decay: Decay | None = None,
     own_pace: bool = False,
+    precision: int = 8,
 ) -> Trace:
     """For a network of this many agents. Raises InputError if the step cannot run at all."""
 
     def made_up(ids: range, trials: int) -> MadeUpAgent:
-        return MadeUpAgent([k % agents for k in ids], range(trials), dim, dtype, decay, own_pace)
+        return MadeUpAgent([k % agents for k in ids], range(trials), dim, dtype, decay, own_pace, precision)
 
     with np.errstate(all="ignore"):
         checking = made_up(range(1, 3), trials=3)
@@ -169,7 +171,7 @@ def _outline(recursion: Recursion, made_up: MadeUpAgent) -> tuple[Trace, list[St
             name: Node("state", (), (name,), agent.shape_of(value), np.asarray(value).dtype)
             for name, value in states[-1].items()
         }
-        outlines.append(Trace(agent.recording.nodes, results))
+        outlines.append(Trace(agent.recording.nodes, results, precision=made_up.precision))
     if any(schedule_of(one).exchanges != schedule_of(outlines[0]).exchanges for one in outlines):
         raise InputError(f"{recursion.name}: {SAME_EXCHANGES}")
     return outlines[-1], states
@@ -194,7 +196,7 @@ def _follow(recursion: Recursion, made_up: MadeUpAgent, agents: int | None) -> T
         return recording.broadcast(recording.cast(node, before[name].dtype), before[name].shape)
 
     results = {name: result(name) for name in before}
-    return Trace(_needed(recording.nodes, results), results)
+    return Trace(_needed(recording.nodes, results), results, precision=made_up.precision)
 
 
 def _needed(nodes: list[Node], results: dict[str, Node]) -> list[Node]:

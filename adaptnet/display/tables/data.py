@@ -7,7 +7,7 @@ from rich.text import Text
 
 from adaptnet.display.text import compact_table, formatted
 from adaptnet.experiment.datasets.dataset import DataSummary
-from adaptnet.experiment.summary import Summary, is_measured
+from adaptnet.experiment.summary import Summary, has_msd, is_measured
 
 MOST_WEIGHTS = 20
 
@@ -17,10 +17,14 @@ def data_tables(summary: Summary) -> list[Text | Table]:
     if not (data := summary["data"]):
         return []
     strategies = summary["strategies"]
-    columns = {"w*": (next(iter(strategies.values())), "optimal")}
+    columns = {"w*": (next(iter(strategies.values())), "optimal")} if has_msd(summary) else {}
     if is_measured(summary):
         columns |= {label: (one, "measured") for label, one in strategies.items()}
-    table = compact_table("In the original units", list(columns))
+    if not columns:
+        return [Text(_sentences(data))]
+    table = compact_table(
+        "In the original units" if data["weight_names"] else "The final models", list(columns)
+    )
 
     def add_row(name: str, values: list[float | None]) -> None:
         table.add_row(Text(name), *(formatted(value, ".4g") for value in values))
@@ -31,6 +35,17 @@ def data_tables(summary: Summary) -> list[Text | Table]:
         add_row(
             f"{score}, {part.replace('_', ' ')}", [one[score][part][kind] for one, kind in columns.values()]
         )
+    if is_measured(summary) and all(
+        "loss" in one for one in strategies.values()
+    ):  # older summaries lack these
+        add_row(
+            "the same, of the averaged model",
+            [
+                one[score][parts[-1]]["averaged"] if kind == "measured" else None
+                for one, kind in columns.values()
+            ],
+        )
+        add_row("loss, training", [one["loss"]["training"][kind] for one, kind in columns.values()])
     if any(errors := [one.get("prediction_error") for one in strategies.values()]):
         add_row(
             "wrong before an update" if data["classes"] else "squared error before an update", [None, *errors]

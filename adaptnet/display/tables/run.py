@@ -11,7 +11,16 @@ from rich.text import Text
 
 from adaptnet.display.tables.data import data_tables
 from adaptnet.display.text import compact_table, counted, db_text, formatted, with_error
-from adaptnet.experiment.summary import GroupLevels, Metric, StrategySummary, Summary, has_clock, is_measured
+from adaptnet.experiment.summary import (
+    GroupLevels,
+    Metric,
+    StrategySummary,
+    Summary,
+    has_clock,
+    has_msd,
+    is_measured,
+    target_of,
+)
 
 COLOURS = {
     "agrees": "green",
@@ -65,6 +74,8 @@ def verdict_cell(strategy: StrategySummary) -> Text:
 
 def level_tables(summary: Summary) -> list[Table | Text]:
     """The steady states and, wherever it matters, the points that they are measured from."""
+    if not has_msd(summary):
+        return [*reference_lines([summary]), *target_tables(summary), *disagreement_tables(summary)]
     metrics = [metric for metric in TITLES if all(one.get(metric) for one in summary["strategies"].values())]
     first, *others = (metric_table(summary, metric) for metric in metrics)
     return [
@@ -78,15 +89,18 @@ def level_tables(summary: Summary) -> list[Table | Text]:
 
 def target_tables(summary: Summary) -> list[Table]:
     """None, without a target."""
-    if (target := summary.get("target_db")) is None:
+    if not (target := target_of(summary)):
         return []
     forms = {"rounds": ",.0f", **({"seconds": ".4g"} if has_clock(summary) else {}), "bytes": ".3g"}
     kinds = "measured / predicted" if is_measured(summary) else "predicted"
-    table = compact_table(f"To {target:g} dB, {kinds}", ["mu", *forms])
+    is_predicted = not summary.get("target_accuracy")
+    table = compact_table(f"To {target}, {kinds}" if is_predicted else f"To {target}", ["mu", *forms])
     for label, one in summary["strategies"].items():
         found: Any = one
         cells = (
-            " / ".join(formatted(x, form) for x in found[f"{unit}_to_target"].values())
+            " / ".join(
+                formatted(x, form) for x in list(found[f"{unit}_to_target"].values())[: 1 + is_predicted]
+            )
             for unit, form in forms.items()
         )
         table.add_row(Text(label), f"{one['mu']:.3g}", *cells)
@@ -113,7 +127,7 @@ def reference_lines(summaries: Sequence[Summary]) -> list[Text]:
     labels: dict[str, dict[str, None]] = {kind: {} for kind in REFERENCES}
     for summary in summaries:
         for label, one in summary["strategies"].items():
-            if "reference" in one and (one["msd_own"] or summary["data"]):
+            if "reference" in one and has_msd(summary) and (one["msd_own"] or summary["data"]):
                 labels[one["reference"]][label] = None
     has_liars = any(summary.get("liars") for summary in summaries)
     has_timeout = any(summary.get("round_seconds") for summary in summaries)
@@ -215,10 +229,12 @@ def render(summary: Summary) -> Group:
     if is_measured(summary):
         place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
         heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
-    tables = [*level_tables(summary), *group_tables(summary)]
+    tables = [*level_tables(summary), *(group_tables(summary) if has_msd(summary) else [])]
     if has_clock(summary) or not summary.get("perfect_links", True):
         tables += [traffic_table(summary), *pace_tables(summary)]
     notes = [
         Text(f"{label}: {remark}") for label, one in summary["strategies"].items() for remark in remarks(one)
     ]
+    if not has_msd(summary):
+        return Group(Text(heading, "bold"), *data_tables(summary), *tables, *notes)
     return Group(Text(heading, "bold"), *tables, rate_table(summary), *data_tables(summary), *notes)

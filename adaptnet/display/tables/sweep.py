@@ -11,7 +11,14 @@ from rich.text import Text
 
 from adaptnet.display.tables.run import COLOURS, reference_lines
 from adaptnet.display.text import counted, db_text, formatted
-from adaptnet.experiment.summary import PointSummary, StrategySummary, SweepSummary, has_clock
+from adaptnet.experiment.summary import (
+    PointSummary,
+    StrategySummary,
+    SweepSummary,
+    has_clock,
+    has_msd,
+    target_of,
+)
 
 MOST_ACROSS = 3  # more strategies than this take a line each
 
@@ -19,14 +26,32 @@ MOST_ACROSS = 3  # more strategies than this take a line each
 def render(summary: SweepSummary) -> Group:
     points = summary["points"]
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
-    parts: list[Text | Table] = [
-        Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"),
-        table_of(points, "MSD", cell),
-    ]
-    if all(point.get("target_db") is not None for point in points):
+    parts: list[Text | Table] = []
+    if any(map(has_msd, points)):
+        parts += [
+            Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"),
+            table_of(points, "MSD", cell),
+        ]
+    if all(point.get("curves") for point in points):
+        data = points[0]["data"]
+        assert data
+        score = "accuracy" if data["classes"] else "rmse"
+        rows = "held_out" if data["held_out_rows"] else "training"
+        heading = Text(
+            f"\nFinal {rows.replace('_', '-')} {score}: the agents' mean/the averaged model", "bold"
+        )
+        parts += [heading, table_of(points, score, partial(score_cell, score, rows))]
+    if all(targets := list(map(target_of, points))):
         unit, form = ("seconds", ".3g") if all(map(has_clock, points)) else ("rounds", ",.0f")
-        heading = Text(f"\n{unit.capitalize()} to reach target_db, {shown}", "bold")
-        parts += [heading, table_of(points, unit, partial(target_cell, f"{unit}_to_target", form))]
+        by_accuracy = bool(points[0].get("target_accuracy"))
+        target = targets[0] if len(set(targets)) == 1 else "the target"
+        heading = Text(
+            f"\n{unit.capitalize()} to reach {target}{'' if by_accuracy else f', {shown}'}", "bold"
+        )
+        parts += [
+            heading,
+            table_of(points, unit, partial(target_cell, f"{unit}_to_target", form, by_accuracy)),
+        ]
     return Group(*parts, *reference_lines(points), *reasons(points))
 
 
@@ -50,13 +75,23 @@ def table_of(points: list[PointSummary], title: str, cell_of: Callable[[Strategy
     return table
 
 
-def target_cell(key: str, form: str, strategy: Any) -> Text:
+def target_cell(key: str, form: str, by_accuracy: bool, strategy: Any) -> Text:
+    if by_accuracy:
+        return Text(f"{formatted(strategy[key].get('measured'), form)} at mu = {strategy['mu']:.3g}")
     return Text("/".join(formatted(value, form) for value in strategy[key].values()))
+
+
+def score_cell(score: str, rows: str, strategy: Any) -> Text:
+    if strategy.get("verdict") == "diverged":
+        return Text("diverged", COLOURS["diverged"])
+    found = strategy.get(score, {}).get(rows, {})
+    form = ".1%" if score == "accuracy" else ".4g"
+    return Text("/".join(formatted(found.get(kind), form) for kind in ("measured", "averaged")))
 
 
 def reasons(points: list[PointSummary]) -> list[Text]:
     """The first for each strategy and verdict."""
-    first: dict[tuple[str, str], str] = {}
+    first: dict[tuple[str, str | None], str] = {}
     count = 0
     for point in points:
         where = ", ".join(f"{key} = {setting(value)}" for key, value in point["settings"].items())

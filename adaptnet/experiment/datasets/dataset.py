@@ -8,8 +8,6 @@ import numpy as np
 
 from adaptnet.experiment.datasets.examples import Examples
 
-MOST_PRODUCTS = 2_000_000_000  # spent on one score; it is averaged over as many iterates as that allows
-
 
 class Part(NamedTuple):
     """One table, and how it was read."""
@@ -44,7 +42,7 @@ class Dataset:
 
     @property
     def names(self) -> list[str]:
-        """Of the entries of w."""
+        """Of the columns of `rows`."""
         return [*self.examples.features, "(intercept)"] if self.has_intercept else self.examples.features
 
     def rows(self, which: np.ndarray) -> np.ndarray:
@@ -56,23 +54,12 @@ class Dataset:
         return int(np.flatnonzero(self.examples.is_complete)[self.order[position]]) + 1
 
     def in_original_units(self, w: np.ndarray) -> np.ndarray:
-        slopes = w[: len(self.scale)] / self.scale
-        return np.append(slopes, w[-1] - slopes @ self.centre) if self.has_intercept else slopes
+        """Of a linear model, which has a weight for each column or for each column and class."""
+        W = w.reshape(len(self.names), -1)
+        slopes = W[: len(self.scale)] / self.scale[:, None]
+        return (np.vstack([slopes, W[-1] - self.centre @ slopes]) if self.has_intercept else slopes).ravel()
 
-    def score(self, models: np.ndarray, held_out: bool) -> float | None:
-        """The accuracy, or the root mean squared error, of models (count, dim): their mean."""
-        which = self.is_held_out == held_out
-        if not which.any() or not np.isfinite(models).all():
-            return None
-        X = self.rows(which)
-        y = self.examples.y[which]
-        count = int(np.clip(MOST_PRODUCTS // (X.size * 100), 1, len(models)))
-        chosen = models[np.random.default_rng(0).choice(len(models), count, replace=False)]
-        if self.examples.classes:
-            return float(np.mean((chosen @ X.T > 0) == (y > 0)))
-        return float(np.sqrt(np.mean((chosen @ X.T - y) ** 2)))
-
-    def summary(self) -> DataSummary:
+    def summary(self, weight_names: list[str]) -> DataSummary:
         examples = self.examples
         return {
             "rows": len(examples.y),
@@ -81,20 +68,28 @@ class Dataset:
             "held_out_rows": int(self.is_held_out.sum()),
             "target": examples.target,
             "classes": examples.classes,
-            "weight_names": self.names,
+            "weight_names": weight_names,
             "ignored_columns": examples.ignored,
         }
 
 
 def prepare(
-    examples: Examples, is_held_out: np.ndarray, order: np.ndarray, standardise: bool, intercept: bool
+    examples: Examples,
+    is_held_out: np.ndarray,
+    order: np.ndarray,
+    standardise: bool,
+    intercept: bool,
+    is_linear: bool,
 ) -> Dataset:
-    """Only the training rows set the units. Without an intercept, centring would change the model."""
+    """Only the training rows set the units. Without an intercept, centring would change a linear model."""
     X = examples.X[~is_held_out]
     is_constant = np.ptp(X, axis=0) == 0
     centre = np.zeros(X.shape[1])
     scale = np.ones(X.shape[1])
-    if standardise:
-        centre = np.where(is_constant, X[0], X.mean(0)) if intercept else centre
+    if standardise and len(examples.shape) > 1 and not is_linear:  # the entries of an image keep one unit
+        centre += X.mean()
+        scale *= X.std() or 1
+    elif standardise:
+        centre = np.where(is_constant, X[0], X.mean(0)) if intercept or not is_linear else centre
         scale = np.where(is_constant, 1, np.sqrt(np.mean((X - centre) ** 2, axis=0)))
-    return Dataset(examples, is_held_out, centre, scale, intercept, order)
+    return Dataset(examples, is_held_out, centre, scale, intercept and is_linear, order)

@@ -11,6 +11,8 @@ from adaptnet.io.contents import parsing, read_bytes, read_text, suffix_of, unre
 from adaptnet.io.tables import MISSING, TEXT, is_number, rows_of
 
 Columns = dict[str, np.ndarray]
+ARRAYS = "(arrays)"  # a column that holds a whole example in each cell, such as an image
+WIDE = 2000  # columns of an array, from which it is kept whole
 MOST_CELLS = 200_000_000
 LIBSVM_LINE = re.compile(r"(?m)^[ \t]*[-+.\deE]+([ \t]+qid:\d+)?([ \t]+\d+:[-+.\deE]+)+[ \t]*(#.*)?$")
 OTHER_FORMATS = {".json": "JSON", ".mat": "a MATLAB file", ".xml": "XML"}
@@ -87,13 +89,17 @@ def _read_table(path: Path, header: bool | None, separator: str | None, sheet: s
 
 
 def from_python(table: Any, target: Any = None) -> Columns:
-    """A DataFrame or a two-dimensional array. A separate `target` becomes the last column."""
+    """A DataFrame or an array. A separate `target` becomes the last column."""
     import pandas as pd
 
     if not isinstance(table, pd.DataFrame | dict):
         array = table.toarray() if hasattr(table, "toarray") else np.asarray(table)
+        if target is not None and array.dtype.kind in "biuf" and (array.ndim > 2 or array[0].size > WIDE):
+            return {ARRAYS: array, "target": from_python(np.empty((len(array), 0)), target)["target"]}
         if array.ndim != 2 and not array.dtype.names:
-            raise ValueError(f"it has shape {array.shape}. Give one row for each example")
+            raise ValueError(
+                f"it has shape {array.shape}. Give one row for each example, or the target apart"
+            )
         table = pd.DataFrame(array, columns=None if array.dtype.names else range(1, array.shape[1] + 1))
     frame = pd.DataFrame(table)
     if target is not None:
@@ -121,7 +127,7 @@ def _read_numpy(data: bytes) -> Columns:
         arrays = {} if isinstance(stored, np.ndarray) else dict(stored)
     if isinstance(stored, np.ndarray):
         return from_python(stored)
-    tables = [array for array in arrays.values() if array.ndim == 2 and array.shape[1] > 1]
+    tables = [array for array in arrays.values() if array.ndim >= 2 and array[0].size > 1]
     vectors = {name: array.ravel() for name, array in arrays.items() if array.shape[1:] in ((), (1,))}
     if not tables:
         return from_python(vectors)

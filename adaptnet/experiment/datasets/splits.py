@@ -20,13 +20,15 @@ def by_target(y: np.ndarray, agents: int, rng: np.random.Generator) -> np.ndarra
     return in_order(np.lexsort([rng.random(len(y)), y]), agents)
 
 
-def dirichlet(y: np.ndarray, agents: int, rng: np.random.Generator, alpha: float) -> np.ndarray:
+def dirichlet(
+    y: np.ndarray, agents: int, rng: np.random.Generator, alpha: float, has_classes: bool = False
+) -> np.ndarray:
     """Each class is shared out in proportions drawn from Dirichlet(alpha) (Hsu, Qi and Brown 2019).
 
     A small alpha would leave agents with nothing, so each first gets one random row.
     """
     values, kind = np.unique(y, return_inverse=True)
-    if len(values) > QUANTILES:
+    if len(values) > QUANTILES and not has_classes:
         kind = by_target(y, QUANTILES, rng)
     owner = np.empty(len(y), int)
     order = rng.permutation(len(y))

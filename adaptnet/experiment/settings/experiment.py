@@ -11,7 +11,7 @@ from adaptnet.errors import InputError
 from adaptnet.experiment.settings.attack import Attack
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.clock import Clock
-from adaptnet.experiment.settings.cost import describe_cost, make_cost
+from adaptnet.experiment.settings.cost import Torch, describe_cost, is_model, make_cost
 from adaptnet.experiment.settings.data import Data
 from adaptnet.experiment.settings.links import Links
 from adaptnet.experiment.settings.network.section import SOURCES, Network
@@ -21,6 +21,7 @@ from adaptnet.experiment.settings.sweep import assign, checked_sweep
 from adaptnet.io.values import Checked, Flag, StepSize, Whole, as_whole, checked_initial
 
 MOST_ROUNDS = 10**8
+MODEL_DEFAULTS = dict(trials=1, rounds=1000)
 
 
 class Experiment(Settings):
@@ -46,6 +47,7 @@ class Experiment(Settings):
     seed: Whole = Field(0, ge=0, lt=2**63)
     theory: Flag = True
     target_db: float | None = Field(None, gt=-3000, lt=3000)
+    target_accuracy: float | None = Field(None, gt=0, le=1)
     sweep: Annotated[dict[str, list[Any]], Checked(checked_sweep)] = Field(default={}, exclude=True)
 
     @model_validator(mode="before")
@@ -65,6 +67,19 @@ class Experiment(Settings):
         """Every trial would see the same rows."""
         if self.data and self.data.order == "file" and "trials" not in self.model_fields_set:
             vars(self)["trials"] = 1
+        return self
+
+    @model_validator(mode="after")
+    def _suit_a_model(self) -> Self:
+        """It is costly to train, and seldom has a steady state to wait for."""
+        defaults: dict[str, Any] = dict(MODEL_DEFAULTS) if self.data and is_model(self.cost) else {}
+        if self.clock and self.clock.seconds:
+            defaults.pop("rounds", None)
+        if isinstance(self.cost, Torch):
+            defaults["initial"] = "module"
+        vars(self).update({key: value for key, value in defaults.items() if key not in self.model_fields_set})
+        if self.target_db is not None and self.target_accuracy is not None:
+            raise InputError("target_db and target_accuracy are both given. Keep one.")
         return self
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,6 +19,7 @@ from adaptnet.errors import InputError, choices, suggest
 
 Kind = TypeVar("Kind")
 GIVEN_OPTIONS = "_adaptnet_options"  # where an instance keeps what an experiment file gave its class
+FROM_PYTHON = "<an object from Python>"
 
 _is_trusted = ContextVar("is_trusted", default=True)
 
@@ -45,6 +46,22 @@ def anchored(reference: str, folder: Path) -> str:
 
 
 def find_class(reference: str, base: type[Kind], setting: str) -> type[Kind]:
+    def is_wanted(value: object) -> bool:
+        return isinstance(value, type) and issubclass(value, base)
+
+    return _find(
+        reference, setting, is_wanted, base.__name__, f"Define it as a subclass of adaptnet.{base.__name__}."
+    )
+
+
+def find_callable(reference: str, setting: str) -> Any:
+    if ":" not in reference:
+        mend = "Give the experiment again." if reference == FROM_PYTHON else 'Write "my_file:Name".'
+        raise InputError(f"{setting} = {reference!r} names nothing that can be loaded. {mend}")
+    return _find(reference, setting, callable, "class or function", "Define it there.")
+
+
+def _find(reference: str, setting: str, is_wanted: Callable[[object], bool], kind: str, mend: str) -> Any:
     """From a Python file or, failing that, an installed module."""
     if not _is_trusted.get():
         raise Untrusted(reference)
@@ -57,10 +74,11 @@ def find_class(reference: str, base: type[Kind], setting: str) -> type[Kind]:
         raise InputError(
             f"{setting} names {reference!r}, but there is no {source.removesuffix('.py')}.py beside the experiment."
         )
-    known = {key: one for key, one in vars(module).items() if isinstance(one, type) and issubclass(one, base)}
+    known = {key: one for key, one in vars(module).items() if is_wanted(one)}
     if name not in known:
-        mend = suggest(name, known) if known else f"Define it as a subclass of adaptnet.{base.__name__}."
-        raise InputError(f"{setting} names {reference!r}, but {source} has no such {base.__name__}. {mend}")
+        raise InputError(
+            f"{setting} names {reference!r}, but {source} has no such {kind}. {suggest(name, known) if known else mend}"
+        )
     return known[name]
 
 
@@ -82,7 +100,7 @@ def construct(kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
     return instance
 
 
-def reference_to(kind: type) -> str:
+def reference_to(kind: Any) -> str:
     """What `find_class` takes. A script or a notebook cannot be loaded again, and stays "__main__"."""
     path = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return f"{path if kind.__module__.startswith('_adaptnet_') else kind.__module__}:{kind.__qualname__}"

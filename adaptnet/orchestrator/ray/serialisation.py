@@ -39,7 +39,7 @@ def users_modules(objects: Sequence[object]) -> list[ModuleType]:
         is_own = path and path.endswith(".py") and not path.startswith(tuple(f"{one}/" for one in installed))
         return Path(path) if path and is_own else None
 
-    homes = [type(one).__module__ for one in objects]
+    homes = [getattr(one, "__module__", type(one).__module__) for one in objects]
     folders = {path.parent for name in homes if (path := own_file(sys.modules.get(name)))}
     if "__main__" in homes:  # a notebook has no file
         folders.add(Path.cwd())
