@@ -1,7 +1,9 @@
 """Neural networks and softmax on the digits, beside a plain PyTorch loop. It needs adaptnet[torch]."""
 
+import sys
 import tempfile
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import adaptnet as an
 from adaptnet.experiment.problem import resolve
 from benchmarks import measure
 from benchmarks.measure import Row, compare, section, summary_of, whole_run
+from benchmarks.rivals import PEERS, printed_by
 
 BATCH, MU = 16, 0.1
 
@@ -22,6 +25,12 @@ def network(hidden=32, dropout=0.0):
     return nn.Sequential(nn.Linear(64, hidden), nn.ReLU(), *between, nn.Linear(hidden, 10))
 
 
+def has_torch():
+    if not find_spec("torch"):
+        print("Skipping the models. Install adaptnet[torch].", file=sys.stderr)
+    return bool(find_spec("torch"))
+
+
 def steps_per_second(settings, on):
     run = summary_of(settings, on)
     return run["agents"] * run["rounds"] / run["seconds"]["simulation"]
@@ -29,6 +38,8 @@ def steps_per_second(settings, on):
 
 @section
 def models():
+    if not has_torch():
+        return
     import torch
 
     from benchmarks.baselines import torch_loop
@@ -57,11 +68,26 @@ def models():
         )
         ours = partial(steps_per_second, settings, an.Local())
         yield compare(f"{name}, N={agents}", "agent steps/s", ours, "PyTorch loop", loop)
+        if name == "2,410 parameters" and (folder := PEERS / "gossipy").exists():
+            peer = [
+                "env",
+                f"PYTHONPATH={folder}",
+                sys.executable,
+                "-m",
+                "benchmarks.peers.gossipy_digits",
+                agents,
+                50,
+            ]
+            yield compare(
+                f"{name}, N={agents}", "agent steps/s", ours, "gossipy", partial(printed_by, *peer), 2
+            )
 
 
 @section
 def model_memory():
     """A tiny model shows what the processes need for Ray and PyTorch themselves."""
+    if not has_torch():
+        return
     with tempfile.TemporaryDirectory() as folder:
         np.savez(file := Path(folder, "digits.npz"), *load_digits(return_X_y=True))
         for name, hidden in [("2,410", 32), ("a million", 13_500)]:

@@ -146,7 +146,7 @@ def measured_dataset(forecast: Forecast, findings: Findings) -> xr.Dataset:
             name.replace("fit", "accuracy" if problem.dataset.examples.classes else "rmse") for name in CURVES
         )
         scores = {name: (("strategy", "score_round"), curves.scores[..., i]) for i, name in enumerate(names)}
-        data = data.assign(**scores, score_round=recording.risk_rounds)
+        data = data.assign(scores).assign_coords(score_round=recording.risk_rounds)
     if measurement.buffers.size:
         data = data.assign(
             buffers=(("strategy", "trial", "agent", "buffer"), measurement.buffers.transpose(0, 3, 1, 2))

@@ -1,4 +1,4 @@
-"""What one writes in plain PyTorch: a loop over the agents, each with its module and optimiser, and then the averaging."""
+"""What one writes in plain PyTorch: a loop over the agents, each with its own optimiser, and then the averaging."""
 
 import copy
 import time
