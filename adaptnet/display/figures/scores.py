@@ -26,7 +26,8 @@ def score_curves(
     handles.append(Line2D([], [], color="0.3", linewidth=0.9, linestyle="--", label="the averaged model"))
     assert summary["data"]
     rows = "held-out" if summary["data"]["held_out_rows"] and metric != "loss" else "training"
-    ax.set(xlabel=ABSCISSAS[against][1], ylabel=f"{rows} {metric.replace('rmse', 'RMSE')}", xlim=(0, None))
+    ax.set(xlabel=ABSCISSAS[against][1], ylabel=f"{rows} {metric.replace('rmse', 'RMSE')}")
+    ax.set_xscale("log")  # most is learned in the first few rounds
     if metric == "accuracy":
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if target := summary.get("target_accuracy"):
@@ -47,7 +48,6 @@ def score_panels(curves: dict[str, ScoreCurves], summary: Summary, metric: str) 
     panels: Any = figure.subplots(ncols=len(axes), sharey=True)
     for against, ax in zip(axes, panels):
         handles = score_curves(curves, summary, ax, metric, against)
-        ax.locator_params(axis="x", nbins=4)
         ax.label_outer()
     figure.legend(handles=handles, loc="outside right upper", frameon=False, fontsize="small")
     return figure
