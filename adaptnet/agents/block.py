@@ -1,5 +1,6 @@
 """All that a host is told: its own agents' data and weights, and nothing of the others."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,13 @@ class Program(NamedTuple):
     decay: Decay | None
 
 
+class Bundle(NamedTuple):
+    """Messages of several strategies that go over the same links at the same point of a round, in one frame."""
+
+    channels: list[int]
+    widths: list[int]  # the entries of each
+
+
 @dataclass(frozen=True)
 class Block:
     seed: int
@@ -36,6 +44,7 @@ class Block:
     programs: list[Program]
     mixing: Mixing
     routes: list[Route]  # for each matrix of `mixing`
+    patterns: list[int]  # likewise: equal for matrices with the same links
     impairments: LinkTable | None
     entries: np.ndarray  # the number of each entry of `mixing` in the whole network
     targets: np.ndarray  # as in ErrorRecorder, like the next
@@ -53,6 +62,26 @@ class Block:
     def widths(self) -> set[int]:
         """The entries that its messages and its iterates have."""
         return {self.cost.dim, *(call.width for one in self.programs for call in one.schedule.exchanges)}
+
+    @property
+    def stages(self) -> list[list[Bundle]]:
+        """The first exchanges of the compiled strategies, then their second ones, and so on."""
+        stages: defaultdict[int, dict[tuple[int, ...], Bundle]] = defaultdict(dict)
+        for program in (self.programs[i] for i in self.compiled):
+            for stage, (channel, call) in enumerate(zip(program.channels, program.schedule.exchanges)):
+                links = tuple(self.patterns[matrix] for matrix in self.mixing.matrices[channel.number])
+                bundle = stages[stage].setdefault(links, Bundle([], []))
+                bundle.channels.append(channel.number)
+                bundle.widths.append(call.width)
+        return [list(stage.values()) for stage in stages.values()]
+
+    @property
+    def incoming(self) -> set[tuple[int, int]]:
+        """Each frame that it may be sent: the sender, and the bytes of the values."""
+        widths = self.widths | {sum(bundle.widths) for stage in self.stages for bundle in stage}
+        entry = len(self.trials) * self.cost.dtype.itemsize
+        sources = {source for route in self.routes for source in route.sources}
+        return {(peer, rows * width * entry) for peer, rows in sources for width in widths}
 
     @property
     def heard(self) -> np.ndarray:

@@ -33,7 +33,7 @@ class Environment:
         self.round = 0
         self.wave = 0  # of a schedule
         self.is_starting = True  # while the strategies make their first states
-        self._matrices: list[list[int]] = block.mixing.matrices.tolist()  # a list is quicker to index
+        self.routes = [[block.routes[matrix] for matrix in phases] for phases in block.mixing.matrices]
         self._drawn: tuple[int, int] | None = None
 
     @property
@@ -77,16 +77,20 @@ class Environment:
         """Compiled code has drawn other data since."""
         self._drawn = None
 
-    def exchange_rows(self, channel: int, round: int, own: np.ndarray) -> np.ndarray:
+    def exchange_rows(self, channel: int, own: np.ndarray) -> np.ndarray:
         """Send these rows, and return those that other hosts send."""
-        if not self.exchange:
-            return own[:0]
+        received = np.empty((self.routes[channel][self.round % len(self.routes[channel])].rows, own.shape[1]))
+        self.send_and_receive(channel, self.round, own, received.reshape(-1).data.cast("B"))
+        return received
+
+    def send_and_receive(self, channel: int, round: int, own: np.ndarray, into: memoryview) -> None:
         if (
             self.scheduled
-        ):  # all waves have one route, and their frames are numbered on from the window's first round
+        ):  # all waves have one route, and their frames count on from the window's first round
             round = self.round
-        phases = self._matrices[channel]
-        return self.exchange.send_and_receive(self.block.routes[phases[round % len(phases)]], round, own)
+        if self.exchange:
+            routes = self.routes[channel]
+            self.exchange.send_and_receive(routes[round % len(routes)], round, own, into)
 
     def deliver(
         self,

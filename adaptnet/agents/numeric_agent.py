@@ -93,7 +93,7 @@ class NumericAgent(BaseAgent):
         return slice(starts[0], starts[-1])
 
     def _exchange(self, channel: int, message: np.ndarray) -> np.ndarray:
-        return self._environment.exchange_rows(channel, self._environment.round, as_rows(message))
+        return self._environment.exchange_rows(channel, as_rows(message))
 
     def _starts(self, weights: str) -> np.ndarray:
         return self._environment.block.mixing.starts_in(

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -34,20 +34,28 @@ class Where:
         int | None, Parameter(help="Rounds granted at a time; 1 is a barrier at every round.")
     ] = None
     address: Annotated[str | None, Parameter(help="HOST:PORT of an existing Ray cluster to run on.")] = None
+    transport: Annotated[
+        Literal["auto", "zeromq"] | None,
+        Parameter(help="How actors pass frames. Default: auto, which uses shared memory within a machine."),
+    ] = None
 
     @property
     def is_chosen(self) -> bool:
-        return bool(self.actors or self.local or self.address)
+        return bool(self.actors or self.local or self.address or self.transport)
 
     def placement(self, prefer_local: bool = False) -> "Placement":
         if self.local and self.address:
             raise InputError(f"--local runs without Ray, but --address is {self.address}. Keep one of them.")
         if self.local and self.actors:
             raise InputError(f"--local runs without actors, but --actors is {self.actors}. Keep one of them.")
+        if self.local and self.transport:
+            raise InputError(
+                f"--local runs without actors, but --transport is {self.transport}. Keep one of them."
+            )
         if self.local or (prefer_local and not self.is_chosen):
             return an.Local(self.window)
         actors: Any = int(self.actors) if self.actors and self.actors.isdecimal() else self.actors
-        return an.Ray(actors, self.window, self.address)
+        return an.Ray(actors, self.window, self.address, self.transport or "auto")
 
 
 ANYWHERE = Where()

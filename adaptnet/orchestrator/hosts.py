@@ -37,7 +37,7 @@ def host_group(problem: Problem, plan: Plan, actors: int, on: Placement) -> Abst
         actor_group,  # a local run does not wait for Ray to import
     )
 
-    return actor_group(problem, plan, actors, on.address)
+    return actor_group(problem, plan, actors, on.address, on.transport)
 
 
 @dataclass

@@ -13,7 +13,7 @@ from adaptnet.agents.host import Host
 from adaptnet.agents.kernels.vectors import WIDE
 from adaptnet.agents.state import HostState
 from adaptnet.agents.transport.exchange import Exchange
-from adaptnet.agents.transport.frames import ABORT, pack
+from adaptnet.agents.transport.frames import Aborted
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
 from adaptnet.orchestrator.machine import cores
@@ -27,22 +27,24 @@ THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the G
 
 @dataclass
 class QueueTransport:
-    inboxes: list[SimpleQueue[bytearray]]
+    inboxes: list[SimpleQueue[bytearray | None]]
     host: int
 
     def send(self, peers: list[int], frame: bytearray) -> None:
         for peer in peers:
             self.inboxes[peer].put(frame)
 
-    def receive(self) -> memoryview:
-        return memoryview(self.inboxes[self.host].get())
+    def receive(self, sender: int) -> bytearray:
+        if (frame := self.inboxes[self.host].get()) is None:
+            raise Aborted
+        return frame
 
 
 class ThreadGroup:
     def __init__(self, problem: Problem, plan: Plan, pool: ThreadPoolExecutor) -> None:
         self.pool = pool
         self.hosts: list[Host] = []
-        self.inboxes: list[SimpleQueue[bytearray]] = []  # if the hosts share the agents
+        self.inboxes: list[SimpleQueue[bytearray | None]] = []  # if the hosts share the agents
         if (parts := agent_shares(problem)) > 1:
             self.blocks = split(problem, plan, parts)
             self.inboxes = [SimpleQueue() for _ in self.blocks]
@@ -68,7 +70,7 @@ class ThreadGroup:
 
     def abort(self) -> None:
         for inbox in self.inboxes:
-            inbox.put(pack((0, 0, 0), ABORT))
+            inbox.put(None)
 
 
 @contextmanager

@@ -32,14 +32,18 @@ class Ray:
     By default each agent has its own actor if there are at most 32 and memory allows, and otherwise there
     is one actor per core, or as many as fit. `window` is how many rounds are granted at a time: 1 is a
     barrier at every round. `address` is the HOST:PORT of a cluster's head node, or "auto". Without it, a Ray
-    that is already initialised is used, or else one is started for the run.
+    that is already initialised is used, or else one is started for the run. `transport` is how actors pass frames:
+    "auto" uses shared memory within a Linux machine, and "zeromq" uses sockets everywhere.
     """
 
     actors: int | Literal["per-agent"] | None = None
     window: int | None = None
     address: str | None = None
+    transport: Literal["auto", "zeromq"] = "auto"
 
     def __post_init__(self) -> None:
+        if self.transport not in ("auto", "zeromq"):
+            raise InputError(f'transport = {self.transport!r}: give "auto" or "zeromq".')
         if self.actors != "per-agent":
             _require_count("actors", self.actors, ', or "per-agent"')
         if self.address is not None and not (isinstance(self.address, str) and self.address):

@@ -106,7 +106,7 @@ def compiled_replayed_and_written(experiment):
     (block,) = split(problem, Plan(Recording.of(5), targets), 1)
     untraced = [one._replace(trace=replace(one.trace, obstacle="is a test")) for one in block.programs]
     compiled, replayed, written = Host(block), Host(block), Host(replace(block, programs=untraced))
-    assert compiled.executor and not written.executor
+    assert compiled.executors and not written.executors
     replayed.advance_observing(2, np.arange(0), 0)
     replayed.advance(3)
     np.testing.assert_array_equal(compiled.advance(5), written.advance(5))

@@ -1,8 +1,9 @@
-"""Runs the traced steps of one host, returning to Python only to exchange frames.
+"""Runs the traced steps of one host, calling Python only to exchange frames.
 
 It calls the kernels that a step itself would call, in the same order, so it gives the same bits.
 """
 
+import ctypes
 import math
 from typing import Any
 
@@ -10,9 +11,8 @@ import numpy as np
 from numba import typeof
 
 from adaptnet.agents.compiler import tape
-from adaptnet.agents.compiler.lowering import Lowering
 from adaptnet.agents.compiler.passes import View
-from adaptnet.agents.compiler.tape import Tape
+from adaptnet.agents.compiler.steps import Steps
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.error_recorder import ErrorRecorder
 from adaptnet.agents.kernels.draws import DATA, STRATEGY, Normals, normals_for
@@ -22,6 +22,9 @@ from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.links.mixing import starts_of
 from adaptnet.agents.strategies.protocol import State
 
+ON_EXCHANGE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+FAILED = -1
+
 for method in ("gradient", "record", "record_prediction"):
     allow_method(method)
 
@@ -29,23 +32,23 @@ for method in ("gradient", "record", "record_prediction"):
 class Executor:
     def __init__(self, environment: Environment, recorder: ErrorRecorder, strategies: list[int]) -> None:
         block = environment.block
-        self.tape = Tape()
-        self.layouts: dict[int, dict[str, tuple[int, tuple[int, ...], np.dtype]]] = {}  # slot, shape and type
         self.environment = environment
         round = np.zeros(len(environment.steps) or 1)
         round_view = View.of_array(round.reshape((-1, 1, 1) if environment.scheduled else ()))
+        steps = Steps(environment, round_view, recorder.predicts)
+        self.tape = steps.tape
+        self.inboxes = steps.inboxes
         self.tape.write(tape.DRAW, DATA, [])
-        for i in strategies:
-            program = block.programs[i]
-            lowering = Lowering(self.tape, environment, round_view, program)
-            if recorder.predicts:
-                self.tape.add(tape.PREDICT, i, lowering.states["w"].buffer)
-            homes = lowering.step(i)
-            self.tape.write(tape.RECORD, i, [homes["w"]])
-            self.layouts[i] = {
-                name: (homes[name], lowering.states[name].shape[:-1], node.dtype)
-                for name, node in program.trace.results.items()
+        # With no frames to share, one strategy after another needs less memory, and finds it in the cache.
+        for together in [strategies] if environment.exchange else [[i] for i in strategies]:
+            steps.add(together)
+        self.layouts = {  # the slot, shape and type of each entry of each state
+            i: {
+                name: (lowering.homes[name], lowering.states[name].shape[:-1], node.dtype)
+                for name, node in lowering.program.trace.results.items()
             }
+            for i, lowering in steps.lowerings.items()
+        }
         self.table = np.array(self.tape.table)
         self.given = np.zeros(max(stop - first for *_, first, stop in self.tape.instructions), int)
         draws = any(code == tape.RANDOM for code, *_ in self.tape.instructions)
@@ -84,24 +87,26 @@ class Executor:
 
         `steps` (wave, agent) are as in Waves, and empty without a schedule.
         """
-        instructions = self.tape.instructions
-        environment = self.environment
-        arguments = (
-            *self.arguments,
-            environment.links,
-            turns,
-            steps,
-            errors,
-            environment.exchange is not None,
-        )
-        position = 0
-        received = np.empty((0, 0))
-        if not self.machine_code:  # once: Numba would otherwise inspect every array at every exchange
-            self.machine_code = _execute.compile(tuple(map(typeof, (*arguments, position, received))))
-        while position := self.machine_code(*arguments, position, received):
-            turn, index = divmod(position, len(instructions))
-            message = self.tape.arrays[self.given[0]].reshape(-1, self.given[1])
-            received = environment.exchange_rows(instructions[index][1], int(turns[turn, 0]), message)
+        send_and_receive = self.environment.send_and_receive
+        agents = self.environment.shape[0]
+        failures: list[BaseException] = []
+
+        @ON_EXCHANGE
+        def exchange(inbox: int, round: int, address: int) -> None:
+            channel, width, memory = self.inboxes[inbox]
+            try:
+                send_and_receive(channel, round, self.tape.arrays[address].reshape(agents, width), memory)
+            except BaseException as failure:  # it cannot pass through machine code
+                failures.append(failure)
+                self.given[0] = FAILED
+
+        address = ctypes.cast(exchange, ctypes.c_void_p).value
+        arguments = (*self.arguments, self.environment.links, turns, steps, errors, address)
+        if not self.machine_code:  # once: Numba would otherwise inspect every array at every call
+            self.machine_code = _execute.compile(tuple(map(typeof, arguments)))
+        self.machine_code(*arguments)
+        if failures:
+            raise failures[0]
 
     def _array(self, slot: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         numbers = self.tape.arrays[self.table[slot]].view(complex if dtype.kind == "c" else float)
@@ -125,14 +130,11 @@ def _execute(
     turns: np.ndarray,
     steps: np.ndarray,
     errors: np.ndarray,
-    has_peers: bool,
-    start: int,
-    received: np.ndarray,
-) -> int:
-    """Run from position `start`. Returns the position of an exchange that needs frames, or 0 at the end."""
+    on_exchange: int,
+) -> None:
     agents, _, trials = shape
     dtype = data.sample.u.dtype
-    for position in range(start, len(turns) * len(instructions)):
+    for position in range(len(turns) * len(instructions)):
         i, index = divmod(position, len(instructions))
         round, row = turns[i]
         code, option, first_argument, stop = instructions[index]
@@ -150,17 +152,19 @@ def _execute(
             data.draw(round, option)
         elif code == tape.GRADIENT:
             data.sample.gradient(array_at(given[1], shape, dtype), array_at(given[0], shape, dtype))
+        elif code == tape.EXCHANGE:
+            call_at(on_exchange, (option, round, given[0]))
+            if given[0] == FAILED:
+                return
         elif code == tape.COMBINE or code == tape.NEIGHBOURS:
-            if has_peers and position != start:
-                return position
             own = array_at(given[0], (agents, given[1]), np.float64)
+            received = array_at(given[2], (given[3], given[1]), np.float64)
             if code == tape.COMBINE:
-                links.combine(option, round, own, received, array_at(given[2], own.shape, np.float64))
+                links.combine(option, round, own, received, array_at(given[4], own.shape, np.float64))
             else:
-                values = array_at(given[2], (given[4], given[1]), np.float64)
-                links.deliver(
-                    option, round, own, received, values, array_at(given[3], (given[4], trials), np.float64)
-                )
+                values = array_at(given[4], (given[6], given[1]), np.float64)
+                arrived = array_at(given[5], (given[6], trials), np.float64)
+                links.deliver(option, round, own, received, values, arrived)
         elif code == tape.STARTS:
             copy(starts_of(mixing, option, round), array_at(given[0], (agents + 1,), np.int64))
         elif code == tape.HOLD:
@@ -175,4 +179,3 @@ def _execute(
         elif normals is not None:
             out = array_at(given[0], (agents, given[1], trials), np.float64)
             fill(normals, STRATEGY, round, given[2], option != 0, out)
-    return 0

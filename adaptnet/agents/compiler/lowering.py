@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ from adaptnet.agents.block import Program
 from adaptnet.agents.compiler import routines, tape
 from adaptnet.agents.compiler.passes import Buffer, Pending, View, strided
 from adaptnet.agents.environment import Environment
-from adaptnet.agents.kernels.draws import DATA
 from adaptnet.agents.kernels.elementwise import numpy_loop, runs_as
 from adaptnet.agents.kernels.keyed_random import CALL_BLOCKS, require_room
 from adaptnet.agents.tracing.schedule import Channels
-from adaptnet.agents.tracing.trace import AGENTS, TRIALS, Axis, Node, constant_for, weights_of
+from adaptnet.agents.tracing.trace import AGENTS, EXCHANGES, TRIALS, Axis, Node, constant_for, weights_of
 
 Value = Pending | View
 MOST_OPERATIONS = 32  # in one formula
+NO_ROWS = View.of_array(np.empty((0, 1)))
 
 
 class Lowering:
@@ -31,37 +32,42 @@ class Lowering:
         self.channels = Channels(program.channels)
         self.agents, _, self.trials = environment.shape
         self.parts = environment.dtype.itemsize // 8
-        self.sample = 0  # the one that has been drawn
         self.draws = 0
         self.states = {name: View.new(self.shape_of(node)) for name, node in program.trace.results.items()}
+        self.before = [view.buffer for view in self.states.values()]
+        self.after: list[Buffer] = []  # the new state
+        self.received = NO_ROWS  # from other hosts, in the present exchange
+        self.homes = {name: onto.new_slot(view.buffer) for name, view in self.states.items()}
+        onto.slots |= dict(zip(self.before, self.homes.values()))
 
-    def step(self, strategy: int) -> dict[str, int]:
-        """Add the whole step. Gives the slot of each entry of its state."""
+    def stages(self, strategy: int) -> Iterator[tuple[int, View]]:
+        """Add the step, pausing at each exchange with its channel and its message. The caller then sets `received`."""
         trace = self.program.trace
-        homes = {name: self.tape.new_slot(view.buffer) for name, view in self.states.items()}
-        self.tape.slots |= {self.states[name].buffer: slot for name, slot in homes.items()}
         uses = Counter([*trace.results.values(), *(x for node in trace.nodes for x in node.operands)])
         values: dict[Node, Any] = {}
         for node in trace.nodes:
+            operands = [values[x] for x in node.operands]
+            if node.operation in EXCHANGES:
+                channel = self.channels.next(node.options[0])
+                message = self.whole(
+                    self.with_parts(operands[0], self.parts)
+                )  # among complex data, as complex
+                yield channel, message
+                operands += [channel, message]
             is_elementwise = isinstance(node.operation, np.ufunc) or node.operation == "where"
             lower = getattr(self, "elementwise" if is_elementwise else f"lower_{node.operation}")
-            value = lower(node, *(values[x] for x in node.operands), *node.options)
+            value = lower(node, *operands, *node.options)
             is_kept = isinstance(value, Pending) and (uses[node] > 1 or value.operations > MOST_OPERATIONS)
             values[node] = self.stored(value) if is_kept else value
-        before = [view.buffer for view in self.states.values()]
-        after: list[Buffer] = []
         for node in trace.results.values():
             new = self.whole(values[node])
-            if new.buffer.contents is not None or new.buffer in (*before, *after):
+            if new.buffer.contents is not None or new.buffer in (*self.before, *self.after):
                 new = self.copy(new)
-            after.append(new.buffer)
-        for (name, node), buffer in zip(trace.results.items(), after):  # last, since this changes them
+            self.after.append(new.buffer)
+        for (name, node), buffer in zip(trace.results.items(), self.after):  # last, since this changes them
             if node.shape and self.environment.block.may_hold(AGENTS in node.shape):
                 old = self.states[name]
                 self.tape.add(tape.HOLD, strategy, buffer, old.buffer, old.shape[0], old.width, old.shape[-1])
-        self.draw(0)  # for the next strategy
-        self.tape.end_step(before, after)
-        return homes
 
     def shape_of(self, node: Node) -> tuple[int, ...]:
         return (*map(self.length_of, node.shape), 2 if node.dtype.kind == "c" else 1)
@@ -167,12 +173,7 @@ class Lowering:
 
     def lower_concatenate(self, node: Node, *parts_and_axis: Any) -> View:
         *parts, axis = parts_and_axis
-        result = View.new(self.shape_of(node))
-        start = 0
-        for part in parts:
-            self.tape.assign(result.part(axis, start, part.shape[axis]), part)
-            start += part.shape[axis]
-        return result
+        return self.tape.concatenate(parts, axis, self.shape_of(node))
 
     def lower_reduce(self, node: Node, x: Value, ufunc: np.ufunc, axes: tuple[int, ...]) -> View:
         return self.tape.assign(View.new(self.shape_of(node)), x, axes, ufunc)
@@ -202,21 +203,16 @@ class Lowering:
         view = View.of_array(mu[:, None, None])
         return view if np.ptp(mu) else view._replace(strides=(0, 0, 0, 0))
 
-    def draw(self, sample: int) -> None:
-        if sample != self.sample:
-            self.tape.add(tape.DRAW, DATA + sample)
-            self.sample = sample
-
     def lower_gradient(self, node: Node, w: Value, sample: int) -> View:
         result = View.new((*self.environment.shape, self.parts))
         point = self.whole(self.with_parts(w, self.parts), result.shape)
-        self.draw(sample)
+        self.tape.draw(sample)
         self.tape.add(tape.GRADIENT, 0, result.buffer, point.buffer)
         return result
 
     def lower_data(self, node: Node, sample: int) -> tuple[View, View]:
         """Copies, since the next draw overwrites them."""
-        self.draw(sample)
+        self.tape.draw(sample)
         u, d = self.environment.drawn_rows()
         return self.copy(View.of_array(u)), self.copy(View.of_array(d))
 
@@ -230,21 +226,22 @@ class Lowering:
 
     lower_normal = lower_uniform
 
-    def lower_combine(self, node: Node, x: Value, weights: str, _: int | None) -> View:
-        """A real message among complex data is sent as complex, like any other."""
-        message = self.whole(self.with_parts(x, self.parts))
+    def lower_combine(self, node: Node, x: Value, channel: int, message: View, *_: Any) -> View:
         result = View.new(message.shape)
-        self.tape.add(tape.COMBINE, self.channels.next(weights), message.buffer, message.width, result.buffer)
+        self.tape.add(tape.COMBINE, channel, *self.heard(message), result.buffer)
         return result.part(-1, 0, x.shape[-1])
 
-    def lower_neighbours(self, node: Node, x: Value, weights: str, _: int | None) -> tuple[View, View]:
-        message = self.whole(self.with_parts(x, self.parts))
+    def lower_neighbours(
+        self, node: Node, x: Value, channel: int, message: View, *_: Any
+    ) -> tuple[View, View]:
         links = self.length_of(node.shape[0])
         values = View.new((links, *message.shape[1:]))
         arrived = View.new((links, 1, self.trials, 1))
-        arguments = message.buffer, message.width, values.buffer, arrived.buffer, links
-        self.tape.add(tape.NEIGHBOURS, self.channels.next(weights), *arguments)
+        self.tape.add(tape.NEIGHBOURS, channel, *self.heard(message), values.buffer, arrived.buffer, links)
         return values.part(-1, 0, x.shape[-1]), arrived
+
+    def heard(self, message: View) -> tuple[Buffer | int, ...]:
+        return message.buffer, message.width, self.whole(self.received).buffer, self.received.shape[0]
 
     def over_links(self, routine: Any, node: Node, x: View, weights: str, *more: Buffer) -> View:
         result = View.new(self.shape_of(node))

@@ -1,6 +1,7 @@
 """A round of one host as a list of instructions, and the memory that they work in."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 
 from adaptnet.agents.compiler.machine_code import compiled
 from adaptnet.agents.compiler.passes import Buffer, Pending, View, pass_for, views_in
+from adaptnet.agents.kernels.draws import DATA
 from adaptnet.agents.kernels.jit import address_of
 from adaptnet.agents.kernels.vectors import aligned
 
-CALL, DRAW, GRADIENT, RANDOM, STARTS, COMBINE, NEIGHBOURS, HOLD, SWAP, RECORD, PREDICT = range(11)
+CALL, DRAW, GRADIENT, RANDOM, STARTS, EXCHANGE, COMBINE, NEIGHBOURS, HOLD, SWAP, RECORD, PREDICT = range(12)
 
 
 class Instruction(NamedTuple):
@@ -33,9 +35,15 @@ class Tape:
     waiting: list[Instruction] = field(default_factory=list)  # for their memory
     slots: dict[Buffer, int] = field(default_factory=dict)
     free: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))  # slots, by size
+    sample: int = 0  # the one that has been drawn
 
     def add(self, code: int, option: int, *arguments: Buffer | int) -> None:
         self.waiting.append(Instruction(code, option, list(arguments)))
+
+    def draw(self, sample: int) -> None:
+        if sample != self.sample:
+            self.add(DRAW, DATA + sample)
+            self.sample = sample
 
     def call(self, kernel: Any, *arguments: Buffer | int) -> None:
         self.add(CALL, address_of(kernel), *arguments)
@@ -51,8 +59,16 @@ class Tape:
         self.waiting.append(Instruction(CALL, function.address, list(buffers), may_replace))
         return result
 
+    def concatenate(self, parts: Sequence[Pending | View], axis: int, shape: tuple[int, ...]) -> View:
+        result = View.new(shape)
+        start = 0
+        for part in parts:
+            self.assign(result.part(axis, start, part.shape[axis]), part)
+            start += part.shape[axis]
+        return result
+
     def end_step(self, before: list[Buffer], after: list[Buffer]) -> None:
-        """Give memory to the waiting instructions of one step, which turn these states into those.
+        """Give memory to the waiting instructions of some steps, which turn these states into those.
 
         As little as will do, since a large network is bound by its cache.
         """

@@ -1,27 +1,36 @@
-"""A few doubles that a kernel holds in one register.
+"""A few real or complex numbers that a kernel holds in registers, with +, - and *.
 
 The compiler vectorises a long loop well, but it keeps a sum over neighbours in memory and handles short rows
 one number at a time. These operations work entry by entry, so they round exactly as plain code does, on any
-processor. `like` is a vector of the wanted width.
+processor and at any width. `like` is a vector of the wanted width.
 """
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, register_model
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from adaptnet.agents.kernels.jit import inlined
 
 WIDE = 8
+NEAR_NUMBERS = 1024  # of each array: a few times as many stay in the first-level cache
+WORD = ir.IntType(32)
 
 
 class Vector(types.Type):
-    def __init__(self, width: int) -> None:
-        self.machine_type = ir.VectorType(ir.DoubleType(), width)
-        super().__init__(f"Vector({width})")
+    """The two parts of a complex number lie side by side."""
+
+    def __init__(self, width: int, parts: int = 1) -> None:
+        self.width = width
+        self.parts = parts
+        self.machine_type = ir.VectorType(ir.DoubleType(), width * parts)
+        super().__init__(f"Vector({width}, {parts})")
 
 
 @register_model(Vector)
@@ -32,64 +41,166 @@ class VectorModel(models.PrimitiveModel):
 
 def zeros_of(width: int) -> Callable[[], Any]:
     def zeros(typing: Any) -> Any:
-        return Vector(width)(), lambda *_: ir.Constant(Vector(width).machine_type, [0.0] * width)
+        return Vector(width)(), lambda *_: ir.Constant(Vector(width).machine_type, None)
 
     return intrinsic(zeros)
 
 
-wide_zeros, half_zeros, single_zero = zeros_of(WIDE), zeros_of(WIDE // 2), zeros_of(1)
+zeros_1, zeros_2, zeros_4, zeros_8, zeros_16 = map(zeros_of, (1, 2, 4, 8, 16))
+
+
+def over_trials(body: Callable[..., None]) -> Callable[..., None]:
+    """Turns body(t, like, ...), which handles one vector of trials from t on, into f(trials, ...) for them all."""
+    strip = inlined(body)
+
+    def run(trials: int, *arguments: Any) -> None:
+        for t in range(0, trials - 7, 8):
+            strip(t, zeros_8(), *arguments)
+        for t in range(trials // 8 * 8, trials - 1, 2):
+            strip(t, zeros_2(), *arguments)
+        if trials % 2:
+            strip(trials - 1, zeros_1(), *arguments)
+
+    run.__qualname__ = f"{body.__qualname__}_over_trials"
+    return inlined(run)
+
+
+@inlined
+def agents_at_once(w: np.ndarray) -> int:
+    """So few that the next vector of trials finds their rows in the cache."""
+    return max(1, NEAR_NUMBERS // (w.shape[1] * w.shape[2]))
 
 
 @intrinsic
-def load(typing: Any, row: Any, index: Any, like: Any) -> Any:
-    """row[index : index + width]"""
-    return like(row, types.intp, like), lambda *call: call[1].load(_address(*call), align=8)
+def load(typing: Any, array: Any, index: Any, like: Any) -> Any:
+    """The numbers from array[index] on, in double precision."""
+    result = Vector(like.width, _parts(array.dtype))
+    is_single = array.dtype.bitwidth == 32 * result.parts
+    stored = ir.VectorType(ir.FloatType(), result.machine_type.count) if is_single else result.machine_type
 
-
-@intrinsic
-def store(typing: Any, row: Any, index: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    return types.none(row, types.intp, vector), generate
-
-
-@intrinsic
-def prefetch(typing: Any, row: Any, index: Any, like: Any) -> Any:
-    """Start bringing row[index] into the cache, without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        hint = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [address, word(0), word(3), word(1)])  # to read it, keep it near, as data
-
-    return types.none(row, types.intp, like), generate
-
-
-@intrinsic
-def repeat(typing: Any, number: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(arguments[1], arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(
-            first, first, ir.VectorType(ir.IntType(32), like.machine_type.count)(None)
-        )
+        numbers = builder.load(_address(context, builder, signature, arguments, stored), align=4)
+        return builder.fpext(numbers, result.machine_type) if is_single else numbers
 
-    return like(types.float64, like), generate
+    return result(array, types.UniTuple(types.intp, array.ndim), like), generate
 
 
 @intrinsic
-def add_product(typing: Any, total: Any, a: Any, x: Any) -> Any:
-    """total + a * x, rounded twice."""
-    return total(total, a, x), lambda _, builder, __, args: builder.fadd(
-        args[0], builder.fmul(args[1], args[2])
-    )
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    assert array.dtype.bitwidth == 64 * vector.parts
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, vector.machine_type)
+        builder.store(arguments[2], address, align=8)
+
+    return types.none(array, types.UniTuple(types.intp, array.ndim), vector), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), signature.args[2].machine_type.as_pointer())
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start bringing array[index] into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, WORD, WORD, WORD])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, WORD(0), WORD(3), WORD(1)])  # to read it, keep it near, as data
+
+    return types.none(array, types.UniTuple(types.intp, array.ndim)), generate
+
+
+@intrinsic
+def conjugate(typing: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (vector,) = arguments
+        return vector if x.parts == 1 else _by_parts(builder, vector, builder.fneg(vector))
+
+    return x(x), generate
+
+
+@intrinsic
+def squared(typing: Any, x: Any) -> Any:
+    """|x|^2"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        squares = builder.fmul(arguments[0], arguments[0])
+        if x.parts == 1:
+            return squares
+        return builder.fadd(*(_picked(builder, squares, range(part, 2 * x.width, 2)) for part in (0, 1)))
+
+    return Vector(x.width)(x), generate
+
+
+def _define(name: str, *operations: Any) -> None:
+    """For two vectors, or a vector and a number. Only a product may be of a real and a complex one."""
+
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        result = Vector((a if isinstance(a, Vector) else b).width, max(_parts(a), _parts(b)))
+        assert name == "fmul" or _parts(a) == _parts(b)
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            x, y = (_spread(builder, value, kind, result) for value, kind in zip(arguments, (a, b)))
+            if name == "fmul" and _parts(a) == _parts(b) == 2:
+                return _complex_product(builder, x, y)
+            return getattr(builder, name)(x, y)
+
+        return result(a, b), generate
+
+    def resolve(a: Any, b: Any) -> Any:
+        def call(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return call if isinstance(a, Vector) or isinstance(b, Vector) else None
+
+    for operation in operations:
+        overload(operation, jit_options={"_nrt": False, "forceinline": True})(resolve)
+
+
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub, operator.isub)
+_define("fmul", operator.mul)
+
+
+def _parts(kind: Any) -> int:
+    return kind.parts if isinstance(kind, Vector) else 1 + isinstance(kind, types.Complex)
+
+
+def _spread(builder: Any, value: Any, kind: Any, result: Vector) -> Any:
+    """A number in every lane, and a real one in both parts."""
+    lanes = range(result.machine_type.count)
+    if isinstance(kind, Vector):
+        return _picked(builder, value, [i * kind.parts // result.parts for i in lanes])
+    numbers = cgutils.unpack_tuple(builder, value) if _parts(kind) == 2 else [value]
+    vector = ir.Constant(ir.VectorType(ir.DoubleType(), len(numbers)), None)
+    for i, number in enumerate(numbers):
+        vector = builder.insert_element(vector, number, WORD(i))
+    return _picked(builder, vector, [i % len(numbers) for i in lanes])
+
+
+def _complex_product(builder: Any, x: Any, y: Any) -> Any:
+    lanes = range(x.type.count)
+    by_real = builder.fmul(_picked(builder, x, [i & ~1 for i in lanes]), y)
+    swapped = _picked(builder, y, [i ^ 1 for i in lanes])
+    by_imaginary = builder.fmul(_picked(builder, x, [i | 1 for i in lanes]), swapped)
+    return _by_parts(builder, builder.fsub(by_real, by_imaginary), builder.fadd(by_real, by_imaginary))
+
+
+def _by_parts(builder: Any, real: Any, imaginary: Any) -> Any:
+    """The real parts of one vector, with the imaginary parts of another."""
+    count = real.type.count
+    return _picked(builder, real, [i + i % 2 * count for i in range(count)], imaginary)
+
+
+def _picked(builder: Any, vector: Any, lanes: Any, following: Any = None) -> Any:
+    return builder.shuffle_vector(vector, following or vector, ir.VectorType(WORD, len(lanes))(list(lanes)))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = cgutils.unpack_tuple(builder, arguments[1])
+    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, index)
+    return builder.bitcast(pointer, kind.as_pointer())
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""How values travel between hosts: frames, and the sockets that carry them."""
+"""How values travel between hosts: frames, and the sockets and shared memory that carry them."""

@@ -13,7 +13,8 @@ class Transport(Protocol):
 
     def send(self, peers: list[int], frame: bytearray) -> None: ...
 
-    def receive(self) -> Frame: ...
+    def receive(self, sender: int) -> Frame:
+        """The next frame from this sender, or from any that shares an inbox with it."""
 
 
 class Route(NamedTuple):
@@ -21,6 +22,11 @@ class Route(NamedTuple):
 
     sends: list[tuple[np.ndarray, list[int]]]  # some of this host's rows, and the peers that need them
     sources: list[Source]  # the peers whose rows, laid end to end, are the received values
+
+    @property
+    def rows(self) -> int:
+        """How many it receives."""
+        return sum(rows for _, rows in self.sources)
 
 
 class Exchange:
@@ -36,8 +42,8 @@ class Exchange:
         self.seconds = 0.0  # spent waiting
         self.bytes = 0  # sent
 
-    def send_and_receive(self, route: Route, round: int, own: np.ndarray) -> np.ndarray:
-        """Send rows of `own` to the peers that need them, and return the rows that they sent."""
+    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: memoryview) -> None:
+        """Send rows of `own` to the peers that need them, and fill the bytes `into` with the rows that they sent."""
         epoch, last_round, exchange = self.tag
         self.tag = tag = (epoch, round, exchange + 1 if round == last_round else 0)
         sends, sources = route
@@ -47,6 +53,5 @@ class Exchange:
             self.transport.send(peers, frame)
             self.bytes += len(frame) * len(peers)
         began = time.perf_counter()
-        received = self.mailbox.collect(tag, sources, 8 * own.shape[1])
+        self.mailbox.collect(tag, sources, 8 * own.shape[1], into)
         self.seconds += time.perf_counter() - began
-        return np.frombuffer(received).reshape(-1, own.shape[1])

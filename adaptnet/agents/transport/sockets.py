@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import zmq
 
-from adaptnet.agents.transport.frames import LARGE, Frame
+from adaptnet.agents.transport.frames import LARGE, Aborted, Frame, abort_frame
 from adaptnet.errors import RunError
 
 IDLE_MS = 200  # how long a host waits for a frame before it looks for trouble
@@ -101,14 +101,13 @@ def waiting_frame(socket: zmq.Socket) -> bytes | None:
 class SocketTransport:
     """A host's connections for one epoch. Abort frames come to `control`, which outlives them."""
 
-    def __init__(self, sockets: Sockets, inbox: zmq.Socket, control: zmq.Socket) -> None:
+    def __init__(self, sockets: Sockets, inbox: zmq.Socket, control: zmq.Socket, epoch: int) -> None:
         self.sockets = sockets
+        self.epoch = epoch
         self.inbox = inbox
         self.control = control
         self.peers: dict[int, zmq.Socket] = {}
         self.expects_large = int(inbox.maxmsgsize) > LARGE
-        while waiting_frame(control) is not None:  # meant for an earlier epoch
-            pass
 
     def connect(self, addresses: dict[int, str]) -> None:
         for peer, address in addresses.items():
@@ -124,6 +123,13 @@ class SocketTransport:
             if not is_connected(socket):
                 raise Disconnected(peer)
 
+    def watch(self) -> None:
+        """Raises if there is no point in waiting any longer."""
+        self.check()
+        while (frame := waiting_frame(self.control)) is not None:
+            if frame == abort_frame(self.epoch):
+                raise Aborted
+
     def send(self, peers: list[int], frame: bytearray) -> None:
         copy = len(frame) < LARGE
         try:
@@ -132,14 +138,12 @@ class SocketTransport:
         except zmq.Again:
             raise Disconnected(peer) from None
 
-    def receive(self) -> Frame:
+    def receive(self, sender: int) -> Frame:
         while True:
             try:
                 return self.inbox.recv(copy=False).buffer if self.expects_large else self.inbox.recv()
             except zmq.Again:
-                self.check()
-                if (frame := waiting_frame(self.control)) is not None:
-                    return frame
+                self.watch()
 
     def close(self) -> None:
         for socket in (self.inbox, *self.peers.values()):

@@ -11,7 +11,7 @@ from adaptnet.agents.links.mixing import Mixing
 from adaptnet.agents.transport.exchange import Route
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
-from adaptnet.orchestrator.partition.channels import numbered_matrices, programs_of
+from adaptnet.orchestrator.partition.channels import numbered_matrices, pattern_numbers, programs_of
 from adaptnet.orchestrator.partition.cuts import partition, ranges
 from adaptnet.orchestrator.partition.link_table import link_table
 
@@ -34,6 +34,8 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
     every = sum(map(_pattern, distinct[1:]), _pattern(distinct[0])) if problem.links.has_timeout else None
     shares = [share_out(matrix, matrix if every is None else every, owner, members) for matrix in distinct]
 
+    patterns = pattern_numbers(distinct)
+
     def block(host: int, agents: np.ndarray) -> Block:
         columns = [one[host] for one, _ in shares]
         return Block(
@@ -45,6 +47,7 @@ def split(problem: Problem, plan: Plan, hosts: int) -> list[Block]:
             programs=programs_of(problem, agents),
             mixing=stack(matrices, columns),
             routes=[routes[host] for _, routes in shares],
+            patterns=patterns,
             impairments=link_table(problem, *ends(columns, agents), len(agents)) if problem.links else None,
             entries=entry_numbers(distinct, agents) if saves_entries else np.empty(0, int),
             targets=plan.targets if plan.targets.shape[1] == 1 else plan.targets.take(agents, axis=1),

@@ -26,6 +26,15 @@ def numbered_matrices(problem: Problem) -> tuple[list[sparse.csc_array], np.ndar
     return matrices, table.reshape(len(used), len(problem.phases))
 
 
+def pattern_numbers(matrices: list[sparse.csc_array]) -> list[int]:
+    """For each matrix, the first that has the same links."""
+
+    def are_alike(A: sparse.csc_array, B: sparse.csc_array) -> bool:
+        return A is B or (np.array_equal(A.indptr, B.indptr) and np.array_equal(A.indices, B.indices))
+
+    return [next(i for i, B in enumerate(matrices) if are_alike(A, B)) for A in matrices]
+
+
 def programs_of(problem: Problem, agents: np.ndarray) -> list[Program]:
     numbers = itertools.count()
     programs = []

@@ -11,6 +11,7 @@ import numpy as np
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.state import HostState
+from adaptnet.agents.transport import shared_memory
 from adaptnet.agents.transport.exchange import Exchange, Route
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
@@ -25,7 +26,10 @@ from adaptnet.orchestrator.snapshots import scatter
 
 
 class ActorGroup:
-    def __init__(self, blocks: list[Block], labels: np.ndarray, folder: str | None) -> None:
+    def __init__(
+        self, blocks: list[Block], labels: np.ndarray, folder: str | None, shares_memory: bool
+    ) -> None:
+        self.shares_memory = shares_memory
         self.blocks = blocks
         self.labels = labels
         self.pool = ActorPool(len(blocks), folder, self.describe)
@@ -38,18 +42,27 @@ class ActorGroup:
     def start(self, round: int, state: HostState | None) -> None:
         pool = self.pool
         pool.fill()
-        listening = {i: pool.handles[i].listen.remote(value_bytes(one)) for i, one in enumerate(self.blocks)}
-        addresses = list(pool.gather(listening).values())
+        listening = {
+            number: pool.handles[number].listen.remote(pool.epoch, block.incoming, self._near(number))
+            for number, block in enumerate(self.blocks)
+        }
+        addresses = pool.gather(listening)
 
         def start_one(number: int) -> Any:
             block = self.blocks[number]
             pickled = serialised(block, round, scatter(state, block))
-            return pool.handles[number].start.remote(number, pickled, addresses, pool.epoch)
+            peers = {peer: addresses[peer].rings.get(number, addresses[peer].inbox) for peer in block.peers}
+            return pool.handles[number].start.remote(number, len(self.blocks), pickled, peers)
 
         # On a cluster, one actor of each node fills its Numba cache before the others need it.
         first = set() if pool.folder else set({node: i for i, node in pool.nodes.items()}.values())
         for numbers in (first, set(listening) - first):
             pool.gather({number: start_one(number) for number in numbers})
+
+    def _near(self, number: int) -> set[int]:
+        """The hosts that share memory with this one."""
+        nodes = self.pool.nodes
+        return {one for one, node in nodes.items() if self.shares_memory and node == nodes[number]}
 
     def describe(self, number: int) -> str:
         first, *others = self.labels[self.blocks[number].agents]
@@ -57,7 +70,9 @@ class ActorGroup:
 
 
 @contextmanager
-def actor_group(problem: Problem, plan: Plan, count: int, address: str | None) -> Iterator[ActorGroup]:
+def actor_group(
+    problem: Problem, plan: Plan, count: int, address: str | None, transport: str = "auto"
+) -> Iterator[ActorGroup]:
     blocks = split(problem, plan, count)
     if address:
         warm_pool.release_actors()
@@ -68,24 +83,20 @@ def actor_group(problem: Problem, plan: Plan, count: int, address: str | None) -
                 tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
             )
             compile_kernels(blocks[0])
-        hosts = ActorGroup(blocks, problem.graph.labels, folder)
+        hosts = ActorGroup(
+            blocks, problem.graph.labels, folder, transport == "auto" and shared_memory.is_available()
+        )
         cleanup.callback(hosts.pool.close)
         yield hosts
         if may_wait:  # only after a run that ended well: then every actor is idle
             hosts.pool.keep_warm()
 
 
-def value_bytes(block: Block) -> int:
-    """The size of the values in the largest frame that this block is sent."""
-    most_rows = max((rows for route in block.routes for _, rows in route.sources), default=0)
-    return int(most_rows * max(block.widths) * len(block.trials) * block.cost.dtype.itemsize)
-
-
 class NoPeers(Exchange):
     """Hears zeros."""
 
-    def send_and_receive(self, route: Route, round: int, own: np.ndarray) -> np.ndarray:
-        return np.zeros((sum(rows for _, rows in route.sources), own.shape[1]))
+    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: memoryview) -> None:
+        into[:] = bytes(len(into))
 
 
 def compile_kernels(block: Block) -> None:

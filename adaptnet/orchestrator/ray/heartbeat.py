@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import zmq
 
-from adaptnet.agents.transport.frames import ABORT, pack
+from adaptnet.agents.transport.frames import abort_frame
 from adaptnet.agents.transport.sockets import Sockets, is_connected
 
 HEARTBEAT = dict(heartbeat_ivl=500, heartbeat_timeout=1500)  # milliseconds
@@ -29,7 +29,7 @@ class Heartbeat:
 
     def abort(self, epoch: int) -> None:
         with suppress(zmq.Again):
-            self.socket.send(pack((epoch, 0, 0), ABORT))
+            self.socket.send(abort_frame(epoch))
 
     def close(self) -> None:
         self.socket.close()

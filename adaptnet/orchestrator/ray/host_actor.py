@@ -1,4 +1,4 @@
-"""What runs inside a Ray actor: one host, and its sockets.
+"""What runs inside a Ray actor: one host, and its connections.
 
 A run calls `join_run`, then `listen` and `start` for each epoch. An actor can serve one run after another.
 """
@@ -10,9 +10,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted, Expected
+from adaptnet.agents.transport.shared_memory import Place, SharedMemoryTransport
 from adaptnet.agents.transport.sockets import Disconnected, Keys, Sockets, SocketTransport, address_of
 from adaptnet.errors import RunError
 
@@ -51,9 +52,18 @@ def stay_on_a_core(number: int, actors: int) -> None:
             os.sched_setaffinity(int(thread.name), cores)
 
 
+class Address(NamedTuple):
+    """Of one host, in one epoch."""
+
+    inbox: str
+    rings: dict[int, Place]  # by sender
+
+
 class HostActor:
     sockets: Sockets | None = None
     transport: SocketTransport | None = None
+    memory: SharedMemoryTransport | None = None
+    host: Any = None
 
     def join_run(self, folder: str | None, keys: Keys | None) -> str:
         """Join a run, in its private folder or with its keys. Returns the address of the control socket."""
@@ -66,21 +76,23 @@ class HostActor:
         ip = ray.util.get_node_ip_address()  # the node's own record: a worker makes no probe
         self.place = folder or (f"[{ip}]" if ":" in ip else ip)
         self.sockets = Sockets(keys)
-        self.transport = None
         self.control = self.sockets.bind(self.place, HANDSHAKE_BYTES)
         return address_of(self.control)
 
-    def listen(self, value_bytes: int) -> str:
-        """Drop the last epoch's connections, and open an inbox for frames with at most these values."""
+    def listen(self, epoch: int, incoming: set[tuple[int, int]], near: set[int]) -> Address:
+        """Drop the last epoch's connections, and get ready for these frames. `near` peers share memory with it."""
         assert self.sockets
-        if self.transport:
-            self.transport.close()
-        self.host: Any = None
-        inbox = self.sockets.bind(self.place, value_bytes + HEADER_BYTES + HANDSHAKE_BYTES)
-        self.transport = SocketTransport(self.sockets, inbox, self.control)
-        return address_of(inbox)
+        self._disconnect()
+        frame_bytes = {peer: HEADER_BYTES + size for peer, size in sorted(incoming)}  # the largest
+        inbox = self.sockets.bind(self.place, max(frame_bytes.values(), default=0) + HANDSHAKE_BYTES)
+        self.transport = SocketTransport(self.sockets, inbox, self.control, epoch)
+        if near:
+            self.memory = SharedMemoryTransport(
+                self.transport, {peer: size for peer, size in frame_bytes.items() if peer in near}
+            )
+        return Address(address_of(inbox), self.memory.places if self.memory else {})
 
-    def start(self, number: int, pickled: bytes, addresses: list[str], epoch: int) -> None:
+    def start(self, number: int, hosts: int, pickled: bytes, peers: dict[int, Place | str]) -> None:
         assert self.sockets and self.transport
         with own_traceback(), collector_paused():
             from adaptnet.agents.host import Host
@@ -88,14 +100,12 @@ class HostActor:
 
             # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
             block, round, state = pickle.loads(pickled)
-            self.transport.connect({peer: addresses[peer] for peer in block.peers})
-            entry = len(block.trials) * block.cost.dtype.itemsize
-            rows = {source for route in block.routes for source in route.sources}
-            sources = {(peer, count * entry * width) for peer, count in rows for width in block.widths}
-            self.expected = Expected(
-                sources, exchanges=sum(len(program.channels) for program in block.programs)
-            )
-            exchange = Exchange(number, self.transport, epoch, self.expected) if len(addresses) > 1 else None
+            self.transport.connect({peer: at for peer, at in peers.items() if isinstance(at, str)})
+            if self.memory:
+                self.memory.connect({peer: at for peer, at in peers.items() if isinstance(at, Place)})
+            self.expected = Expected(block.incoming, exchanges=len(block.mixing.matrices))
+            transport = self.memory or self.transport
+            exchange = Exchange(number, transport, self.transport.epoch, self.expected) if hosts > 1 else None
             self.host = Host(block, exchange, round, state)
             self.host.advance(0)  # loads the kernels
             if self.sockets.keys:  # the embedded Ray has seen to this already
@@ -103,7 +113,7 @@ class HostActor:
 
                 threadpool_limits(1)
             else:
-                stay_on_a_core(number, len(addresses))
+                stay_on_a_core(number, hosts)
 
     def call(self, method: str, *arguments: Any) -> Any:
         with own_traceback():
@@ -116,9 +126,17 @@ class HostActor:
 
     def leave_run(self) -> None:
         """Let go of the last run."""
+        self._disconnect()
         if self.sockets:
             self.sockets.close()
-        self.sockets = self.transport = self.host = None
+        self.sockets = None
+
+    def _disconnect(self) -> None:
+        if self.memory:
+            self.memory.close()
+        if self.transport:
+            self.transport.close()
+        self.transport = self.memory = self.host = None
 
     def check(self) -> None:
         """Raises Disconnected if a peer may be waiting for frames that were lost on their way from here."""
