@@ -6,7 +6,7 @@ import time
 import zmq
 
 import adaptnet as an
-from adaptnet.agents.transport.frames import pack
+from adaptnet.agents.transport.frames import header
 from adaptnet.agents.transport.sockets import Keys, Sockets, address_of
 from adaptnet.orchestrator.machine import cores
 from benchmarks.measure import Row, section, updates_per_second
@@ -25,7 +25,7 @@ def frame_seconds(size, count):
     outbox.poll(10_000, zmq.POLLOUT)
     start = time.process_time()
     for round in range(count):
-        outbox.send(pack((0, round, 0), 0, values))
+        outbox.send(header((0, round, 0), 0) + values)
         inbox.recv()
     took = time.process_time() - start
     sockets.close()

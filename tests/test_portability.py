@@ -125,7 +125,11 @@ def test_kernels_compile_where_neither_the_install_nor_the_home_folder_can_be_wr
 
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    requirements = project["dependencies"] + project["optional-dependencies"]["optimal"]
+    requirements = (
+        project["dependencies"]
+        + project["optional-dependencies"]["optimal"]
+        + project["optional-dependencies"]["torch"]
+    )
     declared = {re.match(r"[\w-]+", line)[0] for line in requirements} | {
         "pydantic-core"
     }  # pydantic pins that
@@ -137,5 +141,7 @@ def test_every_imported_package_is_declared():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.split(".")[0])
     distributions = packages_distributions()
-    needed = {distributions[name][0] for name in imported - {"adaptnet", *sys.stdlib_module_names}}
+    needed = {
+        distributions.get(name, [name])[0] for name in imported - {"adaptnet", *sys.stdlib_module_names}
+    }
     assert {name.lower().replace("_", "-") for name in needed} - declared == set()

@@ -82,7 +82,7 @@ def test_a_swept_step_size_keeps_its_column():
     [
         ({}, "needs target_db"),
         (dict(target_db=-30, cost=an.Logistic()), "exact theory of atc"),
-        (dict(target_db=-30, strategies=[an.ATC(update="sign")]), "exact theory of atc.*rows u and d"),
+        (dict(target_db=-30, strategies=[an.ATC(update="sign")]), "exact theory of atc.*not linear in w"),
     ],
 )
 def test_a_best_step_size_that_cannot_be_found_is_refused(changes, words):

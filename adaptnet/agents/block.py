@@ -80,7 +80,9 @@ class Block:
         """Each frame that it may be sent: the sender, and the bytes of the values."""
         widths = self.widths | {sum(bundle.widths) for stage in self.stages for bundle in stage}
         entry = len(self.trials) * self.cost.dtype.itemsize
-        sources = {source for route in self.routes for source in route.sources}
+        sources = {
+            (peer, stop - first) for route in self.routes for peer, first, stop in route.sources.tolist()
+        }
         return {(peer, rows * width * entry) for peer, rows in sources for width in widths}
 
     @property
@@ -103,4 +105,4 @@ class Block:
     @property
     def peers(self) -> set[int]:
         """The hosts that this one sends to."""
-        return {peer for route in self.routes for _, peers in route.sends for peer in peers}
+        return {peer for route in self.routes for _, peers in route.sends for peer in peers.tolist()}

@@ -80,10 +80,10 @@ class Environment:
     def exchange_rows(self, channel: int, own: np.ndarray) -> np.ndarray:
         """Send these rows, and return those that other hosts send."""
         received = np.empty((self.routes[channel][self.round % len(self.routes[channel])].rows, own.shape[1]))
-        self.send_and_receive(channel, self.round, own, received.reshape(-1).data.cast("B"))
+        self.send_and_receive(channel, self.round, own, received)
         return received
 
-    def send_and_receive(self, channel: int, round: int, own: np.ndarray, into: memoryview) -> None:
+    def send_and_receive(self, channel: int, round: int, own: np.ndarray, into: np.ndarray) -> None:
         if (
             self.scheduled
         ):  # all waves have one route, and their frames count on from the window's first round

@@ -1,12 +1,13 @@
 """Measures every strategy's squared distance from its targets, in every round."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.costs.losses import Sample
 from adaptnet.agents.kernels.jit import inlined, kernel
+from adaptnet.agents.kernels.vectors import agents_at_once, load, over_trials, squared, store
 
 
 class ErrorRecorder(NamedTuple):
@@ -21,16 +22,14 @@ class ErrorRecorder(NamedTuple):
     predicts: bool
     offset: np.ndarray  # (dim, trial): how far the targets have drifted; empty if they stand still
     summed: np.ndarray  # (curve, agent, trial): over the rounds of this stretch so far
-    error: np.ndarray  # (trial,): scratch space
 
     @kernel
     def record(self, strategy: int, w: np.ndarray, totals: np.ndarray) -> None:
         """Add each agent's |w - target|^2 to `totals[curve, trial]`."""
+        at_once = agents_at_once(w)
         for curve in range(strategy, len(self.targets), self.strategies):
-            if w.shape[2] == 1 and not len(self.offset):
-                _record_one_trial(self, curve, w, totals[curve])
-            else:
-                _record_each_trial(self, curve, w, totals[curve])
+            for first in range(0, len(w), at_once):
+                _record(w.shape[2], self, curve, first, min(first + at_once, len(w)), w, totals)
 
     @kernel
     def record_prediction(self, strategy: int, sample: Sample, w: np.ndarray, totals: np.ndarray) -> None:
@@ -55,7 +54,7 @@ class ErrorRecorder(NamedTuple):
 
 
 def recorder_for(block: Block, offset: np.ndarray | None) -> ErrorRecorder:
-    targets = block.targets
+    targets = np.asarray(block.targets, block.cost.dtype)
     trials = len(block.trials)
     if offset is None:
         offset = np.empty((0, trials), targets.dtype)
@@ -67,50 +66,28 @@ def recorder_for(block: Block, offset: np.ndarray | None) -> ErrorRecorder:
         block.cost.is_in_order,
         offset,
         summed,
-        np.empty(trials),
     )
 
 
-# The same sums in the same order, twice: a lone trial keeps them in registers, and many run side by side.
-
-
-@inlined
-def _record_one_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total: np.ndarray) -> None:
-    targets = recorder.targets[curve]
-    summed = recorder.summed[curve]
-    running = total[0]
-    for k in range(len(w)):
+@over_trials
+def _record(
+    t: int, like: Any, recorder: ErrorRecorder, curve: int, first: int, stop: int, w: Any, totals: Any
+) -> None:
+    targets, offset, summed = recorder.targets[curve], recorder.offset, recorder.summed
+    total = load(totals, (curve, t), like)
+    for k in range(first, stop):
         if not recorder.is_honest[k]:
             continue
-        target = targets[min(k, len(targets) - 1)]
-        squared = 0.0
+        target = targets[np.uint64(min(k, len(targets) - 1))]
+        error = like
         for m in range(w.shape[1]):
-            squared += _square(w[k, m, 0] - target[m])
-        running += squared
-        summed[k, 0] += squared
-    total[0] = running
-
-
-@inlined
-def _record_each_trial(recorder: ErrorRecorder, curve: int, w: np.ndarray, total: np.ndarray) -> None:
-    targets = recorder.targets[curve]
-    summed = recorder.summed[curve]
-    error = recorder.error
-    offset = recorder.offset
-    agents, dim, trials = w.shape
-    for k in range(agents):
-        if not recorder.is_honest[k]:
-            continue
-        target = targets[min(k, len(targets) - 1)]
-        error[:] = 0
-        for m in range(dim):
-            entry = target[m]
-            for t in range(trials):
-                error[t] += _square(w[k, m, t] - (entry + offset[m, t] if len(offset) else entry))
-        for t in range(trials):
-            total[t] += error[t]
-        for t in range(trials):
-            summed[k, t] += error[t]
+            if len(offset):
+                error += squared(load(w, (k, m, t), like) - (target[m] + load(offset, (m, t), like)))
+            else:
+                error += squared(load(w, (k, m, t), like) - target[m])
+        total += error
+        store(summed, (curve, k, t), load(summed, (curve, k, t), like) + error)
+    store(totals, (curve, t), total)
 
 
 @inlined

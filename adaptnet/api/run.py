@@ -27,6 +27,7 @@ from adaptnet.io.folders import claimed
 from adaptnet.io.progress import TimeEstimate, progress_bar, tell, waiting
 from adaptnet.orchestrator.checkpoints.checkpointer import Checkpointer
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT, Checkpoint, read_checkpoint
+from adaptnet.orchestrator.hosts import hosts_starting
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors, obstacle_to_actors, usable
 from adaptnet.orchestrator.resources import MOST_WORK, require_feasible, require_work
 from adaptnet.orchestrator.rounds import Simulation
@@ -110,22 +111,25 @@ def _measure(
     progress: bool,
     forecast: Forecast | None = None,
 ) -> Result:
-    forecast = forecast or forecast_of(problem, progress, limits=True)
-    began = time.perf_counter() - problem.seconds - forecast.references.seconds
-    require_an_end(problem, forecast.predictions)
-    with waiting("Finding the curvature of the cost, for the excess risk.", progress):
-        risks = excess_risks(problem, forecast.references)
-    sampled = {i: risk for i, risk in enumerate(risks) if callable(risk)}
-    recording = first_recording(problem, forecast.predictions, has_risks=bool(sampled))
-    require_work(problem.numbers * recording.rounds)
-    plan = Plan(recording, targets_of(problem, forecast.references), sampled)
-    plan, start = checkpointer.resumed(plan) if checkpointer else (plan, Snapshot(recording))
-    if checkpointer and (saved := checkpointer.checkpoint.snapshot) and start.round < saved.round:
-        tell(
-            f"Running the first {saved.round:,} rounds again: this older checkpoint lacks their measurements.",
-            progress,
-        )
-    measurement = _simulate(forecast, plan, start, actors, on, checkpointer, progress)
+    began = time.perf_counter() - problem.seconds
+    if forecast:
+        began -= forecast.references.seconds + forecast.seconds
+    with hosts_starting(actors, on):
+        forecast = forecast or forecast_of(problem, progress, limits=True)
+        require_an_end(problem, forecast.predictions)
+        with waiting("Finding the curvature of the cost, for the excess risk.", progress):
+            risks = excess_risks(problem, forecast.references)
+        sampled = {i: risk for i, risk in enumerate(risks) if callable(risk)}
+        recording = first_recording(problem, forecast.predictions, has_risks=bool(sampled))
+        require_work(problem.numbers * recording.rounds)
+        plan = Plan(recording, targets_of(problem, forecast.references), sampled)
+        plan, start = checkpointer.resumed(plan) if checkpointer else (plan, Snapshot(recording))
+        if checkpointer and (saved := checkpointer.checkpoint.snapshot) and start.round < saved.round:
+            tell(
+                f"Running the first {saved.round:,} rounds again: this older checkpoint lacks their measurements.",
+                progress,
+            )
+        measurement = _simulate(forecast, plan, start, actors, on, checkpointer, progress)
     findings = findings_of(forecast, measurement, risks)
     fingerprint = problem.fingerprint  # now, before the user's objects can change
 
@@ -136,7 +140,7 @@ def _measure(
         settings = portable(problem.experiment)
         return data.assign_attrs(fingerprint=json.dumps(fingerprint), experiment=json.dumps(settings))
 
-    summary = measured_summary(forecast, findings, startup=measurement.started - began)
+    summary = measured_summary(forecast, findings, startup=measurement.started - began - forecast.seconds)
     return Result(summary, make_data, problem.experiment)
 
 

@@ -1,7 +1,7 @@
 """The hosts of one run, wherever they are, and what happens when one is lost."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -38,6 +38,15 @@ def host_group(problem: Problem, plan: Plan, actors: int, on: Placement) -> Abst
     )
 
     return actor_group(problem, plan, actors, on.address, on.transport)
+
+
+def hosts_starting(actors: int, on: Placement) -> AbstractContextManager[None]:
+    """Within the block, `host_group` finds the actors of the embedded Ray already on their way."""
+    if isinstance(on, Local) or on.address or not actors:
+        return nullcontext()
+    from adaptnet.orchestrator.ray.actor_group import actors_starting
+
+    return actors_starting(actors)
 
 
 @dataclass

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any
+
+import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.kernels.vectors import WIDE
 from adaptnet.agents.state import HostState
 from adaptnet.agents.transport.exchange import Exchange
-from adaptnet.agents.transport.frames import Aborted
+from adaptnet.agents.transport.frames import Aborted, Frame, Mailbox, Tag, Transport
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
 from adaptnet.orchestrator.machine import cores
@@ -25,16 +27,22 @@ TICK_SECONDS = 0.25  # on Windows, Ctrl-C cannot end a wait
 THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the GIL
 
 
-@dataclass
-class QueueTransport:
-    inboxes: list[SimpleQueue[bytearray | None]]
-    host: int
+class QueueTransport(Transport):
+    """None in an inbox ends its host's wait."""
 
-    def send(self, peers: list[int], frame: bytearray) -> None:
-        for peer in peers:
-            self.inboxes[peer].put(frame)
+    def __init__(self, inboxes: list[SimpleQueue[Frame | None]], host: int) -> None:
+        self.inboxes = inboxes
+        self.host = host
+        self.mailbox = Mailbox(self.receive)
 
-    def receive(self, sender: int) -> bytearray:
+    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
+        for peer in peers.tolist():
+            self.inboxes[peer].put(frame.data)
+
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        self.mailbox.collect(tag, sources, into)
+
+    def receive(self) -> Frame:
         if (frame := self.inboxes[self.host].get()) is None:
             raise Aborted
         return frame
@@ -44,7 +52,7 @@ class ThreadGroup:
     def __init__(self, problem: Problem, plan: Plan, pool: ThreadPoolExecutor) -> None:
         self.pool = pool
         self.hosts: list[Host] = []
-        self.inboxes: list[SimpleQueue[bytearray | None]] = []  # if the hosts share the agents
+        self.inboxes: list[SimpleQueue[Frame | None]] = []  # if the hosts share the agents
         if (parts := agent_shares(problem)) > 1:
             self.blocks = split(problem, plan, parts)
             self.inboxes = [SimpleQueue() for _ in self.blocks]
@@ -104,6 +112,8 @@ def trial_shares(whole: Block) -> list[Block]:
 def tiles(trials: int) -> list[range]:
     """Equal shares of the trials, the same number for each core."""
     count = min(trials, cores() * -(-trials // (cores() * TILE_TRIALS)))
-    unit = WIDE if trials >= 2 * WIDE * count else 1  # whole vectors, where that keeps the shares near equal
+    unit = (
+        WIDE if trials >= 3 * WIDE * count else 4 if trials >= 8 * count else 1
+    )  # whole vectors, where that keeps the shares near equal
     cuts = [round(trials * i / count / unit) * unit for i in range(count)]
     return [range(*pair) for pair in pairwise([*cuts, trials])]

@@ -11,9 +11,10 @@ def philox(a, b, c, d, key):
     return draws.philox(a, b, c, d, key)
 
 
-@numba.njit
 def box_muller(first, second):
-    return draws.box_muller(first, second)
+    normals = np.empty((4, 1), np.float32)
+    draws.to_normals(np.array([[first], [second]] * 2, np.uint32), normals, 1)
+    return tuple(normals[:2, 0])
 
 
 def normals(seed=1, owners=range(1000), trials=range(250), stream=0, round=0, count=8):

@@ -5,10 +5,12 @@ import threading
 import time
 from contextlib import ExitStack, closing
 
+import numpy as np
 import pytest
 import zmq
 from processes import launched, wait_until
 
+from adaptnet.agents.transport.frames import Aborted, Expected, abort_frame
 from adaptnet.agents.transport.sockets import (
     Disconnected,
     Keys,
@@ -18,6 +20,9 @@ from adaptnet.agents.transport.sockets import (
     is_connected,
 )
 
+PEER = np.array([7])
+NOTHING = Expected(set(), exchanges=0)
+
 
 @pytest.fixture
 def run():
@@ -26,7 +31,7 @@ def run():
 
 
 def transport_to(sockets, inbox):
-    transport = SocketTransport(sockets, sockets.bind("127.0.0.1", 1024), sockets.bind("127.0.0.1", 1024))
+    transport = SocketTransport(sockets, *(sockets.bind("127.0.0.1", 1024) for _ in range(2)), 1, NOTHING)
     transport.connect({7: address_of(inbox)})
     return transport
 
@@ -44,17 +49,17 @@ def test_a_client_without_the_key_is_refused(run, knows_the_public_key):
         stranger.connect(address_of(inbox))
         stranger.send(b"foreign")
         assert not inbox.poll(500)
-    transport.send([7], b"ours")
+    transport.send(PEER, np.frombuffer(b"ours", np.uint8))
     assert inbox.poll(5000) and inbox.recv() == b"ours"
 
 
 def test_an_oversized_frame_is_not_delivered_and_its_sender_is_told(run):
     inbox = run.bind("127.0.0.1", 1024)
     transport = transport_to(run, inbox)
-    transport.send([7], bytes(5000))
+    transport.send(PEER, np.zeros(5000, np.uint8))
     wait_until(lambda: not is_connected(transport.peers[7]), 5)
     assert not inbox.poll(100)
-    for attempt in (transport.receive, transport.check, lambda: transport.send([7], b"")):
+    for attempt in (transport.receive, transport.check, lambda: transport.send(PEER, np.zeros(0, np.uint8))):
         with pytest.raises(Disconnected, match="7"):
             attempt()
 
@@ -62,13 +67,26 @@ def test_an_oversized_frame_is_not_delivered_and_its_sender_is_told(run):
 def test_a_heartbeat_is_not_taken_for_a_frame(run):
     """With keys, the first heartbeat makes a socket look readable although it holds no frame."""
     inbox, control = run.bind("127.0.0.1", 1024), run.bind("127.0.0.1", 1024)
-    transport = SocketTransport(run, inbox, control)
+    transport = SocketTransport(run, inbox, control, 1, NOTHING)
     driver, peer = run.connect(address_of(control), heartbeat_ivl=10), run.connect(address_of(inbox))
     assert is_connected(driver, 5000) and is_connected(peer, 5000)
     late = threading.Timer(0.7, peer.send, [b"late"])
     late.start()
     assert transport.receive() == b"late"
     late.join()
+
+
+def test_an_abort_frees_a_waiting_host_but_an_old_one_does_not(run):
+    inbox, control = run.bind("127.0.0.1", 1024), run.bind("127.0.0.1", 1024)
+    transport = SocketTransport(run, inbox, control, 1, NOTHING)
+    driver = run.connect(address_of(control))
+    assert is_connected(driver, 5000)
+    driver.send(abort_frame(0))
+    assert control.poll(5000)
+    transport.watch()
+    driver.send(abort_frame(1))
+    with pytest.raises(Aborted):
+        transport.receive()
 
 
 def test_hundreds_of_peers_may_connect_while_a_host_is_busy():

@@ -233,7 +233,7 @@ def test_a_matrix_is_kept_and_sent_on_every_placement(links, shared_ray):
 @pytest.mark.parametrize("name", ["gradients", "u"])
 def test_an_unknown_attribute_lists_those_that_exist(name):
     with pytest.raises(
-        an.InputError, match=rf"agent has no '{name}'.*mu, round, id, weights, data, gradient"
+        an.InputError, match=rf"agent has no '{name}'.*mu, round, id, weights, precision, data, gradient"
     ):
         run_local(small(strategies=[adapting_by(lambda agent, g: getattr(agent, name))]))
 

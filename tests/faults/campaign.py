@@ -54,6 +54,7 @@ class Scenario:
     delays: tuple[float, ...]  # one strike after each
     victim: int = 0
     resume_on: tuple[str, ...] = ()
+    transport: str = "auto"
     rounds: int = 20_000
 
     @classmethod
@@ -71,6 +72,7 @@ class Scenario:
             resume_on=rng.choice([(), ("--local",), rng.choice(others)])
             if fault == "kill the driver"
             else (),
+            transport=rng.choice(["auto", "zeromq"]),
         )
 
 
@@ -135,7 +137,8 @@ def play(scenario):
     with tempfile.TemporaryDirectory(prefix="f") as folder:
         scratch, out = Path(folder), Path(folder, "out")
         file = experiment_file(scratch, scenario.setting, scenario.rounds)
-        with adaptnet(scratch, "run", file, "--actors", scenario.actors, "--out", out, "--json") as driver:
+        placement = "--actors", scenario.actors, "--transport", scenario.transport
+        with adaptnet(scratch, "run", file, *placement, "--out", out, "--json") as driver:
             strike(driver, scenario, out)
             if scenario.fault != "kill the driver":
                 summary, messages = finish(driver)

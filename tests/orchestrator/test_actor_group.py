@@ -30,9 +30,9 @@ CHAIN = an.Network(edges=[[0, 1], [1, 2], [2, 0]], directed=True)
 PROBLEM = resolve(small(network=CHAIN, strategies=["atc"]))
 
 
-@pytest.fixture(scope="module")
-def group(shared_ray):
-    with actor_group(PROBLEM, PLAN, 3, None) as hosts:
+@pytest.fixture(scope="module", params=["auto", "zeromq"])
+def group(shared_ray, request):
+    with actor_group(PROBLEM, PLAN, 3, None, request.param) as hosts:
         yield hosts
 
 
@@ -74,6 +74,7 @@ def test_a_lost_actor_is_named_and_alone_replaced(hosts, fault, words):
     wait_until(lambda: not psutil.pid_exists(before[1]), 15)
 
 
+@pytest.mark.parametrize("group", ["auto"], indirect=True)
 def test_neither_a_held_gil_nor_a_pause_of_everything_is_a_loss(hosts):
     inside(hosts, 1, lambda actor: ctypes.PyDLL(None).sleep(6))  # PyDLL keeps the GIL
     hosts.call("advance", 10)
@@ -85,6 +86,7 @@ def test_neither_a_held_gil_nor_a_pause_of_everything_is_a_loss(hosts):
     assert_ends_undisturbed(hosts, 30)
 
 
+@pytest.mark.parametrize("group", ["zeromq"], indirect=True)
 def test_frames_lost_after_their_sender_is_done_lead_to_recovery(hosts):
     def lose_frames_then_the_connection(actor):
         def send(peers, frame):

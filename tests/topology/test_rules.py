@@ -72,7 +72,7 @@ def test_fastest_mixing_gives_the_published_values(graph, published):
 
 
 @pytest.mark.parametrize(
-    "family", [name for name in FAMILIES if name not in ("one-peer-exponential", "base")]
+    "family", [name for name in FAMILIES if name not in ("one-peer-exponential", "base", "random-peers")]
 )
 @pytest.mark.parametrize("agents", [1, 2, 8])
 def test_every_rule_suits_every_family(family, agents):

@@ -5,7 +5,7 @@ It calls the kernels that a step itself would call, in the same order, so it giv
 
 import ctypes
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import typeof
@@ -15,8 +15,9 @@ from adaptnet.agents.compiler.passes import View
 from adaptnet.agents.compiler.steps import Steps
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.error_recorder import ErrorRecorder
+from adaptnet.agents.kernels.addresses import Compiled, call, call_at, compiled_for
 from adaptnet.agents.kernels.draws import DATA, STRATEGY, Normals, normals_for
-from adaptnet.agents.kernels.jit import allow_method, array_at, call_at, kernel
+from adaptnet.agents.kernels.jit import array_at, kernel
 from adaptnet.agents.kernels.keyed_random import fill
 from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.links.mixing import starts_of
@@ -25,8 +26,16 @@ from adaptnet.agents.strategies.protocol import State
 ON_EXCHANGE = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 FAILED = -1
 
-for method in ("gradient", "record", "record_prediction"):
-    allow_method(method)
+
+class Kernels(NamedTuple):
+    data: Compiled
+    gradient: Compiled
+    sums: Compiled
+    delivery: Compiled
+    hold: Compiled
+    record: Compiled
+    predict: Compiled
+    random: Compiled
 
 
 class Executor:
@@ -51,7 +60,9 @@ class Executor:
         }
         self.table = np.array(self.tape.table)
         self.given = np.zeros(max(stop - first for *_, first, stop in self.tape.instructions), int)
-        draws = any(code == tape.RANDOM for code, *_ in self.tape.instructions)
+        codes = {code for code, *_ in self.tape.instructions}
+        agents = block.agents if tape.RANDOM in codes else block.agents[:1]
+        normals = normals_for(block.seed, agents, block.trials, 4, steps=environment.steps)
         self.arguments = (
             np.array(self.tape.instructions),
             np.array(self.tape.arguments),
@@ -63,9 +74,8 @@ class Executor:
             environment.steps,
             block.mixing,
             recorder,
-            normals_for(block.seed, block.agents, block.trials, 4, steps=environment.steps)
-            if draws
-            else None,
+            normals,
+            _kernels(codes, environment, recorder, normals),
         )
         self.machine_code: Any = None
 
@@ -93,9 +103,9 @@ class Executor:
 
         @ON_EXCHANGE
         def exchange(inbox: int, round: int, address: int) -> None:
-            channel, width, memory = self.inboxes[inbox]
+            channel, rows = self.inboxes[inbox]
             try:
-                send_and_receive(channel, round, self.tape.arrays[address].reshape(agents, width), memory)
+                send_and_receive(channel, round, self.tape.arrays[address].reshape(agents, -1), rows)
             except BaseException as failure:  # it cannot pass through machine code
                 failures.append(failure)
                 self.given[0] = FAILED
@@ -113,6 +123,27 @@ class Executor:
         return numbers[: math.prod(shape)].reshape(shape)
 
 
+def _kernels(codes: set[int], environment: Environment, recorder: ErrorRecorder, normals: Normals) -> Kernels:
+    """Only those that these instructions need are compiled."""
+    data, sample = environment.data, environment.data.sample
+    links = environment.scheduled.of(0) if environment.scheduled else environment.links
+    rows, numbers, w = np.empty((0, 0)), np.empty((0, 0, 0)), np.empty((0, 0, 0), environment.dtype)
+
+    def method(code: int, owner: Any, name: str, *examples: Any) -> Compiled:
+        return compiled_for(getattr(type(owner), name), owner, *examples, is_needed=code in codes)
+
+    return Kernels(
+        method(tape.DRAW, data, "draw", 0, 0),
+        method(tape.GRADIENT, sample, "gradient", w, w),
+        method(tape.COMBINE, links, "combine", 0, 0, rows, rows, rows),
+        method(tape.NEIGHBOURS, links, "deliver", 0, 0, rows, rows, rows, rows),
+        method(tape.HOLD, links, "hold", 0, 0, rows, rows, 0),
+        method(tape.RECORD, recorder, "record", 0, w, rows),
+        method(tape.PREDICT, recorder, "record_prediction", 0, sample, w, rows),
+        compiled_for(fill, normals, 0, 0, 0, True, numbers, is_needed=tape.RANDOM in codes),
+    )
+
+
 @kernel
 def _execute(
     instructions: np.ndarray,
@@ -125,7 +156,8 @@ def _execute(
     own_steps: np.ndarray,
     mixing: Any,
     recorder: ErrorRecorder,
-    normals: Normals | None,
+    normals: Normals,
+    kernels: Kernels,
     links: Any,
     turns: np.ndarray,
     steps: np.ndarray,
@@ -149,9 +181,10 @@ def _execute(
             for k in range(len(own_steps)):
                 own_steps[k] = steps[round, k]
                 round_as_double[k] = steps[round, k]
-            data.draw(round, option)
+            call(kernels.data, (data, round, option))
         elif code == tape.GRADIENT:
-            data.sample.gradient(array_at(given[1], shape, dtype), array_at(given[0], shape, dtype))
+            out, w = array_at(given[0], shape, dtype), array_at(given[1], shape, dtype)
+            call(kernels.gradient, (data.sample, w, out))
         elif code == tape.EXCHANGE:
             call_at(on_exchange, (option, round, given[0]))
             if given[0] == FAILED:
@@ -160,22 +193,25 @@ def _execute(
             own = array_at(given[0], (agents, given[1]), np.float64)
             received = array_at(given[2], (given[3], given[1]), np.float64)
             if code == tape.COMBINE:
-                links.combine(option, round, own, received, array_at(given[4], own.shape, np.float64))
+                sums = array_at(given[4], own.shape, np.float64)
+                call(kernels.sums, (links, option, round, own, received, sums))
             else:
                 values = array_at(given[4], (given[6], given[1]), np.float64)
                 arrived = array_at(given[5], (given[6], trials), np.float64)
-                links.deliver(option, round, own, received, values, arrived)
+                call(kernels.delivery, (links, option, round, own, received, values, arrived))
         elif code == tape.STARTS:
             copy(starts_of(mixing, option, round), array_at(given[0], (agents + 1,), np.int64))
         elif code == tape.HOLD:
             new = array_at(given[0], (given[2], given[3]), np.float64)
-            links.hold(option, round, array_at(given[1], new.shape, np.float64), new, given[4])
+            old = array_at(given[1], new.shape, np.float64)
+            call(kernels.hold, (links, option, round, old, new, given[4]))
         elif code == tape.SWAP:
             table[given[0]], table[given[1]] = table[given[1]], table[given[0]]
         elif code == tape.RECORD:
-            recorder.record(option, array_at(given[0], shape, dtype), errors[row])
+            call(kernels.record, (recorder, option, array_at(given[0], shape, dtype), errors[row]))
         elif code == tape.PREDICT:
-            recorder.record_prediction(option, data.sample, array_at(given[0], shape, dtype), errors[row])
-        elif normals is not None:
-            out = array_at(given[0], (agents, given[1], trials), np.float64)
-            fill(normals, STRATEGY, round, given[2], option != 0, out)
+            w = array_at(given[0], shape, dtype)
+            call(kernels.predict, (recorder, option, data.sample, w, errors[row]))
+        else:
+            drawn = array_at(given[0], (agents, given[1], trials), np.float64)
+            call(kernels.random, (normals, STRATEGY, round, given[2], option != 0, drawn))

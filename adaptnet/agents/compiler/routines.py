@@ -6,12 +6,13 @@ The executor calls them by address, so that each is compiled only once some step
 import numpy as np
 
 from adaptnet.agents.kernels import rows
-from adaptnet.agents.kernels.jit import array_at, call_at, kernel, pasted
+from adaptnet.agents.kernels.addresses import call_at
+from adaptnet.agents.kernels.jit import array_at, pasted, routine
 
 WORD = 8  # bytes in an argument
 
 
-@kernel
+@routine
 def numpy_loop(address: int) -> None:
     function, context, data, _, arrays = array_at(address, (5,), np.int64)
     count = address + 3 * WORD
@@ -19,7 +20,7 @@ def numpy_loop(address: int) -> None:
     call_at(function, (context, buffers, count, buffers + arrays * WORD, data))
 
 
-@kernel
+@routine
 def take(address: int) -> None:
     out, x, index, count, width, taken, lanes = array_at(address, (7,), np.int64)
     result = array_at(out, (count, taken, lanes), np.float64)
@@ -30,31 +31,31 @@ def take(address: int) -> None:
             rows.copy(source[k, positions[i]], result[k, i])
 
 
-@kernel
+@routine
 def sort(address: int) -> None:
     x, count, lanes = array_at(address, (3,), np.int64)
     rows.sort(array_at(x, (count, lanes), np.float64))
 
 
-@kernel
+@routine
 def link_weights(address: int) -> None:
     out, weights, starts = _over_links(address)
     rows.copy(weights[starts[0] : starts[-1], 0], out[:, 0])
 
 
-@kernel
+@routine
 def to_links(address: int) -> None:
     out, x, starts = _over_links(address)
     rows.repeat_each(starts, x, out)
 
 
-@kernel
+@routine
 def sum_links(address: int) -> None:
     out, y, starts = _over_links(address)
     rows.sum_each(starts, y, out)
 
 
-@kernel
+@routine
 def trimmed_mean(address: int) -> None:
     out, y, starts = _over_links(address)
     trim, scratch = array_at(address + 5 * WORD, (2,), np.int64)

@@ -16,8 +16,7 @@ class Inbox(NamedTuple):
     """Where the rows of one bundle arrive."""
 
     channel: int  # any of the bundle's
-    width: int  # doubles in a row
-    memory: memoryview
+    rows: np.ndarray
 
 
 class Steps:
@@ -68,12 +67,12 @@ class Steps:
         shape = agents, sum(part.width for part in parts), 1
         sent = parts[0] if len(parts) == 1 else self.tape.concatenate(parts, 1, shape)
         rows = max(route.rows for route in self.environment.routes[channels[0]])
-        memory = aligned((rows * sent.width,), float)
+        memory = aligned((rows, sent.width), float)
         self.tape.add(tape.EXCHANGE, len(self.inboxes), sent.buffer)
-        self.inboxes.append(Inbox(channels[0], sent.width, memory.data.cast("B")))
+        self.inboxes.append(Inbox(channels[0], memory))
         if not rows:
             return {}
-        received = View.of_array(memory.reshape(rows, -1))
+        received = View.of_array(memory)
         starts = np.cumsum([0] + [part.width for part in parts]).tolist()
         return {
             channel: received.part(1, start, part.width)

@@ -9,8 +9,8 @@ import numpy as np
 
 from adaptnet.agents.compiler.machine_code import compiled
 from adaptnet.agents.compiler.passes import Buffer, Pending, View, pass_for, views_in
+from adaptnet.agents.kernels.addresses import address_of
 from adaptnet.agents.kernels.draws import DATA
-from adaptnet.agents.kernels.jit import address_of
 from adaptnet.agents.kernels.vectors import aligned
 
 CALL, DRAW, GRADIENT, RANDOM, STARTS, EXCHANGE, COMBINE, NEIGHBOURS, HOLD, SWAP, RECORD, PREDICT = range(12)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptnet.agents.kernels.draws import DRIFT, Normals, normals_for
-from adaptnet.agents.kernels.jit import allow_method, kernel
+from adaptnet.agents.kernels.jit import allow_method, inner
 
 
 class Motion(NamedTuple):
@@ -22,7 +22,7 @@ class Drift(NamedTuple):
     jump_round: int
     jump: np.ndarray
 
-    @kernel
+    @inner
     def move_to(self, round: int) -> None:
         while len(self.offset) and self.reached[0] <= round:
             self.normals.fill(0, DRIFT, self.reached[0], 0)

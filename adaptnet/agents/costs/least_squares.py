@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Ge, Lt
 
-from adaptnet.agents.costs.drift import Drift, Motion, drift_for
-from adaptnet.agents.costs.losses import Sample, empty_sample
+from adaptnet.agents.costs.drift import Motion, drift_for
+from adaptnet.agents.costs.losses import empty_sample
 from adaptnet.agents.costs.modes import (
     Basis,
     Modes,
@@ -20,9 +20,9 @@ from adaptnet.agents.costs.modes import (
     weighted_mean,
 )
 from adaptnet.agents.costs.protocol import AgentCosts, CostOptions, Dimension, Need, Risk, weighted_error
+from adaptnet.agents.costs.regression_stream import RegressionStream
 from adaptnet.agents.costs.signals import Impulses, SignalStream, signal_stream
-from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
-from adaptnet.agents.kernels.jit import inlined, kernel
+from adaptnet.agents.kernels.draws import IN_STEP, normals_for
 from adaptnet.errors import InputError, require
 from adaptnet.io.values import (
     Checked,
@@ -299,71 +299,3 @@ class GaussianNoise:
     def growth(self, K: np.ndarray) -> np.ndarray:
         RK = self.R @ K
         return self.c**2 * (self.copies * trace(RK)[:, None, None] * self.R + (self.c - 1) * RK @ self.R)
-
-
-class RegressionStream(NamedTuple):
-    """The current round's measurements for a block of agents and trials."""
-
-    sample: Sample
-    normals: Normals
-    model: np.ndarray  # like `root`, it has a single row if all agents share it
-    scale: np.ndarray
-    noise: np.ndarray
-    root: np.ndarray  # u = scale * z root', where z is white
-    drift: Drift
-
-    @kernel
-    def draw(self, round: int, stream: int) -> None:
-        _, agents, trials = self.sample.d.shape
-        self.drift.move_to(round)
-        for first in range(0, agents, self.normals.owners):
-            count = self.normals.fill(first, stream, round, 0)
-            for k in range(first, first + count):
-                _measure(self, k, k - first)
-        u = self.sample.u[0]
-        d = self.sample.d[0]
-        offset = self.drift.offset
-        if not len(offset):
-            return
-        for k in range(agents):
-            for m in range(len(offset)):
-                for t in range(trials):
-                    d[k, t] += u[k, m, t] * offset[m, t]
-
-
-@inlined
-def _measure(stream: RegressionStream, agent: int, owner: int) -> None:
-    """This agent's u and d, from that owner's normals."""
-    k = np.uint64(agent)
-    i = np.uint64(owner)
-    z = stream.normals.z
-    u = stream.sample.u[0, k]
-    d = stream.sample.d[0, k]
-    scale = stream.scale[k]
-    model = stream.model[k if len(stream.model) > 1 else np.uint64(0)]
-    dim, trials = u.shape
-    if trials == 1 and not len(stream.root):  # the same as below, with the sum kept in a register
-        total = stream.noise[k] * z[dim, i, 0]
-        for m in range(dim):
-            u[m, 0] = entry = scale * z[m, i, 0]
-            total += entry * model[m]
-        d[0] = total
-        return
-    noise = stream.noise[k]
-    for t in range(trials):
-        d[t] = noise * z[dim, i, t]
-    for m in range(dim):
-        weight = model[m]
-        if not len(stream.root):
-            for t in range(trials):
-                u[m, t] = entry = scale * z[m, i, t]
-                d[t] += entry * weight
-            continue
-        root = stream.root[k if len(stream.root) > 1 else np.uint64(0), m]
-        u[m] = 0
-        for j in range(m + 1):
-            factor = scale * root[j]
-            for t in range(trials):
-                u[m, t] += factor * z[j, i, t]
-        for t in range(trials):
-            d[t] += u[m, t] * weight

@@ -7,7 +7,15 @@ import numpy as np
 
 from adaptnet.agents.kernels.draws import polynomial
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
-from adaptnet.agents.kernels.vectors import aligned
+from adaptnet.agents.kernels.vectors import (
+    NEAR_NUMBERS,
+    agents_at_once,
+    aligned,
+    conjugate,
+    load,
+    over_trials,
+    store,
+)
 
 NO_ERRORS = "the logistic cost has none. Use least squares, or prox-l1, momentum or adam"
 EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
@@ -19,25 +27,24 @@ class Sample(NamedTuple):
     u: np.ndarray  # (batch, agent, dim, trial)
     d: np.ndarray  # (batch, agent, trial)
     ridge: np.ndarray  # (dim,): the loss also holds sum_m ridge_m w_m^2 / 2
-    share: np.ndarray  # (agent,): multiplies the rest of it
+    has_ridge: bool
+    share: np.ndarray  # (agent, trial): multiplies the rest of it
     is_logistic: bool
-    slope: np.ndarray  # (trial,): scratch space
+    slope: np.ndarray  # (a few agents, trial): scratch space
 
     @kernel
     def gradient(self, w: np.ndarray, out: np.ndarray) -> None:
         """The mean over the batch."""
-        batch = len(self.u)
+        batch, agents, _, trials = self.u.shape
         # The derivative of |e|^2 is 2e for real data, and e by the convention for complex data.
         factor = (1 if self.is_logistic or w.itemsize == 16 else 2) / batch
-        for row in range(batch):
-            for k in range(len(w)):
-                u = self.u[row, k]
-                d = self.d[row, k]
-                share = factor * self.share[k]
-                if w.shape[2] == 1:
-                    _add_for_one_trial(self, flat(u), d[0], share, flat(w[k]), row == 0, flat(out[k]))
-                else:
-                    _add_for_each_trial(self, u, d, share, w[k], row == 0, out[k])
+        at_once = agents_at_once(w)
+        for first in range(0, agents, at_once):
+            stop = min(first + at_once, agents)
+            for row in range(batch):
+                _find_margins(trials, self, row, first, stop, w)
+                _turn_to_slopes(self, row, first, stop, factor)
+                _add_gradients(trials, self, row, first, stop, w, out)
 
 
 allow_method("draw")  # of each stream
@@ -58,9 +65,10 @@ def empty_sample(
         u,
         d,
         np.full(dim, ridge, float),
-        np.full(agents, share, float),
+        bool(np.any(ridge)),
+        np.full((agents, trials), np.reshape(share, (-1, 1)), float),
         is_logistic,
-        aligned((trials,), dtype),
+        aligned((max(1, NEAR_NUMBERS // trials), trials), dtype),
     )
 
 
@@ -74,53 +82,41 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
     return np.exp(-softplus(-x))
 
 
+@over_trials
+def _find_margins(t: int, like: Any, sample: Sample, row: int, first: int, stop: int, w: Any) -> None:
+    u = sample.u
+    for k in range(first, stop):
+        margin = load(u, (row, k, 0, t), like) * load(w, (k, 0, t), like)
+        for m in range(1, w.shape[1]):
+            margin += load(u, (row, k, m, t), like) * load(w, (k, m, t), like)
+        store(sample.slope, (k - first, t), margin)
+
+
 @inlined
-def _slope(is_logistic: bool, margin: Any, d: Any, share: float) -> Any:
+def _turn_to_slopes(sample: Sample, row: int, first: int, stop: int, factor: float) -> None:
     """The loss's derivative with respect to the margin u w."""
-    return -share * d.real / (1 + exp(d.real * margin.real)) if is_logistic else share * (margin - d)
-
-
-# The same sums in the same order, twice: a lone trial keeps them in registers, and many run side by side.
-
-
-@inlined
-def _add_for_one_trial(
-    sample: Sample, u: Any, d: Any, share: float, w: Any, is_first: bool, out: Any
-) -> None:
-    margin = u[0] * w[0]
-    for m in range(1, len(w)):
-        margin += u[m] * w[m]
-    slope = _slope(sample.is_logistic, margin, d, share)
-    for m in range(len(w)):
-        out[m] = u[m].conjugate() * slope + (sample.ridge[m] * w[m] if is_first else out[m])
-
-
-@inlined
-def _add_for_each_trial(
-    sample: Sample, u: Any, d: Any, share: float, w: Any, is_first: bool, out: Any
-) -> None:
-    slope = sample.slope
-    dim, trials = w.shape
-    for t in range(trials):
-        slope[t] = u[0, t] * w[0, t]
-    for m in range(1, dim):
-        for t in range(trials):
-            slope[t] += u[m, t] * w[m, t]
-    # Each case has a loop of its own, with no branch in it, so that it vectorises.
+    slope, d, share = flat(sample.slope), flat(sample.d[row, first:stop]), flat(sample.share[first:stop])
     if sample.is_logistic:
-        for t in range(trials):
-            slope[t] = _slope(True, slope[t], d[t], share)
+        for i in range(len(d)):
+            slope[i] = -(factor * share[i]) * d[i].real / (1 + exp(d[i].real * slope[i].real))
     else:
-        for t in range(trials):
-            slope[t] = _slope(False, slope[t], d[t], share)
-    for m in range(dim):
-        ridge = sample.ridge[m]
-        if is_first and not ridge:
-            for t in range(trials):
-                out[m, t] = u[m, t].conjugate() * slope[t]
-        else:
-            for t in range(trials):
-                out[m, t] = u[m, t].conjugate() * slope[t] + (ridge * w[m, t] if is_first else out[m, t])
+        for i in range(len(d)):
+            slope[i] = factor * share[i] * (slope[i] - d[i])
+
+
+@over_trials
+def _add_gradients(
+    t: int, like: Any, sample: Sample, row: int, first: int, stop: int, w: Any, out: Any
+) -> None:
+    for k in range(first, stop):
+        slope = load(sample.slope, (k - first, t), like)
+        for m in range(w.shape[1]):
+            term = conjugate(load(sample.u, (row, k, m, t), like)) * slope
+            if row:
+                term += load(out, (k, m, t), like)
+            elif sample.has_ridge:
+                term += sample.ridge[m] * load(w, (k, m, t), like)
+            store(out, (k, m, t), term)
 
 
 @inlined

@@ -96,9 +96,11 @@ class SoftmaxCosts(ModelOnRows):
 
     def stream(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP) -> RowStream:
         rows = self.rows.stream(seed, agents, trials, steps)
-        u, d, ridge, share, *_ = rows.sample
+        u, d, ridge, *_ = rows.sample
         scratch = np.empty((self.classes + 2) * len(trials))
-        return rows._replace(sample=SoftmaxSample(u, d, ridge, share, False, self.centring, scratch))
+        return rows._replace(
+            sample=SoftmaxSample(u, d, ridge, self.rows.share, False, self.centring, scratch)
+        )
 
 
 class SoftmaxSample(NamedTuple):

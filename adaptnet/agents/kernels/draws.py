@@ -93,13 +93,20 @@ def log_uniform(word: uint32) -> float32:
     return float32(int32(exponent - 32)) * float32(math.log(2)) + (s + s) * polynomial(ATANH, s * s)
 
 
-@inlined
-def box_muller(first: uint32, second: uint32) -> tuple[float32, float32]:
-    """Two independent standard normals, reaching 6.7 standard deviations."""
-    radius = np.sqrt(float32(-2) * log_uniform(first))
-    angle = float32(int32(second)) * float32(math.pi / 2**32)  # the right half of the circle
-    side = -radius if second & 1 else radius
-    return side * polynomial(COSINE, angle * angle), radius * angle * polynomial(SINE, angle * angle)
+@kernel
+def to_normals(words: np.ndarray, normals: np.ndarray, count: int) -> None:
+    """Each pair of words (4, lane) gives two independent standard normals, which reach 6.7 standard deviations."""
+    for pair in range(0, 4, 2):
+        first, second = words[pair], words[pair + 1]
+        x, y = normals[pair], normals[pair + 1]
+        for i in range(count):  # the processor overlaps two short loops better than one long one
+            x[i] = log_uniform(first[i])
+        for i in range(count):
+            radius = np.sqrt(float32(-2) * x[i])
+            angle = float32(int32(second[i])) * float32(math.pi / 2**32)  # the right half of the circle
+            side = -radius if second[i] & 1 else radius
+            x[i] = side * polynomial(COSINE, angle * angle)
+            y[i] = radius * angle * polynomial(SINE, angle * angle)
 
 
 class Normals(NamedTuple):
@@ -120,15 +127,8 @@ class Normals(NamedTuple):
     def fill(self, first: int, stream: int, round: int, first_block: int) -> int:
         """Draw for the owners from `first` on. Returns how many there were."""
         count = self.fill_words(first, stream, round, first_block)
-        if _are_idle(self, first, count):
-            return count
-        for pair in range(0, 4, 2):
-            a = self.words[pair]
-            b = self.words[pair + 1]
-            x = self.numbers[pair]
-            y = self.numbers[pair + 1]
-            for i in range(len(a)):
-                x[i], y[i] = box_muller(a[i], b[i])
+        if not _are_idle(self, first, count):
+            to_normals(self.words, self.numbers, self.words.shape[1])
         return count
 
     @kernel

@@ -17,10 +17,11 @@ from typing import Any
 from unittest.mock import patch
 
 import numba
-from llvmlite import ir
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.cgutils import unpack_tuple
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload_method
 
@@ -67,16 +68,23 @@ def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def kernel(function: Callable[..., Any], allocates: bool = False) -> Any:
+def kernel(function: Callable[..., Any], allocates: bool = False, for_c: bool = False) -> Any:
     """Compile a function to run without the GIL. One that allocates nothing spares the counting of references."""
     function.__qualname__ += f"_{fingerprint(Path(function.__code__.co_filename).parent)}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates)(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=not for_c)(
+        function
+    )
     try:
         compiled._cache = QuickCache(function)
     except RuntimeError:  # neither the install nor the home folder can be written to
         _cache_until_exit()
         compiled._cache = QuickCache(function)
     return compiled
+
+
+def routine(function: Callable[[int], None]) -> Any:
+    """A kernel that can also be called like a function of C."""
+    return kernel(function, for_c=True)
 
 
 def _cache_until_exit() -> None:
@@ -87,9 +95,40 @@ def _cache_until_exit() -> None:
     numba.config.reload_config()
 
 
+class LinkedLibrary(JITCodeLibrary):
+    """Code that only ever runs as part of its callers. Numba would optimise it and assemble it on its own as well."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for shared, own in zip(self._shared_module.functions, self._final_module.functions):
+            if not own.is_declaration:
+                shared.linkage = "linkonce_odr" if own.linkage.name == "external" else own.linkage
+                own.linkage = "available_externally"
+
+
+class LinkedCompiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = LinkedLibrary(self.state.targetctx.codegen(), "linked")
+
+
+INNER = dict(
+    error_model="numpy",
+    _nrt=False,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    pipeline_class=LinkedCompiler,
+)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(**INNER)(function)
+
+
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function into each kernel that calls it, where constant arguments fold away."""
-    compiled: Any = numba.njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+    compiled: Any = numba.njit(forceinline=True, **INNER)
     return compiled(function)
 
 
@@ -134,24 +173,6 @@ def _contiguous(context: Any, builder: Any, kind: Any, data: Any, shape: Any) ->
     return view._getvalue()
 
 
-@intrinsic
-def call_at(typing: Any, address: Any, words: Any) -> Any:
-    """Call the C function that lies at an address, with a tuple of whole numbers or addresses."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        given = unpack_tuple(builder, arguments[1])
-        kind = ir.FunctionType(ir.VoidType(), [word.type for word in given])
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), given)
-
-    return numba.types.none(numba.intp, numba.types.UniTuple(numba.intp, len(words))), generate
-
-
-def address_of(function: Any) -> int:
-    """For `call_at`, of a kernel that takes one whole number."""
-    compiled = function.get_compile_result(numba.void(numba.intp))
-    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
-
-
 @pasted
 def flat(array: Any) -> Any:
     return reshaped(array, (array.size,))
@@ -160,7 +181,7 @@ def flat(array: Any) -> Any:
 def allow_method(name: str) -> None:
     """Let kernels call the kernel `name` that a NamedTuple holds as a method, whatever its class."""
 
-    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": False})
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options=INNER | dict(forceinline=True))
     def resolve(self: Any, *arguments: Any) -> Callable[..., Any]:
         method = getattr(self.instance_class, name)
 

@@ -14,11 +14,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from adaptnet.agents.kernels.jit import inlined
 
-WIDE = 8
+WIDE = 16
 NEAR_NUMBERS = 1024  # of each array: a few times as many stay in the first-level cache
 WORD = ir.IntType(32)
 
@@ -54,12 +54,12 @@ def over_trials(body: Callable[..., None]) -> Callable[..., None]:
     strip = inlined(body)
 
     def run(trials: int, *arguments: Any) -> None:
-        for t in range(0, trials - 7, 8):
-            strip(t, zeros_8(), *arguments)
-        for t in range(trials // 8 * 8, trials - 1, 2):
-            strip(t, zeros_2(), *arguments)
-        if trials % 2:
-            strip(trials - 1, zeros_1(), *arguments)
+        for t in range(0, trials - 15, 16):
+            strip(t, zeros_16(), *arguments)
+        for t in range(trials & -16, trials - 3, 4):
+            strip(t, zeros_4(), *arguments)
+        for t in range(trials & -4, trials):
+            strip(t, zeros_1(), *arguments)
 
     run.__qualname__ = f"{body.__qualname__}_over_trials"
     return inlined(run)
@@ -134,31 +134,26 @@ def squared(typing: Any, x: Any) -> Any:
 def _define(name: str, *operations: Any) -> None:
     """For two vectors, or a vector and a number. Only a product may be of a real and a complex one."""
 
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        result = Vector((a if isinstance(a, Vector) else b).width, max(_parts(a), _parts(b)))
-        assert name == "fmul" or _parts(a) == _parts(b)
+    def result_of(a: Any, b: Any) -> Vector | None:
+        vectors = [x for x in (a, b) if isinstance(x, Vector)]
+        if vectors and (name == "fmul" or _parts(a) == _parts(b)):
+            return Vector(vectors[0].width, max(_parts(a), _parts(b)))
+        return None
 
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            x, y = (_spread(builder, value, kind, result) for value, kind in zip(arguments, (a, b)))
-            if name == "fmul" and _parts(a) == _parts(b) == 2:
-                return _complex_product(builder, x, y)
-            return getattr(builder, name)(x, y)
-
-        return result(a, b), generate
-
-    def resolve(a: Any, b: Any) -> Any:
-        def call(a: Any, b: Any) -> Any:
-            return apply(a, b)
-
-        return call if isinstance(a, Vector) or isinstance(b, Vector) else None
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, y = (_spread(builder, *pair, signature.return_type) for pair in zip(arguments, signature.args))
+        if name == "fmul" and min(map(_parts, signature.args)) == 2:
+            return _complex_product(builder, x, y)
+        return getattr(builder, name)(x, y)
 
     for operation in operations:
-        overload(operation, jit_options={"_nrt": False, "forceinline": True})(resolve)
+        type_callable(operation)(lambda _: result_of)
+        for pair in [(Vector, Vector), (Vector, types.Number), (types.Number, Vector)]:
+            lower_builtin(operation, *pair)(generate)
 
 
 _define("fadd", operator.add, operator.iadd)
-_define("fsub", operator.sub, operator.isub)
+_define("fsub", operator.sub)
 _define("fmul", operator.mul)
 
 

@@ -1,16 +1,28 @@
 """What becomes of a message before its receiver uses it: a liar's is replaced, and any may be rounded or noisy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.draws import LIES, NOISE, box_muller, words_for
-from adaptnet.agents.kernels.jit import allow_method, inlined, kernel, reshaped
+from adaptnet.agents.kernels.draws import LIES, NOISE
+from adaptnet.agents.kernels.jit import allow_method, inlined, inner, reshaped
+from adaptnet.agents.kernels.vectors import load, over_trials, store
 from adaptnet.agents.links.link_state import LinkTable
+from adaptnet.agents.links.link_words import LinkWords, link_words_for
 
 ATTACKS = ("constant", "noise", "sign-flip", "dissensus")
 CONSTANT, RANDOM, SIGN_FLIP, DISSENSUS = range(len(ATTACKS))
+
+
+class Noise(NamedTuple):
+    """Only of the entries that have any."""
+
+    entries: np.ndarray
+    receivers: np.ndarray
+    senders: np.ndarray
+    sizes: np.ndarray  # the standard deviation of each real number
+    before: np.ndarray  # for each of the host's entries, how many of these come before it
 
 
 class Distortion(NamedTuple):
@@ -19,24 +31,34 @@ class Distortion(NamedTuple):
     table: LinkTable
     weights: np.ndarray  # (entry,)
     is_open: np.ndarray  # (entry, trial)
-    seed: int
-    first_trial: int
     parts: int
-    normals: np.ndarray  # (4, trial): scratch space
+    draws: LinkWords
+    entries: np.ndarray  # 0, 1, ... for each
+    noise: Noise
+    lies: Noise  # if they are noise
 
-    @kernel
-    def apply(self, first: int, round: int, slot: int, own: np.ndarray, messages: np.ndarray) -> None:
-        """To the messages for one agent, whose entries begin at `first`, in this exchange of its step."""
+    @inner
+    def apply(
+        self,
+        starts: np.ndarray,
+        entries: np.ndarray,
+        round: int,
+        slot: int,
+        own: np.ndarray,
+        messages: np.ndarray,
+    ) -> None:
+        """To the messages of these entries, in this exchange of a step.
+
+        With noise or lies, they must be all the entries of some agents: those have `starts`, and sent `own`.
+        """
         table = self.table
-        for i in range(len(messages) if len(table.is_lie) else 0):
-            if table.is_lie[first + i]:
-                _lie(self, first, i, round, slot, own, messages)
-        for i in range(len(messages)):
-            entry = first + i
-            if len(table.levels) and table.levels[entry]:
-                _quantise(self, messages[i], table.levels[entry])
-            if len(table.noise) and table.noise[entry]:
-                _add_noise(self, messages[i], entry, table.noise[entry], round, NOISE + slot)
+        if len(table.is_lie):
+            _lie(self, starts, own, messages)
+            _add_noise(self, self.lies, starts, round, LIES + slot, messages)
+        if len(table.levels):
+            _quantise(self, entries, messages)
+        if len(table.noise):
+            _add_noise(self, self.noise, starts, round, NOISE + slot, messages)
 
 
 allow_method("apply")
@@ -45,27 +67,38 @@ allow_method("apply")
 def distortion_for(
     table: LinkTable, weights: np.ndarray, is_open: np.ndarray, seed: int, trials: range, dtype: np.dtype
 ) -> Distortion:
-    normals = np.empty((4, len(trials)), np.float32)
-    return Distortion(table, weights, is_open, seed, trials.start, dtype.itemsize // 8, normals)
+    parts = dtype.itemsize // 8
+    lies = table.is_lie * (table.attack == RANDOM) * (table.attack_size / np.sqrt(parts))
+    entries = np.arange(len(weights), dtype=np.uint32)
+    draws = link_words_for(seed, trials)
+    return Distortion(
+        table, weights, is_open, parts, draws, entries, _noise(table, table.noise), _noise(table, lies)
+    )
 
 
-@kernel
-def _lie(
-    distortion: Distortion, first: int, i: int, round: int, slot: int, own: np.ndarray, messages: np.ndarray
-) -> None:
+def _noise(table: LinkTable, sizes: np.ndarray) -> Noise:
+    entries = np.flatnonzero(sizes)
+    before = np.r_[0, np.cumsum(sizes != 0)]
+    return Noise(entries, table.receiver[entries], table.sender[entries], sizes[entries], before)
+
+
+@inner
+def _lie(distortion: Distortion, starts: np.ndarray, own: np.ndarray, messages: np.ndarray) -> None:
     kind, size = distortion.table.attack, distortion.table.attack_size
-    lie = messages[i]
-    if kind == DISSENSUS:
-        _undo_the_honest(distortion, first, own, messages, lie)
-    elif kind == SIGN_FLIP:
-        for j in range(len(lie)):
-            lie[j] *= -size
-    else:
-        lie[:] = 0
-    if kind == CONSTANT:
-        lie[:: distortion.parts] = size
-    if kind == RANDOM:
-        _add_noise(distortion, lie, first + i, size / np.sqrt(distortion.parts), round, LIES + slot)
+    for k in range(len(own)):
+        heard = messages[starts[k] - starts[0] : starts[k + 1] - starts[0]]
+        for i, lie in enumerate(heard):
+            if not distortion.table.is_lie[starts[k] + i]:
+                continue
+            if kind == DISSENSUS:
+                _undo_the_honest(distortion, starts[k], own[k], heard, lie)
+            elif kind == SIGN_FLIP:
+                for j in range(len(lie)):
+                    lie[j] *= -size
+            else:
+                lie[:] = 0
+            if kind == CONSTANT:
+                lie[:: distortion.parts] = size
 
 
 @inlined
@@ -88,11 +121,23 @@ def _undo_the_honest(
                 lie[j] = own[j] - table.attack_size * pull / of_liars if of_liars else own[j]
 
 
-@kernel
-def _quantise(distortion: Distortion, message: np.ndarray, levels: float) -> None:
-    trials, parts = distortion.is_open.shape[1], distortion.parts
-    x = reshaped(message, (len(message) // (trials * parts), trials, parts))
-    for t in range(trials):
+@inner
+def _quantise(distortion: Distortion, entries: np.ndarray, messages: np.ndarray) -> None:
+    trials, parts = distortion.draws.trials, distortion.parts
+    x = reshaped(messages, (len(messages), messages.shape[1] // (trials * parts), trials, parts))
+    for i in range(len(entries)):
+        levels = distortion.table.levels[entries[i]]
+        if not levels:
+            continue
+        if parts == 1:  # each call compiles on its own, with its constants folded in
+            _round_off(x[i], levels, 1)
+        else:
+            _round_off(x[i], levels, 2)
+
+
+@inlined
+def _round_off(x: np.ndarray, levels: float, parts: int) -> None:
+    for t in range(x.shape[1]):
         largest = 0.0
         for m in range(len(x)):
             for part in range(parts):
@@ -106,25 +151,41 @@ def _quantise(distortion: Distortion, message: np.ndarray, levels: float) -> Non
                 x[m, t, part] = np.rint(x[m, t, part] * up) * down
 
 
-@kernel
+@inner
 def _add_noise(
-    distortion: Distortion, message: np.ndarray, entry: int, size: float, round: int, stream: int
+    distortion: Distortion, noise: Noise, starts: np.ndarray, round: int, stream: int, messages: np.ndarray
 ) -> None:
-    """`size` is the standard deviation of each real number."""
-    z = distortion.normals
-    trials, parts = distortion.is_open.shape[1], distortion.parts
-    lanes = trials * parts
-    k = distortion.table.receiver[entry]
-    l = distortion.table.sender[entry]
-    count = len(message) // trials
-    for block in range(-(-count // 4)):
-        for t in range(trials):
-            a, b, c, d = words_for(
-                distortion.seed, k, l + 1, distortion.first_trial + t, round, stream, block
-            )
-            z[0, t], z[1, t] = box_muller(a, b)
-            z[2, t], z[3, t] = box_muller(c, d)
-        for i in range(4 * block, min(4 * block + 4, count)):
-            first = uint64(i // parts * lanes + i % parts)
-            for t in range(trials):
-                message[first + uint64(t * parts)] += size * z[i % 4, t]
+    draws, parts = distortion.draws, distortion.parts
+    numbers = messages.shape[1] // draws.trials  # real ones, in each trial
+    first, stop = noise.before[starts[0]], noise.before[starts[-1]]
+    while first < stop:
+        count = draws.choose(noise.receivers[first:stop], noise.senders[first:stop])
+        entries, sizes = noise.entries[first : first + count], noise.sizes[first : first + count]
+        for i in range(numbers):
+            if i % 4 == 0:
+                draws.draw(count, stream, round, i // 4, True)
+            z = reshaped(draws.normals[i % 4], (count, draws.trials))
+            column = i // parts * draws.trials * parts + i % parts
+            if parts == 1:
+                _add_to_real(draws.trials, z, sizes, entries, starts[0], column, messages)
+                continue
+            for j in range(count):
+                for t in range(draws.trials):
+                    messages[uint64(entries[j] - starts[0]), uint64(column + 2 * t)] += sizes[j] * z[j, t]
+        first += count
+
+
+@over_trials
+def _add_to_real(
+    t: int,
+    like: Any,
+    z: np.ndarray,
+    sizes: np.ndarray,
+    entries: np.ndarray,
+    origin: int,
+    column: int,
+    messages: np.ndarray,
+) -> None:
+    for j in range(len(entries)):
+        place = entries[j] - origin, column + t
+        store(messages, place, load(messages, place, like) + sizes[j] * load(z, (j, t), like))

@@ -9,13 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel, reshaped
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, inner, kernel, reshaped
 from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.kernels.vectors import aligned
 from adaptnet.agents.links.distortion import Distortion, distortion_for
-from adaptnet.agents.links.link_state import LinkState, LinkTable, link_state_for
-from adaptnet.agents.links.mixing import Mixing, lane_weighted_sums, row_of, starts_of, weighted_sums
+from adaptnet.agents.links.link_state import LinkState, LinkTable, find_presence, link_state_for
+from adaptnet.agents.links.mixing import Mixing, starts_of
+from adaptnet.agents.links.sums import lane_weighted_sums, row_of, weighted_sums
 from adaptnet.agents.state import SavedLinks
+
+
+class Versions(NamedTuple):
+    """The distinct messages that arrive under each matrix. A sender's links that treat its message alike share one."""
+
+    starts: np.ndarray  # (matrix + 1,)
+    entries: np.ndarray  # (version,): one that has it
+    of_entry: np.ndarray  # (entry,): counted from its matrix's first
 
 
 class ImpairedMixing(NamedTuple):
@@ -25,10 +34,10 @@ class ImpairedMixing(NamedTuple):
     state: LinkState
     distortion: Distortion
     history: np.ndarray  # (channel, round, sender, real numbers), if there are delays
+    versions: Versions  # if links change what they carry
     # Scratch space:
     shares: np.ndarray  # (entry, lane): this round's weights
-    messages: np.ndarray  # for a row per entry, if links change what they carry
-    numbers: np.ndarray  # 0, 1, ... for each entry
+    messages: np.ndarray  # for a row per version
 
     @kernel
     def combine(
@@ -41,9 +50,12 @@ class ImpairedMixing(NamedTuple):
         senders = self.mixing.senders
         lanes = self.shares.shape[1]
         if len(self.messages):
-            messages = reshaped(self.messages, (len(senders), own.shape[1]))
-            self.listen(channel, round, own, received, messages[starts[0] : starts[-1]])
-            senders = self.numbers
+            versions = self.versions
+            matrix = self.mixing.matrices[channel, round % self.mixing.matrices.shape[1]]
+            entries = versions.entries[versions.starts[matrix] : versions.starts[matrix + 1]]
+            messages = reshaped(self.messages, (len(entries), own.shape[1]))
+            self.listen(channel, round, own, received, entries, messages)
+            senders = versions.of_entry
             own = messages
         else:
             self.state.decide(channel, round, starts[0], starts[-1])
@@ -58,11 +70,17 @@ class ImpairedMixing(NamedTuple):
                 _share_out(self, channel, round, trials, 2)
             lane_weighted_sums(starts, senders, self.shares, own, received, out)
 
-    @kernel
+    @inner
     def listen(
-        self, channel: int, round: int, own: np.ndarray, received: np.ndarray, messages: np.ndarray
+        self,
+        channel: int,
+        round: int,
+        own: np.ndarray,
+        received: np.ndarray,
+        entries: np.ndarray,
+        messages: np.ndarray,
     ) -> None:
-        """Decide which links are open, and give each link's message as it would arrive: late, and then distorted."""
+        """Decide which links are open, and give these entries' messages as they would arrive: late, and distorted."""
         table = self.state.table
         starts = starts_of(self.mixing, channel, round)
         depth = self.history.shape[1]
@@ -70,20 +88,16 @@ class ImpairedMixing(NamedTuple):
         if depth:
             for sender in range(min(self.history.shape[2], len(own) + len(received))):
                 copy(row_of(sender, own, received), self.history[channel, round % depth, sender])
-        for entry in range(starts[0], starts[-1]):
+        now = round % max(depth, 1)
+        for i, entry in enumerate(entries):
             sender = self.mixing.senders[entry]
-            message = messages[entry - starts[0]]
+            message = messages[i]
             if depth:
-                copy(
-                    self.history[channel, (round - table.delay[entry]) % depth, sender][: len(message)],
-                    message,
-                )
+                copy(self.history[channel, now - table.delay[entry], sender][: len(message)], message)
             else:
                 copy(row_of(sender, own, received), message)
         if len(table.levels) or len(table.noise) or len(table.is_lie):
-            for k in range(len(own)):
-                heard = messages[starts[k] - starts[0] : starts[k + 1] - starts[0]]
-                self.distortion.apply(starts[k], round, table.slot[channel], own[k], heard)
+            self.distortion.apply(starts, entries, round, table.slot[channel], own, messages)
 
     @kernel
     def deliver(
@@ -99,8 +113,8 @@ class ImpairedMixing(NamedTuple):
         if self.state.table.slot[channel] < 0:
             self.mixing.deliver(channel, round, own, received, values, arrived)
             return
-        self.listen(channel, round, own, received, values)
         starts = starts_of(self.mixing, channel, round)
+        self.listen(channel, round, own, received, self.distortion.entries[starts[0] : starts[-1]], values)
         trials = arrived.shape[1]
         lanes = self.shares.shape[1]
         for k in range(len(own)):
@@ -115,10 +129,10 @@ class ImpairedMixing(NamedTuple):
         state = self.state
         if state.table.exempt[strategy]:
             return
+        state.draw_presence(round)
         for k in range(len(new)):
             entry = state.table.own_entry[0, k]
-            state.is_open[entry] = 1
-            state.close_absent_receivers(round, entry, entry + 1)
+            find_presence(state, round, entry)
             _restore_closed(state.is_open[entry], parts, old[k], new[k])
 
     def affects(self, channel: int) -> bool:
@@ -172,7 +186,7 @@ def impair(
     entries = len(table.sender)
     lanes = len(trials) * dtype.itemsize // 8
     depth = table.longest_delay + 1 if table.longest_delay else 0
-    altered = entries if depth or table.distorts else 0
+    versions = _versions(mixing, table)
     state = link_state_for(table, seed, trials)
     return ImpairedMixing(
         mixing,
@@ -180,8 +194,29 @@ def impair(
         distortion_for(table, mixing.weights, state.is_open, seed, trials, dtype),
         history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, width * lanes)),
         shares=aligned((entries, lanes), float),
-        messages=np.empty(altered * width * lanes),
-        numbers=np.arange(altered, dtype=np.uint32),
+        versions=versions,
+        messages=aligned((int(np.diff(versions.starts).max()) * width * lanes,), float),
+    )
+
+
+def _versions(mixing: Mixing, table: LinkTable) -> Versions:
+    if not table.longest_delay and not table.distorts:
+        return Versions(np.zeros(2, int), np.empty(0, np.uint32), np.empty(0, np.uint32))
+    if len(table.noise) or len(table.is_lie):  # then no two are alike
+        kinds = np.arange(len(mixing.senders))
+    else:
+        kinds = mixing.senders.astype(int)
+        for setting in filter(len, (table.delay, table.levels)):
+            values, which = np.unique(setting, return_inverse=True)
+            kinds = kinds * len(values) + which
+    entries, of_entry = [], []
+    for first, stop in mixing.starts[:, [0, -1]]:
+        _, examples, which = np.unique(kinds[first:stop], return_index=True, return_inverse=True)
+        entries.append(first + examples)
+        of_entry.append(which)
+    starts = np.cumsum([0, *map(len, entries)])
+    return Versions(
+        starts, np.concatenate(entries).astype(np.uint32), np.concatenate(of_entry).astype(np.uint32)
     )
 
 

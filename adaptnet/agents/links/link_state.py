@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.draws import BURST, FAILURE, LOSS, PRESENCE, gossip_pair, words_for
-from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
+from adaptnet.agents.kernels.draws import BURST, FAILURE, LOSS, PRESENCE, gossip_pair
+from adaptnet.agents.kernels.jit import allow_method, flat, inlined, inner
+from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.links.link_words import NOBODY, LinkWords, link_words_for
 
 CERTAIN = 2**32  # a chance is a threshold for a random word
+SENDER, RECEIVER = 0, 1
 
 
 class LinkTable(NamedTuple):
@@ -16,11 +19,13 @@ class LinkTable(NamedTuple):
 
     sender: np.ndarray  # global ids
     receiver: np.ndarray
-    drop: np.ndarray  # chances, like the next four
+    drop: np.ndarray  # chances, like the next two
     renewal: np.ndarray  # that a link draws its state anew, in place of keeping the last
-    failure: np.ndarray
-    sender_present: np.ndarray
-    receiver_present: np.ndarray
+    survival: np.ndarray  # that the link does not fail
+    ends: np.ndarray  # (2, entry): for a failure, the lower id and the higher
+    heard: np.ndarray  # the ids of all the senders, if some may take no part
+    presence: np.ndarray  # the chance of each of those
+    places: np.ndarray  # (2, entry): where its sender and its receiver are among them
     noise: np.ndarray  # the standard deviation of each real number
     delay: np.ndarray
     levels: np.ndarray  # of the quantiser, on each side of zero
@@ -43,12 +48,12 @@ class LinkTable(NamedTuple):
 
     @property
     def has_absences(self) -> bool:
-        return bool(self.deafened.any() or len(self.receiver_present))
+        return bool(self.deafened.any() or len(self.presence))
 
 
 class LinkState(NamedTuple):
     table: LinkTable
-    seed: int
+    draws: LinkWords
     first_trial: int
     is_open: np.ndarray  # (entry, trial)
     is_down: np.ndarray  # (channel, entry, trial): the state of bursty links
@@ -56,48 +61,59 @@ class LinkState(NamedTuple):
     delivered: np.ndarray
     words: np.ndarray  # (channel, 4, entry, trial): one draw decides a link's losses in four rounds
     words_drawn: np.ndarray  # (channel, 2): which four, and from which entry
+    is_present: np.ndarray  # (heard, trial)
+    presence_drawn: np.ndarray  # [in which round]
+    nobody: np.ndarray  # (heard,)
 
-    @kernel
+    @inner
     def decide(self, channel: int, round: int, first: int, stop: int) -> None:
         """Set `is_open` for these entries, and count their messages. A link to oneself is open if one is present."""
-        table, is_open = self.table, self.is_open
-        is_open[first:stop] = 1
-        _close_marked(self, table.silenced, round, first, stop)
-        if len(table.sender_present):
-            for e in range(first, stop):
-                _keep(self, e, table.sender_present[e], table.sender[e], 0, round, PRESENCE)
-        if table.pairs[channel]:
-            _keep_one_pair(self, table.pairs[channel], round, first, stop)
-        _tally(is_open, self.sent[channel], first, stop)
+        if self.draws.trials == 1:  # told so, the compiler vectorises over the entries
+            _decide(self, channel, round, first, stop, 1)
+        else:
+            _decide(self, channel, round, first, stop, self.draws.trials)
 
-        self.close_absent_receivers(round, first, stop)
-        if len(table.failure):
-            for e in range(first, stop):
-                l, k = table.sender[e], table.receiver[e]
-                _keep(self, e, CERTAIN - table.failure[e], min(l, k), max(l, k) + 1, round, FAILURE)
-        if round < table.longest_delay:
-            for e in range(first, stop):
-                if round < table.delay[e]:
-                    is_open[e] = 0
-        if len(table.drop):
-            trials = is_open.shape[1]
-            if trials == 1:  # told so, the compiler vectorises over the entries
-                _lose(self, channel, round, first, stop, 1)
-            else:
-                _lose(self, channel, round, first, stop, trials)
-        _tally(is_open, self.delivered[channel], first, stop)
-
-    @kernel
-    def close_absent_receivers(self, round: int, first: int, stop: int) -> None:
+    @inner
+    def draw_presence(self, round: int) -> None:
         table = self.table
-        _close_marked(self, table.deafened, round, first, stop)
-        if len(table.receiver_present):
-            for e in range(first, stop):
-                _keep(self, e, table.receiver_present[e], table.receiver[e], 0, round, PRESENCE)
+        if len(table.heard) and self.presence_drawn[0] != round:
+            self.presence_drawn[0] = round
+            flat(self.is_present)[:] = 1
+            _keep(self.draws, self.is_present, table.presence, table.heard, self.nobody, round, PRESENCE)
+
+
+@inlined
+def _decide(state: LinkState, channel: int, round: int, first: int, stop: int, trials: int) -> None:
+    table, is_open = state.table, state.is_open
+    state.draw_presence(round)
+    flat(is_open[first:stop])[:] = 1
+    _close_absent(state, SENDER, round, first, stop, trials)
+    if table.pairs[channel]:
+        _keep_one_pair(state, table.pairs[channel], round, first, stop)
+    _tally(is_open, state.sent[channel], first, stop)
+
+    _close_absent(state, RECEIVER, round, first, stop, trials)
+    if len(table.survival):
+        lower, higher = table.ends[0, first:stop], table.ends[1, first:stop]
+        _keep(state.draws, is_open[first:stop], table.survival[first:stop], lower, higher, round, FAILURE)
+    if round < table.longest_delay:
+        for e in range(first, stop):
+            if round < table.delay[e]:
+                is_open[e] = 0
+    if len(table.drop):
+        _lose(state, channel, round, first, stop, trials)
+    _tally(is_open, state.delivered[channel], first, stop)
+
+
+@inlined
+def find_presence(state: LinkState, round: int, own_entry: int) -> None:
+    """Open an agent's link to itself in the trials in which it takes part. `draw_presence` comes first."""
+    state.is_open[own_entry] = 1
+    _close_absent(state, RECEIVER, round, own_entry, own_entry + 1, state.draws.trials)
 
 
 allow_method("decide")
-allow_method("close_absent_receivers")
+allow_method("draw_presence")
 
 
 def link_state_for(table: LinkTable, seed: int, trials: range) -> LinkState:
@@ -106,7 +122,7 @@ def link_state_for(table: LinkTable, seed: int, trials: range) -> LinkState:
     width = len(trials)
     return LinkState(
         table,
-        seed,
+        link_words_for(seed, trials),
         trials.start,
         is_open=np.empty((entries, width), np.int32),
         is_down=np.zeros((channels, len(table.renewal), width), bool),
@@ -114,79 +130,118 @@ def link_state_for(table: LinkTable, seed: int, trials: range) -> LinkState:
         delivered=np.zeros((channels, entries, width), np.int32),
         words=np.empty((channels, 4, len(table.drop), width), np.uint32),
         words_drawn=np.full((channels, 2), -1),
+        is_present=np.empty((len(table.heard), width), np.int32),
+        presence_drawn=np.full(1, -1),
+        nobody=np.full(len(table.heard), NOBODY, np.uint32),
     )
-
-
-@inlined
-def draw(state: LinkState, owner: int, other: int, trial: int, round: int, stream: int, block: int) -> tuple:
-    """In one of the host's own trials."""
-    return words_for(state.seed, owner, other, state.first_trial + trial, round, stream, block)
 
 
 @inlined
 def _keep_one_pair(state: LinkState, pairs: int, round: int, first: int, stop: int) -> None:
     table = state.table
     for t in range(state.is_open.shape[1]):
-        chosen = gossip_pair(state.seed, state.first_trial + t, round, pairs)
+        chosen = gossip_pair(state.draws.seed, state.first_trial + t, round, pairs)
         for e in range(first, stop):
             state.is_open[e, t] &= table.pair[e] == chosen or table.sender[e] == table.receiver[e]
 
 
-@kernel
-def _keep(state: LinkState, entry: int, chance: int, owner: int, other: int, round: int, stream: int) -> None:
-    """Leave the entry open with this chance, in each trial."""
-    if chance >= CERTAIN:
-        return
-    is_open = state.is_open[entry]
-    for t in range(len(is_open)):
-        is_open[t] &= draw(state, owner, other, t, round, stream, 0)[0] < chance
+@inner
+def _keep(
+    draws: LinkWords,
+    flags: np.ndarray,
+    chances: np.ndarray,
+    owners: np.ndarray,
+    others: np.ndarray,
+    round: int,
+    stream: int,
+) -> None:
+    """Leave each of the flags (row, trial) set with its row's chance."""
+    first = 0
+    while first < len(flags):
+        count = draws.choose(owners[first:], others[first:])
+        draws.draw(count, stream, round, 0, False)
+        _to_lanes(draws, chances[first : first + count], 0)
+        some, words, limits = flat(flags[first : first + count]), draws.words[0], draws.limits[0]
+        for i in range(len(some)):
+            some[i] &= words[i] < limits[i]
+        first += count
 
 
 @inlined
-def _close_marked(state: LinkState, marks: np.ndarray, round: int, first: int, stop: int) -> None:
-    for event, (start, end) in enumerate(state.table.events):
-        if start <= round < end:
+def _to_lanes(draws: LinkWords, chances: np.ndarray, row: int) -> None:
+    limits, trials = draws.limits[row], draws.trials
+    if trials == 1:
+        copy(chances, limits)
+        return
+    for i in range(len(chances)):
+        limits[i * trials : (i + 1) * trials] = chances[i]
+
+
+@inlined
+def _close_absent(state: LinkState, end: int, round: int, first: int, stop: int, trials: int) -> None:
+    """The entries whose sender, or whose receiver, is away."""
+    table = state.table
+    marks = table.silenced if end == SENDER else table.deafened
+    for event in range(len(table.events)):
+        if table.events[event, 0] <= round < table.events[event, 1]:
             for e in range(first, stop):
                 if marks[event, e]:
                     state.is_open[e] = 0
+    if len(table.heard):
+        is_open, is_present, places = flat(state.is_open), flat(state.is_present), table.places[end]
+        for e in range(uint64(first), uint64(stop)):
+            entry, agent = e * uint64(trials), places[e] * uint64(trials)
+            for t in range(uint64(trials)):
+                is_open[entry + t] &= is_present[agent + t]
 
 
 @inlined
 def _lose(state: LinkState, channel: int, round: int, first: int, stop: int, trials: int) -> None:
     table = state.table
-    slot = state.table.slot[channel]
-    entries = range(uint64(first), uint64(stop))
-    w0 = flat(state.words[channel, 0])
-    w1 = flat(state.words[channel, 1])
-    w2 = flat(state.words[channel, 2])
-    w3 = flat(state.words[channel, 3])
     if state.words_drawn[channel, 0] != round // 4 or state.words_drawn[channel, 1] != first:
         state.words_drawn[channel, 0], state.words_drawn[channel, 1] = round // 4, first
-        for e in entries:
-            k, l = table.receiver[e], table.sender[e]
-            for t in range(trials):
-                i = e * uint64(trials) + uint64(t)
-                w0[i], w1[i], w2[i], w3[i] = draw(state, k, l + 1, t, round // 4, LOSS + slot, 0)
+        _draw_losses(state, channel, round // 4, first, stop)
+    if len(table.renewal):
+        _lose_in_bursts(state, channel, round, first, stop)
+        return
     word = flat(state.words[channel, round % 4])
     is_open = flat(state.is_open)
-    if not len(table.renewal):
-        for e in entries:
-            drop = table.drop[e]
-            for t in range(trials):
-                i = e * uint64(trials) + uint64(t)
-                is_open[i] &= word[i] >= drop
-        return
-    is_down = flat(state.is_down[channel])
-    for e in entries:
-        k = table.receiver[e]
-        l = table.sender[e]
+    for e in range(uint64(first), uint64(stop)):
         drop = table.drop[e]
-        renewal = table.renewal[e] if round else CERTAIN
         for t in range(trials):
             i = e * uint64(trials) + uint64(t)
-            renews = draw(state, k, l + 1, t, round, BURST + slot, 0)[0] < renewal
-            is_down[i] = word[i] < drop if renews else is_down[i]
-            is_open[i] &= not is_down[i]
+            is_open[i] &= word[i] >= drop
+
+
+@inner
+def _draw_losses(state: LinkState, channel: int, period: int, first: int, stop: int) -> None:
+    table, draws = state.table, state.draws
+    while first < stop:
+        count = draws.choose(table.receiver[first:stop], table.sender[first:stop])
+        draws.draw(count, LOSS + table.slot[channel], period, 0, False)
+        for i in range(4):
+            copy(draws.words[i, : count * draws.trials], flat(state.words[channel, i, first:]))
+        first += count
+
+
+@inner
+def _lose_in_bursts(state: LinkState, channel: int, round: int, first: int, stop: int) -> None:
+    table, draws = state.table, state.draws
+    while first < stop:
+        count = draws.choose(table.receiver[first:stop], table.sender[first:stop])
+        draws.draw(count, BURST + table.slot[channel], round, 0, False)
+        some = slice(first, first + count)
+        _to_lanes(draws, table.renewal[some], 0)
+        _to_lanes(draws, table.drop[some], 1)
+        renewing, renewal, drop = draws.words[0], draws.limits[0], draws.limits[1]
+        losing = flat(state.words[channel, round % 4, some])
+        is_down, is_open = flat(state.is_down[channel, some]), flat(state.is_open[some])
+        for i in range(len(is_open)):
+            renews = (renewing[i] < renewal[i]) | (round == 0)
+            is_lost = (renews & (losing[i] < drop[i])) | (~renews & is_down[i])
+            is_down[i] = is_lost
+            is_open[i] &= ~is_lost
+        first += count
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint32
 
 from adaptnet.agents.kernels.draws import DRAWS_AT_ONCE, to_normals, words_for
-from adaptnet.agents.kernels.jit import allow_method, kernel
+from adaptnet.agents.kernels.jit import allow_method, inner
 from adaptnet.agents.kernels.vectors import aligned
 
 NOBODY = 2**32 - 1  # as the other end, for a draw that belongs to one agent
@@ -21,8 +21,9 @@ class LinkWords(NamedTuple):
     counters: np.ndarray  # (3, lane): the owner, one more than the other end, and the trial
     words: np.ndarray  # (4, lane)
     normals: np.ndarray
+    limits: np.ndarray  # (2, lane): room for the chances that words are compared with
 
-    @kernel
+    @inner
     def choose(self, owners: np.ndarray, others: np.ndarray) -> int:
         """As many of these links as there is room for. Returns how many."""
         trials = self.trials
@@ -37,7 +38,7 @@ class LinkWords(NamedTuple):
             other[i * trials : (i + 1) * trials] = others[i] + 1
         return count
 
-    @kernel
+    @inner
     def draw(self, count: int, stream: int, round: int, block: int, are_normal: bool) -> None:
         """Fill `words` for the links that were chosen, and if asked `normals`."""
         lanes = -(-count * self.trials // PADDING) * PADDING
@@ -57,4 +58,11 @@ def link_words_for(seed: int, trials: range) -> LinkWords:
     lanes = -(-max(DRAWS_AT_ONCE, len(trials)) // PADDING) * PADDING
     counters = np.zeros((3, lanes), uint32)
     counters[2] = np.resize(trials, lanes)
-    return LinkWords(seed, len(trials), counters, aligned((4, lanes), uint32), aligned((4, lanes), np.float32))
+    return LinkWords(
+        seed,
+        len(trials),
+        counters,
+        aligned((4, lanes), uint32),
+        aligned((4, lanes), np.float32),
+        aligned((2, lanes), int),
+    )

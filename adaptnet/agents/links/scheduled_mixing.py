@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.jit import inlined, kernel, pasted, reshaped
+from adaptnet.agents.kernels.jit import inlined, inner, kernel, pasted, reshaped
 from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.links.distortion import Distortion
-from adaptnet.agents.links.mixing import Mixing, row_of, weighted_sums
+from adaptnet.agents.links.mixing import Mixing
+from adaptnet.agents.links.sums import row_of, weighted_sums
 from adaptnet.agents.links.waves import Waves
 
 
@@ -137,13 +138,19 @@ def _listen(
         is_open[entry] = place >= 0 or sender == k
         copy(own if place < 0 else _as_rows(links.history)[place, : len(own)], values[entry - first])
     if links.distorts and links.waves.reached[wave, k]:
-        links.distortion.apply(first, links.waves.step[wave, k], channel - links.first_channel, own, values)
+        starts = links.terms.starts[:2]
+        starts[0], starts[1] = first, stop
+        entries = links.distortion.entries[first:stop]
+        slot = channel - links.first_channel
+        links.distortion.apply(
+            starts, entries, links.waves.step[wave, k], slot, reshaped(own, (1, len(own))), values
+        )
         for entry in range(first, stop):
             if not is_open[entry, 0]:
                 copy(own, values[entry - first])
 
 
-@kernel
+@inner
 def _combine_distorted(
     links: ScheduledMixing, channel: int, wave: int, own: np.ndarray, out: np.ndarray
 ) -> None:

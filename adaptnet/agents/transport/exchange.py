@@ -1,57 +1,56 @@
 """A host learns the values of agents on other hosts only here: one frame to and from each peer."""
 
 import time
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.transport.frames import Expected, Frame, Mailbox, Source, pack
-
-
-class Transport(Protocol):
-    """Carries frames between hosts, which it knows by number."""
-
-    def send(self, peers: list[int], frame: bytearray) -> None: ...
-
-    def receive(self, sender: int) -> Frame:
-        """The next frame from this sender, or from any that shares an inbox with it."""
+from adaptnet.agents.kernels.jit import array_at, kernel
+from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.transport.frames import HEADER_BYTES, Transport, header
 
 
 class Route(NamedTuple):
     """Who needs what under one combination matrix."""
 
-    sends: list[tuple[np.ndarray, list[int]]]  # some of this host's rows, and the peers that need them
-    sources: list[Source]  # the peers whose rows, laid end to end, are the received values
+    sends: list[tuple[np.ndarray, np.ndarray]]  # some of this host's rows, and the peers that need them
+    sources: np.ndarray  # (peer, 3): its number, and where its rows start and stop among those received
 
     @property
     def rows(self) -> int:
         """How many it receives."""
-        return sum(rows for _, rows in self.sources)
+        return int(self.sources[-1, 2]) if len(self.sources) else 0
 
 
 class Exchange:
     """Waiting for its sources is all that keeps a host in step with the others."""
 
-    def __init__(
-        self, host: int, transport: Transport, epoch: int = 0, expected: Expected | None = None
-    ) -> None:
+    def __init__(self, host: int, transport: Transport, epoch: int = 0) -> None:
         self.host = host
         self.transport = transport
-        self.mailbox = Mailbox(transport.receive, expected)
         self.tag = (epoch, -1, 0)
         self.seconds = 0.0  # spent waiting
         self.bytes = 0  # sent
 
-    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: memoryview) -> None:
-        """Send rows of `own` to the peers that need them, and fill the bytes `into` with the rows that they sent."""
+    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: np.ndarray) -> None:
+        """Send rows of `own` to the peers that need them, and fill `into` with the rows that they sent."""
         epoch, last_round, exchange = self.tag
         self.tag = tag = (epoch, round, exchange + 1 if round == last_round else 0)
-        sends, sources = route
-        for rows, peers in sends:
-            values = own if len(rows) == len(own) else own.take(rows, axis=0)
-            frame = pack(tag, self.host, values.data)
+        first = header(tag, self.host)
+        for rows, peers in route.sends:
+            size = HEADER_BYTES + 8 * len(rows) * own.shape[1]
+            frame = np.empty(size, np.uint8)
+            _fill(frame, first, own, rows)
             self.transport.send(peers, frame)
-            self.bytes += len(frame) * len(peers)
+            self.bytes += size * len(peers)
         began = time.perf_counter()
-        self.mailbox.collect(tag, sources, 8 * own.shape[1], into)
+        self.transport.collect(tag, route.sources, into)
         self.seconds += time.perf_counter() - began
+
+
+@kernel
+def _fill(frame: np.ndarray, header: bytes, own: np.ndarray, rows: np.ndarray) -> None:
+    copy(header, frame)
+    values = array_at(frame.ctypes.data + HEADER_BYTES, (len(rows), own.shape[1]), np.float64)
+    for i in range(len(rows)):
+        copy(own[rows[i]], values[i])

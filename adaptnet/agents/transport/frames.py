@@ -8,16 +8,27 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import msgpack
+import numpy as np
 
 from adaptnet.errors import RunError
 
 Tag = tuple[int, int, int]  # the epoch (which attempt at the run), the round, and which exchange of it
-Source = tuple[int, int]  # a sender, and how many rows it sends
 HEADER_BYTES = 32  # one for its length, then the array, then zeros: the values stay aligned
 LARGE = 65_536  # bytes from which saving a copy is worth ZeroMQ's bookkeeping
 Frame = bytes | bytearray | memoryview
+
+
+class Transport(Protocol):
+    """Carries frames between hosts, which it knows by number."""
+
+    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
+        """The frame is an array of bytes, which nobody changes afterwards."""
+
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        """Wait for these senders' frames under this tag. Each source is a sender, and the rows that it fills."""
 
 
 class Aborted(RunError):
@@ -27,14 +38,14 @@ class Aborted(RunError):
         return "Another host failed."
 
 
-def pack(tag: Tag, sender: int, values: Frame = b"") -> bytearray:
-    header = msgpack.Packer(buf_size=HEADER_BYTES).pack((*tag, sender))
-    return bytearray().join([len(header).to_bytes(), header.ljust(HEADER_BYTES - 1, b"\0"), values])
+def header(tag: Tag, sender: int) -> bytes:
+    packed: bytes = msgpack.Packer(buf_size=HEADER_BYTES).pack((*tag, sender))
+    return len(packed).to_bytes() + packed.ljust(HEADER_BYTES - 1, b"\0")
 
 
-def abort_frame(epoch: int) -> bytearray:
+def abort_frame(epoch: int) -> bytes:
     """From the orchestrator: stop waiting, since this epoch has failed elsewhere."""
-    return pack((epoch, 0, 0), -1)
+    return header((epoch, 0, 0), -1)
 
 
 @dataclass
@@ -50,29 +61,24 @@ class Expected:
 
 
 class Mailbox:
-    """Hands out frames in the order asked for. A peer may run ahead, so early frames wait here.
+    """Sorts out an inbox that all peers share. A peer may run ahead, so early frames wait here.
 
     Any other frame is dropped. Threads of one process trust each other, and need not say what is `expected`.
     """
 
-    def __init__(self, receive: Callable[[int], Frame], expected: Expected | None = None) -> None:
+    def __init__(self, receive: Callable[[], Frame], expected: Expected | None = None) -> None:
         self.receive = receive
         self.expected = expected
         self.waiting: defaultdict[Tag, dict[tuple[int, int], Frame]] = defaultdict(dict)
 
-    def collect(self, tag: Tag, sources: list[Source], row_bytes: int, into: memoryview) -> None:
-        """Copy the values that these sources sent under this tag, end to end.
-
-        Kernels check no bounds. So a frame is filed under its length too, and a wrong length is never found.
-        """
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        """As for a Transport. A frame is filed under its length too, so one of a wrong length is never found."""
         arrived = self.waiting[tag]
-        start = 0
-        for sender, rows in sources:
-            size = rows * row_bytes
-            while (sender, size) not in arrived:
-                self._file(self.receive(sender), tag)
-            into[start : start + size] = arrived[sender, size]
-            start += size
+        for sender, first, stop in sources.tolist():
+            rows = into[first:stop]
+            while (sender, rows.nbytes) not in arrived:
+                self._file(self.receive(), tag)
+            rows[:] = np.ndarray(rows.shape, buffer=arrived[sender, rows.nbytes])
         del self.waiting[tag]
 
     def _file(self, frame: Frame, now: Tag) -> None:

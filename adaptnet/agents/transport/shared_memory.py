@@ -8,16 +8,21 @@ import ctypes
 import mmap
 import os
 import time
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from adaptnet.agents.transport.frames import Frame
+import numpy as np
+
+from adaptnet.agents.kernels.addresses import call_at
+from adaptnet.agents.kernels.jit import array_at, inlined, kernel
+from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.transport.frames import HEADER_BYTES, Tag, Transport
 from adaptnet.agents.transport.sockets import IDLE_MS, Disconnected, SocketTransport
 
 SLOTS = 2  # over a two-way link, a sender never leads by more
-LINE = 64  # bytes of a cache line. Each semaphore has one, and so have the lengths of the frames
+FULL, FREE, FRAMES = 0, 64, 128  # where each lies in a ring
+ADDRESS, SLOT_BYTES, SLOT = range(3)  # the columns of a table of rings. A peer without one has the address 0
+WAIT, POST, DEADLINE = range(3)  # in `system`: two functions of the C library, and then a timespec
 
 
 class Place(NamedTuple):
@@ -33,100 +38,128 @@ def is_available() -> bool:
 
 
 def ring_bytes(slot_bytes: int) -> int:
-    pages = -(-(3 * LINE + SLOTS * slot_bytes) // mmap.ALLOCATIONGRANULARITY)
+    pages = -(-(FRAMES + SLOTS * slot_bytes) // mmap.ALLOCATIONGRANULARITY)
     return pages * mmap.ALLOCATIONGRANULARITY
 
 
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
+class SharedMemory:
+    """One host's rings in one epoch: those that it reads, which it owns, and those that it writes."""
 
-
-class Ring:
-    """One end of a link. `on_idle` is called now and then during a wait, and may end it by raising."""
-
-    def __init__(self, place: Place, on_idle: Callable[[], None]) -> None:
-        with Path(place.path).open("r+b") as file:
-            memory = memoryview(mmap.mmap(file.fileno(), ring_bytes(place.slot_bytes), offset=place.offset))
-        self.full = ctypes.byref(ctypes.c_char.from_buffer(memory))
-        self.free = ctypes.byref(ctypes.c_char.from_buffer(memory, LINE))
-        self.lengths = memory[2 * LINE : 3 * LINE].cast("Q")
-        self.slots = [memory[3 * LINE + i * place.slot_bytes :][: place.slot_bytes] for i in range(SLOTS)]
-        self.slot = 0
-        self.on_idle = on_idle
-        self.try_to_take = _libc().sem_trywait
-        self.give = _libc().sem_post
-
-    def clear(self) -> None:
-        """Once, before either end uses it."""
-        _libc().sem_init(self.full, 1, 0)
-        _libc().sem_init(self.free, 1, SLOTS)
-
-    def put(self, frame: Frame) -> None:
-        if self.try_to_take(self.free):
-            self._wait_for(self.free)
-        self.slot = slot = (self.slot + 1) % SLOTS
-        self.lengths[slot] = length = len(frame)
-        self.slots[slot][:length] = frame
-        self.give(self.full)
-
-    def get(self) -> bytes:
-        if self.try_to_take(self.full):
-            self._wait_for(self.full)
-        self.slot = slot = (self.slot + 1) % SLOTS
-        frame = self.slots[slot][: self.lengths[slot]].tobytes()
-        self.give(self.free)
-        return frame
-
-    def _wait_for(self, semaphore: object) -> None:
-        while _libc().sem_timedwait(semaphore, _idle_deadline()):
-            self.on_idle()
-
-
-Timespec = ctypes.c_long * 2
-
-
-def _idle_deadline() -> ctypes.Array[ctypes.c_long]:
-    return Timespec(*divmod(time.time_ns() + IDLE_MS * 10**6, 10**9))
-
-
-class SharedMemoryTransport:
-    """Rings to and from the peers on this machine. Frames to and from the others go by `sockets`."""
-
-    def __init__(self, sockets: SocketTransport, frame_bytes: dict[int, int]) -> None:
+    def __init__(self, hosts: int, frame_bytes: dict[int, int]) -> None:
         """`frame_bytes` are the most that each near peer sends at once."""
-        self.sockets = sockets
         self.file = os.memfd_create("adaptnet-frames")
+        self.maps: list[np.ndarray] = []
         self.places: dict[int, Place] = {}
         offset = 0
         for peer, size in frame_bytes.items():
             self.places[peer] = Place(f"/proc/{os.getpid()}/fd/{self.file}", offset, size)
             offset += ring_bytes(size)
         os.ftruncate(self.file, offset)
-        self.incoming = {peer: Ring(place, sockets.watch) for peer, place in self.places.items()}
-        self.outgoing: dict[int, Ring] = {}
-        for ring in self.incoming.values():
-            ring.clear()
+        self.incoming, self.outgoing = np.zeros((2, hosts, 3), int)
+        for peer, place in self.places.items():
+            self.incoming[peer] = ring = self._map(place)
+            for semaphore, count in [(FULL, 0), (FREE, SLOTS)]:
+                ctypes.CDLL(None).sem_init(ctypes.c_void_p(ring[ADDRESS] + semaphore), True, count)
 
     def connect(self, places: dict[int, Place]) -> None:
         for peer, place in places.items():
             try:
-                self.outgoing[peer] = Ring(place, self.sockets.watch)
-            except OSError:
+                self.outgoing[peer] = self._map(place)
+            except FileNotFoundError:
                 raise Disconnected(peer) from None
 
-    def send(self, peers: list[int], frame: bytearray) -> None:
-        for peer in peers:
-            if ring := self.outgoing.get(peer):
-                ring.put(frame)
-            else:
-                self.sockets.send([peer], frame)
-
-    def receive(self, sender: int) -> Frame:
-        ring = self.incoming.get(sender)
-        return ring.get() if ring else self.sockets.receive(sender)
+    def _map(self, place: Place) -> tuple[int, int, int]:
+        with Path(place.path).open("r+b") as file:
+            memory = mmap.mmap(file.fileno(), ring_bytes(place.slot_bytes), offset=place.offset)
+        self.maps.append(np.frombuffer(memory, np.uint8))
+        return self.maps[-1].ctypes.data, place.slot_bytes, 0
 
     def close(self) -> None:
-        self.incoming.clear()
-        self.outgoing.clear()
+        self.incoming[:] = self.outgoing[:] = 0
+        self.maps.clear()
         os.close(self.file)
+
+
+class SharedMemoryTransport(Transport):
+    """Frames to and from the peers that have no ring go by `sockets`."""
+
+    def __init__(self, memory: SharedMemory, sockets: SocketTransport, has_far_peers: bool) -> None:
+        self.memory = memory
+        self.sockets = sockets
+        self.has_far_peers = has_far_peers
+        libc = ctypes.CDLL(None)
+        functions = [ctypes.cast(one, ctypes.c_void_p).value for one in (libc.sem_timedwait, libc.sem_post)]
+        self.system = np.array([*functions, 0, 0])
+        load_kernels()
+
+    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
+        rings = self.memory.outgoing
+        if self.has_far_peers:
+            self.sockets.send(peers[rings[peers, ADDRESS] == 0], frame)
+        while (stuck := _put(self.system, rings, peers, frame)) >= 0:
+            peers = peers[stuck:]
+            self._watch()
+
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        """A ring keeps its order and serves one sender in one epoch, so its frames need no sorting out."""
+        rings = self.memory.incoming
+        if self.has_far_peers:
+            self.sockets.collect(tag, sources[rings[sources[:, 0], ADDRESS] == 0], into)
+        while (stuck := _get(self.system, rings, sources, into)) >= 0:
+            sources = sources[stuck:]
+            self._watch()
+
+    def _watch(self) -> None:
+        """Whenever a wait has met the deadline."""
+        self.sockets.watch()
+        self.system[DEADLINE:] = divmod(time.time_ns() + IDLE_MS * 10**6, 10**9)
+
+
+def load_kernels() -> None:
+    nobody, no_rings = np.empty(0, int), np.empty((0, 3), int)
+    _put(nobody, no_rings, nobody, np.empty(0, np.uint8))
+    _get(nobody, no_rings, no_rings, np.empty((0, 0)))
+
+
+# Each gives the place of the peer at which the deadline passed, or -1 when it is done.
+
+
+@kernel
+def _put(system: np.ndarray, rings: np.ndarray, peers: np.ndarray, frame: np.ndarray) -> int:
+    for i in range(len(peers)):
+        ring = rings[peers[i]]
+        if not ring[ADDRESS]:
+            continue
+        if not _take(system, ring[ADDRESS] + FREE):
+            return i
+        copy(frame, array_at(_next_slot(ring, len(frame)), frame.shape, np.uint8))
+        call_at(system[POST], (ring[ADDRESS] + FULL,))
+    return -1
+
+
+@kernel
+def _get(system: np.ndarray, rings: np.ndarray, sources: np.ndarray, into: np.ndarray) -> int:
+    for i in range(len(sources)):
+        ring = rings[sources[i, 0]]
+        if not ring[ADDRESS]:
+            continue
+        if not _take(system, ring[ADDRESS] + FULL):
+            return i
+        count = (sources[i, 2] - sources[i, 1]) * into.shape[1]
+        values = array_at(_next_slot(ring, HEADER_BYTES + 8 * count) + HEADER_BYTES, (count,), np.float64)
+        copy(values, array_at(into[sources[i, 1]].ctypes.data, (count,), np.float64))
+        call_at(system[POST], (ring[ADDRESS] + FREE,))
+    return -1
+
+
+@inlined
+def _take(system: np.ndarray, semaphore: int) -> bool:
+    return call_at(system[WAIT], (semaphore, np.intp(system[DEADLINE:].ctypes.data))) == 0
+
+
+@inlined
+def _next_slot(ring: np.ndarray, frame_bytes: int) -> int:
+    if frame_bytes > ring[SLOT_BYTES]:
+        raise ValueError("a frame is larger than any that was planned")
+    ring[SLOT] = (ring[SLOT] + 1) % SLOTS
+    return int(ring[ADDRESS] + FRAMES + ring[SLOT] * ring[SLOT_BYTES])

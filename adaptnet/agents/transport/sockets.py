@@ -8,9 +8,19 @@ lose frames unnoticed, so a connection that drops stays down, and its sender say
 import secrets
 from typing import NamedTuple
 
+import numpy as np
 import zmq
 
-from adaptnet.agents.transport.frames import LARGE, Aborted, Frame, abort_frame
+from adaptnet.agents.transport.frames import (
+    LARGE,
+    Aborted,
+    Expected,
+    Frame,
+    Mailbox,
+    Tag,
+    Transport,
+    abort_frame,
+)
 from adaptnet.errors import RunError
 
 IDLE_MS = 200  # how long a host waits for a frame before it looks for trouble
@@ -98,10 +108,13 @@ def waiting_frame(socket: zmq.Socket) -> bytes | None:
         return None
 
 
-class SocketTransport:
+class SocketTransport(Transport):
     """A host's connections for one epoch. Abort frames come to `control`, which outlives them."""
 
-    def __init__(self, sockets: Sockets, inbox: zmq.Socket, control: zmq.Socket, epoch: int) -> None:
+    def __init__(
+        self, sockets: Sockets, inbox: zmq.Socket, control: zmq.Socket, epoch: int, expected: Expected
+    ) -> None:
+        self.mailbox = Mailbox(self.receive, expected)
         self.sockets = sockets
         self.epoch = epoch
         self.inbox = inbox
@@ -130,15 +143,18 @@ class SocketTransport:
             if frame == abort_frame(self.epoch):
                 raise Aborted
 
-    def send(self, peers: list[int], frame: bytearray) -> None:
+    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
         copy = len(frame) < LARGE
         try:
-            for peer in peers:
-                self.peers[peer].send(frame, copy=copy)  # type: ignore[call-overload]
+            for peer in peers.tolist():
+                self.peers[peer].send(frame.data, copy=copy)  # type: ignore[call-overload]
         except zmq.Again:
             raise Disconnected(peer) from None
 
-    def receive(self, sender: int) -> Frame:
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        self.mailbox.collect(tag, sources, into)
+
+    def receive(self) -> Frame:
         while True:
             try:
                 return self.inbox.recv(copy=False).buffer if self.expects_large else self.inbox.recv()

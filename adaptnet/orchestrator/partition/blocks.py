@@ -92,11 +92,12 @@ def share_out(
         place[foreign] = len(agents) + np.arange(len(foreign))
         columns.append(Columns(mine, place[mine.indices], foreign))
         peers, counts = np.unique(owner[foreign], return_counts=True)
-        sources.append(list(zip(peers.tolist(), counts.tolist())))
+        sources.append(np.column_stack([peers, counts.cumsum() - counts, counts.cumsum()]))
         for peer in peers:
             wanted[peer][row[foreign[owner[foreign] == peer]].tobytes()].append(host)
     sends = [
-        [(np.frombuffer(rows, np.uint32).astype(int), peers) for rows, peers in one.items()] for one in wanted
+        [(np.frombuffer(rows, np.uint32).astype(int), np.array(peers)) for rows, peers in one.items()]
+        for one in wanted
     ]
     return columns, [Route(*route) for route in zip(sends, sources)]
 

@@ -15,6 +15,7 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
     links = problem.links
     drop = links.drop.at(l, k)
     present = np.ones(problem.agents) if links.participation is None else links.participation
+    heard = np.unique(l if present.min() < 1 else l[:0])
     exempt = [not problem.links_of(label) for label in problem.strategies]
     exchanges = [len(problem.exchanges(label)) for label in problem.strategies]
     slots = [-1 if free else slot for free, count in zip(exempt, exchanges) for slot in range(count)]
@@ -29,9 +30,11 @@ def link_table(problem: Problem, l: np.ndarray, k: np.ndarray, agents: int) -> L
         receiver=k.astype(np.uint32),
         drop=only_if(links.drop, threshold(drop)),
         renewal=only_if(links.burst, threshold(links.renewal(l, k))),
-        failure=only_if(links.failure, threshold(links.failure.at(l, k))),
-        sender_present=only_if(present.min() < 1, threshold(present[l])),
-        receiver_present=only_if(present.min() < 1, threshold(present[k])),
+        survival=only_if(links.failure, CERTAIN - threshold(links.failure.at(l, k))),
+        ends=np.array(np.sort([only_if(links.failure, l), only_if(links.failure, k)], axis=0), np.uint32),
+        heard=heard.astype(np.uint32),
+        presence=threshold(present[heard]),
+        places=np.searchsorted(heard, [only_if(len(heard), l), only_if(len(heard), k)]).astype(np.uint32),
         noise=only_if(
             links.noise_variance, np.sqrt(links.noise_variance.at(l, k) * 8 / problem.cost.dtype.itemsize)
         ),

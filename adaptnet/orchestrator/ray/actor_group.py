@@ -7,20 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import ray
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.state import HostState
 from adaptnet.agents.transport import shared_memory
-from adaptnet.agents.transport.exchange import Exchange, Route
+from adaptnet.agents.transport.exchange import Exchange
+from adaptnet.agents.transport.frames import Tag, Transport
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
-from adaptnet.orchestrator.local import QueueTransport
 from adaptnet.orchestrator.partition.blocks import split
 from adaptnet.orchestrator.ray import warm_pool
-from adaptnet.orchestrator.ray.cluster import ray_for
-from adaptnet.orchestrator.ray.embedded import private_folder
-from adaptnet.orchestrator.ray.pool import ActorPool
+from adaptnet.orchestrator.ray.cluster import ray_for, spread
+from adaptnet.orchestrator.ray.embedded import embedded_ray, private_folder
+from adaptnet.orchestrator.ray.pool import ActorPool, new_actor
 from adaptnet.orchestrator.ray.serialisation import serialised
 from adaptnet.orchestrator.snapshots import scatter
 
@@ -43,7 +44,9 @@ class ActorGroup:
         pool = self.pool
         pool.fill()
         listening = {
-            number: pool.handles[number].listen.remote(pool.epoch, block.incoming, self._near(number))
+            number: pool.handles[number].listen.remote(
+                pool.epoch, len(self.blocks), block.incoming, self._near(number)
+            )
             for number, block in enumerate(self.blocks)
         }
         addresses = pool.gather(listening)
@@ -70,6 +73,20 @@ class ActorGroup:
 
 
 @contextmanager
+def actors_starting(count: int) -> Iterator[None]:
+    """Start the embedded Ray and its actors, which get ready while this process does other work."""
+    if warm_pool.keep_ray_up(count) or ray.is_initialized():
+        yield
+        return
+    with embedded_ray(count):
+        try:
+            warm_pool.idle.extend(map(new_actor, spread(count, [])))
+            yield
+        finally:
+            warm_pool.idle.clear()
+
+
+@contextmanager
 def actor_group(
     problem: Problem, plan: Plan, count: int, address: str | None, transport: str = "auto"
 ) -> Iterator[ActorGroup]:
@@ -92,16 +109,18 @@ def actor_group(
             hosts.pool.keep_warm()
 
 
-class NoPeers(Exchange):
+class NoPeers(Transport):
     """Hears zeros."""
 
-    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: memoryview) -> None:
-        into[:] = bytes(len(into))
+    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
+        pass
+
+    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
+        into[:] = 0
 
 
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
     with suppress(Exception):  # the actor that meets it too will report it
-        Host(replace(block, trials=range(1)), NoPeers(0, QueueTransport([], 0))).advance(
-            0 if block.has_schedule else 1
-        )
+        Host(replace(block, trials=range(1)), Exchange(0, NoPeers())).advance(0 if block.has_schedule else 1)
+        shared_memory.load_kernels()

@@ -1,8 +1,8 @@
 """A Ray of our own, which stays on loopback, prints nothing and leaves nothing behind.
 
 Stock Ray asks cloud metadata services where it runs and has no public switch against that, so this module,
-and no other, reaches into its private parts. Only the control store, the raylet and the workers start.
-They share one process group, so that a single signal ends them at any stage of their start.
+and no other, reaches into its private parts. Only the control store, the raylet, the workers and their
+fork server start. They share one process group, so that a single signal ends them at any stage of their start.
 """
 
 import logging
@@ -11,13 +11,14 @@ import pkgutil
 import secrets
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 from unittest.mock import patch
 
@@ -26,6 +27,7 @@ import ray
 
 from adaptnet.errors import RunError
 from adaptnet.orchestrator.machine import cores
+from adaptnet.orchestrator.ray import fork_server
 
 _NODE = "ray._private.node.Node"
 _POPEN = "ray._private.services.ConsolePopen"
@@ -66,15 +68,17 @@ _ONE_THREAD = dict.fromkeys(
 )
 # Leads the process group and waits on a pipe from the driver, so it wakes only if the driver is killed.
 _CLEANER = 'trap "" TERM HUP; read _; kill -s TERM 0; sleep 1; rm -rf "$0"; kill -s KILL 0'
+_QUIET: dict[str, Any] = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 _folders: list[str] = []  # of the Ray that is running, if it is ours
 
 
 @contextmanager
-def embedded_ray(workers: int) -> Iterator[None]:
+def embedded_ray(workers: int, forks: bool = sys.platform == "linux") -> Iterator[None]:
     """Keep Ray initialised for the block, ready to start `workers` actors at once.
 
     A Ray that is already initialised is used and left running. Ours has no CPUs to hand out and no
-    runtime environments, so actors must ask for `num_cpus=0` and no `runtime_env`.
+    runtime environments, so actors must ask for `num_cpus=0` and no `runtime_env`. If it `forks`, its workers
+    start from a fork server, which other systems do not make safe.
     """
     if ray.is_initialized():
         yield
@@ -84,7 +88,7 @@ def embedded_ray(workers: int) -> Iterator[None]:
         cleanup = ExitStack()
         try:
             with _signals_held():
-                _start(workers, cleanup)
+                _start(workers, forks, cleanup)
             yield
         finally:
             with _signals_held():
@@ -134,7 +138,7 @@ def _check_private_parts() -> None:
             ) from None
 
 
-def _start(workers: int, cleanup: ExitStack) -> None:
+def _start(workers: int, forks: bool, cleanup: ExitStack) -> None:
     """Initialise Ray, noting in `cleanup` how to undo each step."""
     # Ray's sockets lie 66 characters below this folder, and a socket's path may have 103.
     short = len(os.fsencode(tempfile.gettempdir())) <= 24
@@ -151,7 +155,12 @@ def _start(workers: int, cleanup: ExitStack) -> None:
 
     _folders.append(folder)
     cleanup.callback(_folders.clear)
-    with patch.dict(os.environ, _environment(), clear=True), no_outside_calls(), patch(_POPEN, spawn):
+    with (
+        patch.dict(os.environ, _environment(), clear=True),
+        no_outside_calls(),
+        patch(_POPEN, spawn),
+        _forked_workers(folder, spawn) if forks else nullcontext(),
+    ):
         ray.init(
             address="local",
             num_cpus=0,  # Ray starts a spare worker for each CPU
@@ -172,6 +181,21 @@ def _start(workers: int, cleanup: ExitStack) -> None:
                 local_fs_capacity_threshold=1,  # or a disk that is 95% full counts as full
             ),
         )
+
+
+def _forked_workers(folder: str, spawn: Callable[..., subprocess.Popen]) -> AbstractContextManager[Any]:
+    """Within the block, a raylet starts together with a fork server, which it then asks for its workers."""
+    start_raylet = pkgutil.resolve_name(_RAYLET)
+
+    def start_both(node: Any, *args: Any, **kwargs: Any) -> None:
+        os.environ[fork_server.ADDRESS] = address = f"{folder}/forks"
+        with socket.create_server(address, family=socket.AF_UNIX) as listener:
+            command = fork_server.server_command(listener)
+            spawn(command, env=dict(os.environ), pass_fds=[listener.fileno()], **_QUIET)
+        node._ray_params.setup_worker_path = fork_server.__file__
+        start_raylet(node, *args, **kwargs)
+
+    return patch(_RAYLET, start_both)
 
 
 def _environment() -> dict[str, str]:
@@ -195,9 +219,8 @@ def _disconnect() -> None:
 @contextmanager
 def _process_group(folder: str) -> Iterator[Callable[..., subprocess.Popen]]:
     """A `Popen` whose processes, and all of theirs, end with the block or with the driver."""
-    quiet: dict[str, Any] = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     cleaner = subprocess.Popen(
-        ["/bin/sh", "-c", _CLEANER, folder], stdin=subprocess.PIPE, process_group=0, **quiet
+        ["/bin/sh", "-c", _CLEANER, folder], stdin=subprocess.PIPE, process_group=0, **_QUIET
     )
 
     def spawn(command: list[str], *, env: dict[str, str], **options: Any) -> subprocess.Popen:
@@ -249,8 +272,15 @@ def _handling(number: signal.Signals, handler: Callable[..., None]) -> Iterator[
 def _exit_on_sigterm() -> Iterator[None]:
     """Let SIGTERM unwind the stack, unless the program has its own plan for it."""
     with ExitStack() as stack:
+
+        def leave(number: int, frame: object) -> None:
+            stack.callback(
+                sys.exit, 128 + number
+            )  # again: on its way, Ray may turn it into another exception
+            sys.exit(128 + number)
+
         if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-            stack.enter_context(_handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number)))
+            stack.enter_context(_handling(signal.SIGTERM, leave))
         yield
 
 

@@ -3,7 +3,6 @@
 A run calls `join_run`, then `listen` and `start` for each epoch. An actor can serve one run after another.
 """
 
-import gc
 import os
 import pickle
 import traceback
@@ -12,8 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted, Expected
-from adaptnet.agents.transport.shared_memory import Place, SharedMemoryTransport
+from adaptnet.agents.host import Host
+from adaptnet.agents.transport.exchange import Exchange
+from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted, Expected, Transport
+from adaptnet.agents.transport.shared_memory import Place, SharedMemory, SharedMemoryTransport
 from adaptnet.agents.transport.sockets import Disconnected, Keys, Sockets, SocketTransport, address_of
 from adaptnet.errors import RunError
 
@@ -29,17 +30,6 @@ def own_traceback() -> Iterator[None]:
         raise
     except (Exception, SystemExit):
         raise RunError(traceback.format_exc().rstrip()) from None
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Importing Numba makes many objects and no garbage. Searching them takes a third of its time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def stay_on_a_core(number: int, actors: int) -> None:
@@ -62,7 +52,7 @@ class Address(NamedTuple):
 class HostActor:
     sockets: Sockets | None = None
     transport: SocketTransport | None = None
-    memory: SharedMemoryTransport | None = None
+    memory: SharedMemory | None = None
     host: Any = None
 
     def join_run(self, folder: str | None, keys: Keys | None) -> str:
@@ -79,33 +69,34 @@ class HostActor:
         self.control = self.sockets.bind(self.place, HANDSHAKE_BYTES)
         return address_of(self.control)
 
-    def listen(self, epoch: int, incoming: set[tuple[int, int]], near: set[int]) -> Address:
+    def listen(self, epoch: int, hosts: int, incoming: set[tuple[int, int]], near: set[int]) -> Address:
         """Drop the last epoch's connections, and get ready for these frames. `near` peers share memory with it."""
         assert self.sockets
         self._disconnect()
         frame_bytes = {peer: HEADER_BYTES + size for peer, size in sorted(incoming)}  # the largest
         inbox = self.sockets.bind(self.place, max(frame_bytes.values(), default=0) + HANDSHAKE_BYTES)
-        self.transport = SocketTransport(self.sockets, inbox, self.control, epoch)
+        self.expected = Expected(incoming, exchanges=0)
+        self.transport = SocketTransport(self.sockets, inbox, self.control, epoch, self.expected)
         if near:
-            self.memory = SharedMemoryTransport(
-                self.transport, {peer: size for peer, size in frame_bytes.items() if peer in near}
+            self.memory = SharedMemory(
+                hosts, {peer: size for peer, size in frame_bytes.items() if peer in near}
             )
         return Address(address_of(inbox), self.memory.places if self.memory else {})
 
     def start(self, number: int, hosts: int, pickled: bytes, peers: dict[int, Place | str]) -> None:
         assert self.sockets and self.transport
-        with own_traceback(), collector_paused():
-            from adaptnet.agents.host import Host
-            from adaptnet.agents.transport.exchange import Exchange
-
+        with own_traceback():
             # Ray's own copy of an array is read-only, and Numba would compile every kernel again for that.
             block, round, state = pickle.loads(pickled)
             self.transport.connect({peer: at for peer, at in peers.items() if isinstance(at, str)})
+            transport: Transport = self.transport
             if self.memory:
                 self.memory.connect({peer: at for peer, at in peers.items() if isinstance(at, Place)})
-            self.expected = Expected(block.incoming, exchanges=len(block.mixing.matrices))
-            transport = self.memory or self.transport
-            exchange = Exchange(number, transport, self.transport.epoch, self.expected) if hosts > 1 else None
+                is_heard_from_afar = any(peer not in self.memory.places for peer, _ in block.incoming)
+                has_far_peers = is_heard_from_afar or bool(self.transport.peers)
+                transport = SharedMemoryTransport(self.memory, self.transport, has_far_peers)
+            self.expected.exchanges = len(block.mixing.matrices)
+            exchange = Exchange(number, transport, self.transport.epoch) if hosts > 1 else None
             self.host = Host(block, exchange, round, state)
             self.host.advance(0)  # loads the kernels
             if self.sockets.keys:  # the embedded Ray has seen to this already

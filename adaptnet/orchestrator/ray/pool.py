@@ -46,13 +46,9 @@ class ActorPool:
         """Begin a new epoch with every actor idle, and a new one in the place of each that was lost."""
         self._free_survivors()
         self.epoch += 1
-        # An actor that asked for a CPU would wait for ever once the cores were taken.
-        remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
         vacant = [number for number in range(self.count) if number not in self.handles]
         for number, node in zip(vacant, spread(len(vacant), [self.nodes[one] for one in self.handles])):
-            # Given only a soft wish, Ray puts an actor that asks for nothing on a random node.
-            there = NodeAffinitySchedulingStrategy(node, soft=False)
-            self.handles[number] = idle.pop() if idle else remote.options(scheduling_strategy=there).remote()
+            self.handles[number] = idle.pop() if idle else new_actor(node)
             self.nodes[number] = node
         new = [number for number in self.handles if number not in self.heartbeats]
         calls = {
@@ -155,6 +151,13 @@ class ActorPool:
                 ray.kill(self.handles.pop(number))  # if it is frozen, its node's raylet kills the process
             if number in self.heartbeats:
                 self.heartbeats.pop(number).close()
+
+
+def new_actor(node: str) -> Any:
+    # An actor that asked for a CPU would wait for ever once the cores were taken.
+    remote = ray.remote(num_cpus=0, enable_task_events=False)(HostActor)
+    # Given only a soft wish, Ray puts an actor that asks for nothing on a random node.
+    return remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote()
 
 
 def _wait(calls: Calls, seconds: float = TICK_SECONDS) -> list[int]:
