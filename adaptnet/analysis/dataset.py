@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from adaptnet.analysis.findings import Findings
 from adaptnet.analysis.forecast import Forecast
@@ -23,6 +24,7 @@ from adaptnet.experiment.summary import METRICS, THEORIES
 from adaptnet.topology.graph import Graph
 
 FORMAT_VERSION = 2
+LOOKED_UP = 10**7  # links at a time, to save memory
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
 
 
@@ -41,6 +43,12 @@ def by_agent(problem: Problem, rows: list[Any]) -> tuple[tuple[str, str], np.nda
         if row is not None:
             into[problem.is_honest if len(row) < problem.agents else slice(None)] = row
     return ("strategy", "agent"), values
+
+
+def ends_of(matrix: sparse.csc_array) -> tuple[np.ndarray, np.ndarray]:
+    """The sender and the receiver of each entry."""
+    receivers = np.repeat(np.arange(matrix.shape[1], dtype=np.int32), np.diff(matrix.indptr))
+    return matrix.indices.astype(np.int32), receivers
 
 
 def predicted_dataset(forecast: Forecast) -> xr.Dataset:
@@ -62,8 +70,8 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
         if reference.point is not None and len(reference.point) == 1:
             row[:] = reference.point[0]
     variables["w_star"] = ("strategy", "dim"), w_star
-    A = problem.A.tocoo()
-    variables |= {"sender": ("link", A.row), "receiver": ("link", A.col), "weight": ("link", A.data)}
+    l, k = ends_of(problem.A)
+    variables |= {"sender": ("link", l), "receiver": ("link", k), "weight": ("link", problem.A.data)}
     if problem.graph.positions is not None:
         variables["position"] = ("agent", "axis"), problem.graph.positions
     if problem.graph.groups is not None:
@@ -173,14 +181,15 @@ def pace_variables(problem: Problem, activities: list[Activity]) -> dict[str, An
 
 def traffic_variables(problem: Problem, found: list[Traffic]) -> dict[str, Any]:
     """For every link that carried a message. The references and `general` may use links that A lacks."""
-    used = sum((one.messages for one in found), 0 * problem.A).tocoo()
-    variables: dict[str, Any] = {
-        "traffic_sender": ("traffic", used.row),
-        "traffic_receiver": ("traffic", used.col),
-    }
+    l, k = ends_of(sparse.csc_array(sum(one.messages > 0 for one in found)))
+    variables: dict[str, Any] = {"traffic_sender": ("traffic", l), "traffic_receiver": ("traffic", k)}
     for name in Traffic._fields:
-        values: list[Any] = [getattr(one, name)[used.row, used.col] if used.nnz else [] for one in found]
-        variables[name] = ("strategy", "traffic"), np.array(values, float)
+        values = np.empty((len(found), len(l)))
+        for row, one in zip(values, found):
+            for first in range(0, len(l), LOOKED_UP):
+                some = slice(first, first + LOOKED_UP)
+                row[some] = getattr(one, name)[l[some], k[some]]
+        variables[name] = ("strategy", "traffic"), values
     return variables
 
 

@@ -15,6 +15,8 @@ from adaptnet.experiment.settings.links import NEVER
 from adaptnet.experiment.summary import TrafficTotals
 from adaptnet.topology.links import LinkModel
 
+PIECE = 20_000  # receivers
+
 
 class Traffic(NamedTuple):
     """In one trial, over the whole run, as matrices [sender, receiver]."""
@@ -45,23 +47,31 @@ def _around_the_ring(through_a_centre: Traffic, agents: int) -> Traffic:
 def _in_step(problem: Problem, label: str, rounds: int, counts: list[list[np.ndarray]] | None) -> Traffic:
     links = problem.links_of(label)
     phases = problem.weights[label]
-    totals = [sparse.csc_array(problem.A.shape)] * 3
+    totals: list[sparse.csc_array] = []
     for slot, call in enumerate(problem.exchanges(label)):
         for phase, weights in enumerate(phases):
-            entries = weights[call.weights].tocoo()
-            l, k = entries.row, entries.col
-            expected = (
-                _turns(rounds, stretch, phase, len(phases)) * chances
-                for stretch, chances in _stretches(links, l, k)
-            )
-            sent, delivered = counts[slot][phase] if counts else sum(expected, np.zeros((2, len(l))))
-            parts = sent, sent * links.size(l, k, call.numbers, call.bytes), delivered
             matrix = weights[call.weights]
-            totals = [
-                total + sparse.csc_array((part, matrix.indices, matrix.indptr), matrix.shape)
-                for total, part in zip(totals, parts)
+            messages, size, delivered = parts = np.zeros((3, matrix.nnz))
+            for some, l, k in _pieces(matrix):
+                if counts:
+                    messages[some], delivered[some] = counts[slot][phase][:, some]
+                for stretch, chances in () if counts else _stretches(links, l, k):
+                    parts[::2, some] += _turns(rounds, stretch, phase, len(phases)) * chances
+                size[some] = messages[some] * links.size(l, k, call.numbers, call.bytes)
+            found = [
+                sparse.csc_array((part, matrix.indices, matrix.indptr), matrix.shape)
+                for part in (messages, size, delivered)
             ]
-    return Traffic(*totals)
+            totals = [total + more for total, more in zip(totals, found)] or found
+    return Traffic(*totals or [sparse.csc_array(problem.A.shape)] * 3)
+
+
+def _pieces(matrix: sparse.csc_array) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Its entries, with their senders and receivers, in pieces that need little memory."""
+    for first in range(0, matrix.shape[1], PIECE):
+        starts = matrix.indptr[first : first + PIECE + 1]
+        some = slice(starts[0], starts[-1])
+        yield some, matrix.indices[some], first + np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
 def bytes_sent(
@@ -75,10 +85,10 @@ def bytes_sent(
     total = np.zeros(len(rounds))
     for call in problem.exchanges(label):
         for phase, weights in enumerate(phases):
-            l, k = weights[call.weights].tocoo().coords
-            size = links.size(l, k, call.numbers, call.bytes)
-            for stretch, (sent, _) in _stretches(links, l, k):
-                total += _turns(rounds, stretch, phase, len(phases)) * np.sum(sent * size)
+            for _, l, k in _pieces(weights[call.weights]):
+                size = links.size(l, k, call.numbers, call.bytes)
+                for stretch, (sent, _) in _stretches(links, l, k):
+                    total += _turns(rounds, stretch, phase, len(phases)) * np.sum(sent * size)
     return total
 
 

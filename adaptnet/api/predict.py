@@ -16,13 +16,14 @@ from adaptnet.io.progress import tell_readings, waiting
 from adaptnet.orchestrator.machine import free_memory
 from adaptnet.orchestrator.resources import (
     MOST_WORK,
-    WORK_PER_SECOND,
     needed_memory,
     require_memory_for_minimisers,
 )
 
 if TYPE_CHECKING:
     import xarray as xr
+
+LARGE_WORK_PER_SECOND = 3e8  # of a simulation that does not fit in the cache
 
 
 def predict(experiment: Experiment, *, thorough: bool = False, progress: bool = False) -> Result:
@@ -56,7 +57,7 @@ def forecast_of(
     tell_readings(problem.files, progress)
     with waiting("Finding the minimiser of the cost.", progress):
         references = references_for(problem)
-    seconds = min(problem.numbers * (problem.rounds or 0), MOST_WORK) / WORK_PER_SECOND
+    seconds = min(problem.numbers * (problem.rounds or 0), MOST_WORK) / LARGE_WORK_PER_SECOND
     memory = free_memory() if thorough else min(needed_memory(problem, 0), free_memory())
     with waiting(
         "Working out the theory. To simulate without it, use theory = false or --no-theory.", progress

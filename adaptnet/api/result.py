@@ -1,6 +1,5 @@
 """What a run or a prediction returns, and the folder that stores it."""
 
-import io
 import json
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -25,7 +24,7 @@ from adaptnet.experiment.summary import (
     is_measured,
     number,
 )
-from adaptnet.io.folders import claim_folder, write_json, written_whole
+from adaptnet.io.folders import LateFailingFile, claim_folder, write_json, written_whole
 from adaptnet.orchestrator.checkpoints.file import CHECKPOINT
 from adaptnet.orchestrator.checkpoints.partial_curves import PARTIAL
 
@@ -36,6 +35,7 @@ if TYPE_CHECKING:  # these take a second to import, and a prediction seldom need
 
     from adaptnet.experiment.settings.experiment import Experiment
 
+MOST_DRAWN = 10**6  # agents: laying out more takes as much memory as the run
 RESULTS = "results.nc"
 CURVE_FILES: dict[Curve, str] = {
     "accuracy": "accuracy",
@@ -145,6 +145,9 @@ class Result:
         if strategy not in labels:
             raise InputError(f"strategy = {strategy!r} is not in this result. {suggest(strategy, labels)}")
         one = self.data.sel(strategy=strategy)
+        if is_cut := one.sizes["agent"] > MOST_DRAWN:
+            is_inside = np.maximum(one.sender.values, one.receiver.values) < MOST_DRAWN
+            one = one.isel(agent=slice(MOST_DRAWN), link=np.flatnonzero(is_inside))
         kinds = {"agent_msd": "measured", "agent_msd_lyapunov": "predicted"}
         is_liar = one.is_liar.values > 0 if "is_liar" in one else np.zeros(one.sizes["agent"], bool)
         name = next((name for name in kinds if name in one and (one[name][~is_liar] > 0).all()), None)
@@ -152,6 +155,8 @@ class Result:
         scale = f"{strategy}: {kinds[name]} MSD (dB)" if name else None
         ax = ax or new_axes()
         draw_network(graph_of(one), ax, values, scale, liars=np.flatnonzero(is_liar))
+        if is_cut:
+            ax.set_title(f"The first {MOST_DRAWN:,} agents")
         return ax
 
     def save(self, folder: str | Path) -> Path:
@@ -159,10 +164,9 @@ class Result:
         return self.write(claim_folder(folder))
 
     def write(self, folder: Path) -> Path:
-        image = io.BytesIO()  # HDF5 itself does not survive a full disk
-        self.data.assign_attrs(folder=str(folder.resolve())).to_netcdf(image, engine="h5netcdf")
-        with written_whole(folder / RESULTS) as path:
-            path.write_bytes(image.getbuffer())
+        data = self.data.assign_attrs(folder=str(folder.resolve()))
+        with written_whole(folder / RESULTS) as path, LateFailingFile(path, "w+") as file:
+            data.to_netcdf(file, engine="h5netcdf")
         write_json(folder / "summary.json", self.summary)
         self.save_figures(folder)
         return folder

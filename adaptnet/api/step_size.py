@@ -81,7 +81,9 @@ class StepSizes:
         """Refuses a strategy that has no exact theory."""
         (first,) = self._forecast(float(self.mu.mean())).predictions
         is_linearised = first.lyapunov is not None and first.stable is None
-        if is_linearised or not (first.modes and first.modes.noise and first.route in ("spectral", "doubling")):
+        if is_linearised or not (
+            first.modes and first.modes.noise and first.route in ("spectral", "doubling")
+        ):
             why = first.note or "Only least squares has one."
             raise InputError(f"Choosing a step size needs the exact theory of {self.label}. {why}")
         return first.modes

@@ -6,6 +6,7 @@ import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Report
+from adaptnet.agents.kernels.rows import squared_gaps
 from adaptnet.experiment.measurement import Curves, Sums
 from adaptnet.experiment.plan import PARTS, PER_PART, STRETCHES, Plan
 from adaptnet.experiment.problem import Problem
@@ -19,9 +20,10 @@ COUNTS = [f"{metric}_counts" for metric in SAMPLED]
 
 def disagreement(w: np.ndarray) -> np.ndarray:
     """Each agent's squared distance from the network's average, from (agent, dim, trial) to (agent, trial)."""
-    gap = w - w.mean(0)
-    squares = np.einsum("kmt,kmt->kt", gap.view(float), gap.view(float))
-    return squares.reshape(len(w), w.shape[2], -1).sum(-1)
+    x = np.ascontiguousarray(w).view(float)
+    squares = np.empty((len(x), x.shape[2]))
+    squared_gaps(x, np.empty(x.shape[1:]), squares)
+    return squares if np.isrealobj(w) else squares[:, 0::2] + squares[:, 1::2]
 
 
 class CurveLog:
@@ -41,6 +43,7 @@ class CurveLog:
         self.strategies = len(problem.strategies)
         self.predictions = self.strategies if problem.cost.is_in_order else 0  # their errors follow the MSDs
         self._lay_out(start.log)
+        disagreement(np.zeros((1, 1, 1)))  # loads its kernel
 
     def _lay_out(self, filled: dict[str, np.ndarray]) -> None:
         recording = self.recording
@@ -169,7 +172,8 @@ class CurveLog:
         """Add values (round, curve, agent, trial) to the stretches that hold these rounds, and give those."""
         stretches = np.searchsorted(self.recording.stretch_ends, rounds)
         values = np.ascontiguousarray(values)
-        for stretch, by_trial, by_agent in zip(stretches, values.mean(2), values.mean(3)):
+        by_agents = values.mean(3) if self.trials > 1 else values[..., 0]  # NumPy is slow over short rows
+        for stretch, by_trial, by_agent in zip(stretches, values.mean(2), by_agents):
             self.arrays[f"{metric}_by_trial"][:, stretch] += by_trial
             self.arrays[f"{metric}_by_agent"][:, stretch // PER_PART] += by_agent
         return stretches

@@ -11,7 +11,8 @@ from adaptnet.orchestrator.machine import free_memory
 
 ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
 RAY_BYTES = 400 * 2**20
-ENTRY_BYTES = 120  # of each weight: the graph, A, the hosts' copies, the theory's, and the results
+ENTRY_BYTES = 50  # of each weight: the graph, A and the hosts' copies
+RESULT_BYTES = 70  # and in the results, which take the hosts' place
 SLOTS = 4  # for the messages of each agent, with a timeout
 MESSAGE_BYTES = 200  # in the scheduler
 SMALLER = "Use fewer trials, agents or strategies, or a smaller dim."
@@ -53,7 +54,9 @@ def needed_memory(problem: Problem, actors: int) -> int:
             copies += 3 * channels * (links.longest_delay + 1)
     sums = 2 * len(schedules) * 8 * (PARTS * problem.agents + STRETCHES * problem.trials)
     processes = RAY_BYTES + actors * (ACTOR_BYTES + problem.cost.process_bytes) if actors else 0
-    return copies * iterate + entries * (ENTRY_BYTES + per_entry) + sums + processes
+    running = copies * iterate + entries * per_entry + processes
+    results = 2 * len(schedules) * iterate + entries * RESULT_BYTES
+    return entries * ENTRY_BYTES + sums + max(running, results)
 
 
 def on_the_way(problem: Problem) -> int:

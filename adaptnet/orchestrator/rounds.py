@@ -72,8 +72,8 @@ class Simulation:
                 before = time.perf_counter()
                 schedules.hand_out(hosts, rounds)
                 sampled = log.sampled_within(rounds)
-                reports = hosts.call("advance_measuring", rounds, sampled, log.ends_within(rounds))
-                log.add(hosts.blocks, reports)
+                ends = log.ends_within(rounds)
+                log.add(hosts.blocks, hosts.call("advance_measuring", rounds, sampled, ends))
                 pace = 1 + int(rounds * WINDOW_SECONDS / (time.perf_counter() - before))
                 if (self.actors or self.on_snapshot) and log.done < log.recording.rounds and timer.is_due:
                     self._take_snapshot(hosts, log)

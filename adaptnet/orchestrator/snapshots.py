@@ -29,11 +29,14 @@ def join_array(blocks: list[Block], parts: Sequence[np.ndarray], axis: Axis = Ax
     if axis is Axis.NONE:
         return parts[0]
     rows = [block.entries if axis is Axis.ENTRY else block.agents for block in blocks]
-    count = 1 + max(int(one.max()) for one in rows)
+    count = 1 + max(int(one[-1]) for one in rows)  # they ascend
     trials = max(block.trials.stop for block in blocks)
     whole = np.empty((count, *parts[0].shape[1:-1], trials), parts[0].dtype)
     for block, own, part in zip(blocks, rows, parts):
-        whole[slice(None) if len(own) == count else own, ..., block.trials.start : block.trials.stop] = part
+        is_a_range = own[-1] - own[0] + 1 == len(own)
+        whole[
+            slice(own[0], own[-1] + 1) if is_a_range else own, ..., block.trials.start : block.trials.stop
+        ] = part
     return whole
 
 

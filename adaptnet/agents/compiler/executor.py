@@ -110,7 +110,7 @@ class Executor:
                 failures.append(failure)
                 self.given[0] = FAILED
 
-        address = ctypes.cast(exchange, ctypes.c_void_p).value
+        address = ctypes.c_void_p.from_buffer(exchange).value  # a cast would keep the host alive in a cycle
         arguments = (*self.arguments, self.environment.links, turns, steps, errors, address)
         if not self.machine_code:  # once: Numba would otherwise inspect every array at every call
             self.machine_code = _execute.compile(tuple(map(typeof, arguments)))

@@ -204,7 +204,9 @@ class Regression(AgentCosts):
         noise_variance = self.noise_variance[agents]
         return replace(
             self,
-            model=self.model[agents],
+            model=np.broadcast_to(self.model[0], shape=(len(agents), self.dim))
+            if self.shares_minimiser
+            else self.model[agents],
             noise_variance=noise_variance,
             power=self.power[agents],
             shape=shape,

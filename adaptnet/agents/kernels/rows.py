@@ -1,9 +1,12 @@
 """Kernels on arrays (row, lane). Agent k's rows run from `starts[k]` to `starts[k + 1]`, less `starts[0]`."""
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.jit import inlined, kernel
+from adaptnet.agents.kernels.jit import flat, inlined, kernel
+from adaptnet.agents.kernels.vectors import load, over_trials, squared, store
 
 STRIP = 256  # lanes that are sorted together, so that they stay in the cache
 
@@ -29,6 +32,30 @@ def sum_each(starts: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
         for link in range(uint64(starts[k] - starts[0]), uint64(starts[k + 1] - starts[0])):
             for j in range(len(total)):
                 total[j] += y[link, j]
+
+
+@kernel
+def squared_gaps(x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    """From x (row, entry, lane), find the rows' `mean`, and put each one's squared distance from it in `out`."""
+    rows, _, lanes = x.shape
+    total = flat(mean)
+    total[:] = 0
+    for k in range(rows):
+        row = flat(x[k])
+        for j in range(len(total)):
+            total[j] += row[j]
+    for j in range(len(total)):
+        total[j] /= rows
+    _squared_gaps(lanes, x, mean, out)
+
+
+@over_trials
+def _squared_gaps(t: int, like: Any, x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(x)):
+        total = like
+        for m in range(len(mean)):
+            total += squared(load(x, (k, m, t), like) - load(mean, (m, t), like))
+        store(out, (k, t), total)
 
 
 @kernel

@@ -10,7 +10,10 @@ from adaptnet.agents.tracing.tracer import trace_of
 from adaptnet.analysis.reference import Reference, References
 from adaptnet.analysis.theory.predicting import predict_strategy
 from adaptnet.analysis.theory.prediction import Prediction
+from adaptnet.budget import BYTES
 from adaptnet.experiment.problem import Problem
+
+ENTRY_BYTES = 100  # for each entry of the iterates. A side result gets no more than the theory's usual memory
 
 
 def cooperation_gains(
@@ -20,7 +23,7 @@ def cooperation_gains(
 
     Above one, the agent gains. There is no answer if it would aim at another point on its own.
     """
-    if not problem.cost.is_solved_alone:
+    if not problem.cost.is_solved_alone or ENTRY_BYTES * problem.agents * problem.cost.dim > BYTES:
         return [None] * len(predictions)
     own = problem.cost.minimiser(None)
     recursion = Recursion(NonCooperative())

@@ -12,6 +12,8 @@ MOST_VISITS = 2e7  # links that the searches from all the pivots may visit
 
 def layout(graph: Graph) -> np.ndarray:
     """The graph's own positions (agent, 2), or else places whose distances follow the hop distances."""
+    if graph.positions is not None and not np.isnan(graph.positions).any():
+        return np.array(graph.positions, float)
     links = graph.with_direction(False).links
     if graph.positions is not None:
         return _completed(np.array(graph.positions, float), links)

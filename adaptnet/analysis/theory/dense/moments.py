@@ -45,6 +45,11 @@ class Moments:
         """The further noise that this noise causes, by way of the error."""
         return self.noise.growth(self.system.steady_blocks(noise) + self.system.seen_directly(noise))
 
+    @property
+    def is_apart(self) -> bool:
+        """Whether the feedback only scales each agent's noise, as for lone agents with one mode."""
+        return self.system.Q.shape[1:] == (1, 1) and len(self.noise.positive()) == 1
+
     def gain(self, enough: float = 0.0) -> float:
         """The feedback's spectral radius: mean-square stable if below 1. A bound under `enough` will do."""
         if not self.noise.grows:
@@ -52,8 +57,7 @@ class Moments:
         H = self.noise.positive()
         fed_back = self.feedback(H)
         bound = float(abs(np.linalg.solve(H, fed_back)).sum(-1).max())  # as the map is positive
-        apart = len(H) == 1 and self.system.Q.shape[1:] == (1, 1)  # lone agents: each is an eigenvector
-        if bound < enough or apart:
+        if bound < enough or self.is_apart:
             return bound
         scale = self.noise.sizes(fed_back)
         return krylov.largest_eigenvalue(lambda x: self.feedback(scale * x) / scale, fed_back / scale)
@@ -62,7 +66,10 @@ class Moments:
     def steady(self) -> np.ndarray | None:
         """The state's covariance, given that it is mean-square stable. None if too near the edge to find."""
         noise = self.noise.at(self.seen_on_average)
-        if self.noise.grows:
+        if self.noise.grows and self.is_apart and len(self.system.links) <= 1:
+            H = self.noise.positive()
+            noise = noise / (1 - self.feedback(H) / H)
+        elif self.noise.grows:
             scale = self.noise.sizes(noise + self.feedback(noise)) if len(self.system.links) > 1 else 1.0
             scaled = krylov.fixed_point(lambda x: self.feedback(scale * x) / scale, noise / scale)
             if scaled is None:

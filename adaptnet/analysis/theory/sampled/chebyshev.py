@@ -66,8 +66,17 @@ def symmetrised(A: sparse.csc_array, p: np.ndarray) -> sparse.csr_array | None:
     """p^(1/2) A' p^(-1/2), if it is symmetric and p is even enough to divide by."""
     if p.min() < 1e-8 * p.max():
         return None
-    matrix = sparse.csr_array(sparse.diags_array(p**0.5) @ A.T @ sparse.diags_array(p**-0.5))
-    return matrix if abs(matrix - matrix.T).max() < 1e-11 else None
+    matrix = between(p**0.5, sparse.csr_array(A.T), p**-0.5)
+    x = np.random.default_rng(0).uniform(-1, 1, len(p))  # far cheaper than a transposed copy
+    return matrix if abs(matrix @ x - matrix.T @ x).max() < 1e-11 else None
+
+
+def between(left: np.ndarray, A: sparse.csr_array, right: np.ndarray) -> sparse.csr_array:
+    """diag(left) A diag(right). It shares A's indices."""
+    data = np.repeat(left, np.diff(A.indptr))
+    data *= A.data
+    data *= right[A.indices]
+    return sparse.csr_array((data, A.indices, A.indptr), A.shape)
 
 
 class Spectrum(NamedTuple):
@@ -114,9 +123,10 @@ class Balanced:
             sides = power_of(self.D, 0.5)
             own = np.broadcast_to(-shift * identity, self.D.shape)
         if len(identity) == 1:
-            side = sparse.diags_array(np.ones(len(own)) if sides is None else sides.ravel())
-            G = scale * (side @ self.A @ side + sparse.diags_array(own.ravel()))
-            return BlockProduct(sparse.csr_array(G, dtype=precision), None, None)
+            side = np.ones(len(own)) if sides is None else sides.ravel()
+            G = between(scale * side, self.A, side).astype(precision, copy=False)
+            diagonal = sparse.diags_array((scale * own).ravel().astype(precision), format="csr")
+            return BlockProduct(G + diagonal if own.any() else G, None, None)
         kind = np.result_type(precision, np.complex64) if np.iscomplexobj(self.H) else precision
         sides = None if sides is None else sides.astype(kind)
         return BlockProduct((scale * self.A).astype(precision), sides, (scale * own).astype(kind))

@@ -28,6 +28,7 @@ from adaptnet.experiment.problem import Problem
 # Work is counted in entries of a sparse matrix applied to one column, of which a core does some 2e9 a second.
 LEAST_WORK, USUAL_WORK, MOST_WORK = 2e9, 7e9, 4e10
 WORK_PER_UNKNOWN = 1e5
+MOST_WORK_PER_AGENT = 8e3  # beyond five million of them
 THOROUGH = 5  # times the work
 SERIES_COST = 4  # a step run as written, in double precision, against a Chebyshev term
 MOST_TERMS = 2000
@@ -55,10 +56,12 @@ def probed(
     effort = THOROUGH if thorough else 1
     numbers = count * m * (2 if np.iscomplexobj(modes.H) else 1)
     term_work = numbers * (problem.A.nnz + (15 + 2 * m) * agents)
-    affordable = effort * MOST_WORK / (term_work * (2 * FEWEST_COLOURS + 1) * m + 1e5 * count)
+    most_work = max(MOST_WORK, MOST_WORK_PER_AGENT * agents)
+    affordable = effort * most_work / (term_work * (2 * FEWEST_COLOURS + 1) * m + 1e5 * count)
     order = reverse_cuthill_mckee(problem.A).astype(np.intp)  # neighbours come to lie close in memory
     family = family_of(problem.recursions[label], problem.weights[label][0], problem.A, problem.mu)
-    solvers = solvers_for(problem, label, family, modes, p, order, affordable)
+    A = reordered(problem.A, order)
+    solvers = solvers_for(problem, label, family, modes, p, A, order, affordable)
 
     spectra = []
     terms = 0.0
@@ -75,7 +78,8 @@ def probed(
 
     work = effort * np.clip(WORK_PER_UNKNOWN * agents, LEAST_WORK, USUAL_WORK)
     columns = int(work / (terms * term_work * m))
-    colours = colouring(problem.A[order][:, order], columns)
+    colours = colouring(A, columns)
+    del A
     rng = np.random.default_rng(0)
     width = int(np.clip(BATCH // (agents * numbers // count), 1, 64))
     X = np.zeros_like(modes.H)
@@ -83,7 +87,8 @@ def probed(
     stray = 0.0
     gradient = modes.H @ modes.target + modes.intercept
     biased = abs(gradient).max() > 1e-13 * abs(modes.intercept).max()
-    bias = np.zeros_like(gradient)
+    bias = np.zeros(gradient.shape, gradient.dtype)  # it takes no memory until it is written to
+    gradient = gradient if biased else bias
     for j in range(count):
         solver = solvers.pop(0)  # so that its matrices are freed
         X[j, order], spread, worst = sampled(
@@ -132,20 +137,31 @@ def solvers_for(
     family: str | None,
     modes: Modes,
     p: np.ndarray,
+    A: sparse.csc_array,
     order: np.ndarray,
     affordable: float,
 ) -> list[Solver]:
-    """One for each mode, with the agents in this order."""
+    """One for each mode, with the agents in this order, as they are in A."""
     recursion = problem.recursions[label]
     weights = problem.weights[label][0]
     mu = problem.mu[order]
     definite = (problem.mu * np.linalg.eigvalsh(modes.H)[..., -1]).max() < 0.999  # I - mu H
-    A = symmetrised(problem.A[order][:, order], p[order])
-    if family and A is not None and (definite or family == "consensus"):
+    symmetric = symmetrised(A, p[order])
+    if family and symmetric is not None and (definite or family == "consensus"):
         most = int(min(affordable, MOST_TERMS / len(modes.H) ** (1 / 3)))
-        return [Balanced(family, A, p[order], mu, H[order], most) for H in modes.H]
-    weights = {name: matrix[order][:, order] for name, matrix in weights.items()}
+        return [Balanced(family, symmetric, p[order], mu, H[order], most) for H in modes.H]
+    weights = {name: reordered(matrix, order) for name, matrix in weights.items()}
     return [Series(recursion, weights, mu, H[order], int(affordable / SERIES_COST)) for H in modes.H]
+
+
+def reordered(A: sparse.csc_array, order: np.ndarray) -> sparse.csc_array:
+    """A[order][:, order], with indices as short as will do: a product with a large matrix is bound by memory."""
+    columns = A[:, order]
+    place = np.empty(len(order), np.int32 if A.nnz < 2**31 else np.int64)
+    place[order] = np.arange(len(order))
+    return sparse.csc_array(
+        (columns.data, place[columns.indices], columns.indptr.astype(place.dtype)), A.shape
+    )
 
 
 def colouring(A: sparse.csc_array, columns: int) -> np.ndarray:
