@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: test-numerical test-rest peers demo test lint bench faults versions
 
 demo: .venv/installed
-	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent
+	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent --transport zeromq
 
 # Two halves side by side. The numerical one gives way, since the other's tests have deadlines.
 NUMERICAL = tests/agents tests/analysis tests/datasets tests/topology
@@ -48,7 +48,7 @@ define demo_on
 	$(BIN)/uv pip install --quiet --python .versions/$(1) --only-binary :all: -r pyproject.toml $(2)
 	$(BIN)/uv pip install --quiet --python .versions/$(1) . hypothesis pytest pytest-timeout
 	.versions/$(1)/bin/pytest -q tests/orchestrator/test_cluster.py tests/orchestrator/test_embedded.py tests/orchestrator/test_actor_group.py tests/faults/test_stored_formats.py
-	.versions/$(1)/bin/adaptnet run examples/abilene.toml --actors per-agent --out .versions/$(1)/demo
+	.versions/$(1)/bin/adaptnet run examples/abilene.toml --actors per-agent --transport zeromq --out .versions/$(1)/demo
 endef
 
 # The simulators that `make bench` compares with. decent-bench needs Python 3.13.

@@ -9,7 +9,7 @@ from pathlib import Path
 import adaptnet as an
 from benchmarks.baselines.numpy_loop import graph
 from benchmarks.measure import compare, section, updates_per_second
-from benchmarks.targets import job
+from benchmarks.targets import job, rounds_per_second
 
 PEERS = Path(os.environ.get("PEERS", ".peers"))
 # Open MPI's fastest setting when there are more processes than cores.
@@ -32,9 +32,13 @@ def peers():
             print(f"Skipping the peers in {interpreter.parents[1]}. Run make peers.", file=sys.stderr)
     if python.exists():
         mpi = [python.with_name("mpiexec"), *MPI.split(), python, "-m", "benchmarks.peers.disropt_lms", 1000]
-        for trials, repeats in [(1, 3), (100, 1)]:
-            case, mine = f"actor per agent, trials={trials}", partial(ours, trials, 4000, an.Ray("per-agent"))
-            yield compare(case, "updates/s", mine, "DISROPT", lambda: 20 * printed_by(*mpi), repeats)
+        with an.keep_actors():
+            for transport, trials in [("auto", 1), ("zeromq", 1), ("auto", 100)]:
+                case, mine = (
+                    f"actor per agent, `{transport}`, trials={trials}",
+                    partial(rounds_per_second, transport, trials),
+                )
+                yield compare(case, "rounds/s", mine, "DISROPT", partial(printed_by, *mpi), repeats=2)
     for name, interpreter, module in [
         ("tvopt", python, "tvopt_lms"),
         ("decent-bench", newest, "decent_bench_lms"),

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 
 import numpy as np
@@ -100,25 +101,60 @@ def local():
     yield compare("N=20, trials=100, 30% loss", "million updates/s", lossy, "perfect links", perfect)
 
 
+def rounds_per_second(transport, trials=1, **more):
+    """With an actor for each of 20 agents."""
+    rounds = 8000 if transport == "auto" else 1500
+    settings = job(numpy_loop.graph(20), trials, rounds, **more)
+    return rounds / summary_of(settings, an.Ray("per-agent", transport=transport))["seconds"]["simulation"]
+
+
+def beside_a_busy_process(side):
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            return side()
+        finally:
+            busy.kill()
+
+
+def seconds_to_first_round():
+    """Until that round is done, in a command that has its own Python to start."""
+    with experiment_file(large(20, rounds=1)) as path:
+        code = "import time; from adaptnet.__main__ import main; from adaptnet.orchestrator.rounds import CurveLog; "
+        code += "add = CurveLog.add; CurveLog.add = lambda *given: print(time.time()) or add(*given); main()"
+        began = time.time()
+        command = [sys.executable, "-c", code, "run", path, "--out", path.with_name("out")]
+        return float(subprocess.run(command, check=True, capture_output=True).stdout.split()[0]) - began
+
+
 @section
 def actors():
-    graph, startups = numpy_loop.graph(20), []
-
-    def ours():
-        measured = summary_of(job(graph, 1, 4000), an.Ray("per-agent"))["seconds"]
-        startups.append(measured["startup"])
-        return 4000 / measured["simulation"]
-
+    graph = numpy_loop.graph(20)
     yield compare(
         "actor per agent, N=20, trials=1",
         "rounds/s",
-        ours,
+        partial(rounds_per_second, "auto"),
         "Ray relay",
         partial(ray_relay.rounds_per_second, graph, 200),
+        repeats=1,
     )
-    yield compare(
-        "its start-up", "s", startups.pop, "20 empty actors", partial(ray_relay.empty_actors_seconds, 20)
-    )
+    with an.keep_actors():
+        for transport in ("auto", "zeromq"):
+            one = partial(rounds_per_second, transport)
+            three = partial(one, strategies=["atc", "cta", "consensus"])
+            yield compare(f"`{transport}`, three strategies", "rounds/s", three, "one", one, repeats=2)
+            yield compare(
+                f"`{transport}`, beside a busy process",
+                "rounds/s",
+                partial(beside_a_busy_process, one),
+                "alone",
+                one,
+                repeats=2,
+            )
+    for name, forks in [("20 empty actors", False), ("the same, forked like ours", True)]:
+        empty = partial(ray_relay.empty_actors_seconds, 20, forks)
+        yield compare(
+            "from the command to the first round", "s", seconds_to_first_round, name, empty, repeats=2
+        )
     two, threads = (partial(updates_per_second, large(100_000, 1000), on) for on in (an.Ray(2), an.Local()))
     yield compare(
         "two actors, N=100,000, trials=1", "million updates/s", two, "`--local`", threads, repeats=2
@@ -131,6 +167,13 @@ def million():
         took, peak = whole_run(large(10**6), *options)
         yield Row(f"a million agents, 200 rounds, `{' '.join(options)}`: whole process", "s", took)
         yield Row("its peak memory", "MiB", peak)
+
+
+@section
+def ten_million():
+    took, peak = whole_run(large(10**7), "--local")
+    yield Row("ten million agents, 200 rounds, `--local`: whole process", "s", took)
+    yield Row("its peak memory", "MiB", peak)
 
 
 @section

@@ -5,6 +5,7 @@ Under gradients g_k that never change, a step that minimises sum_k q_k J_k comes
 """
 
 import copy
+import operator
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
@@ -96,7 +97,8 @@ def perron_vectors(
     ):
         return None
     products = [reduce(sparse.csc_array.__matmul__, matrices) for matrices in stages]
-    if connected_components(sum(map(abs, products)) > 0, connection="strong")[0] > 1:
+    links = reduce(operator.add, [product != 0 for product in products])
+    if connected_components(links.T, connection="strong")[0] > 1:  # the transpose is in SciPy's own layout
         return None
     cycle = cyclic_perron(products)
     later = [name for name in names[names.index("") :] if name]

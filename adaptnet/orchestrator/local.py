@@ -23,6 +23,7 @@ from adaptnet.orchestrator.partition.blocks import split
 from adaptnet.orchestrator.snapshots import scatter
 
 TILE_TRIALS = 64  # wide enough for the processor's vectors, narrow enough for its cache
+TILE_NUMBERS = 4000  # a tile with fewer spends its time going from one kernel to the next
 TICK_SECONDS = 0.25  # on Windows, Ctrl-C cannot end a wait
 THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the GIL
 
@@ -103,15 +104,17 @@ def agent_shares(problem: Problem) -> int:
 
 def trial_shares(whole: Block) -> list[Block]:
     """A step that runs as written holds the GIL between its operations, so only large arrays are shared."""
-    is_large = len(whole.agents) * whole.cost.dim * len(whole.trials) >= 2 * THREAD_NUMBERS
+    numbers = len(whole.agents) * whole.cost.dim
+    is_large = numbers * len(whole.trials) >= 2 * THREAD_NUMBERS
     if len(whole.trials) > 1 and (is_large or len(whole.compiled) == len(whole.programs)):
-        return [replace(whole, trials=trials) for trials in tiles(len(whole.trials))]
+        return [replace(whole, trials=trials) for trials in tiles(len(whole.trials), numbers)]
     return [whole]
 
 
-def tiles(trials: int) -> list[range]:
-    """Equal shares of the trials, the same number for each core."""
-    count = min(trials, cores() * -(-trials // (cores() * TILE_TRIALS)))
+def tiles(trials: int, numbers: int) -> list[range]:
+    """Equal shares of the trials, the same number for each core. One trial's iterates have so many `numbers`."""
+    widest = max(TILE_TRIALS, TILE_NUMBERS // numbers)
+    count = min(trials, cores() * -(-trials // (cores() * widest)))
     unit = (
         WIDE if trials >= 3 * WIDE * count else 4 if trials >= 8 * count else 1
     )  # whole vectors, where that keeps the shares near equal

@@ -20,11 +20,12 @@ def perron(A: csc_array) -> np.ndarray:
     Every route solves the balance sum_k a_lk p_k = p_l sum_k a_kl over k != l. Leaving the diagonal out
     avoids 1 - a_kk, which loses the digits of weak links.
     """
-    W = csr_array(A - diags_array(A.diagonal()))
+    links = A - diags_array(A.diagonal(), format="csc")
+    if np.allclose(links.sum(axis=0), links.sum(axis=1), rtol=1e-15, atol=0):  # doubly stochastic
+        return np.full(A.shape[0], 1 / A.shape[0])
+    W = csr_array(links)
     W.sort_indices()
-    if np.allclose(W.sum(axis=0), W.sum(axis=1), rtol=1e-15, atol=0):  # doubly stochastic
-        p = np.ones(A.shape[0])
-    elif W.min() < 0:
+    if W.min() < 0:
         p = _factorise(W, pinned=0)
     elif (balanced := _detailed_balance(W)) is not None:
         p = balanced

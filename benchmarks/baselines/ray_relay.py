@@ -41,8 +41,8 @@ def rounds_per_second(g, rounds):
         return rounds / (time.perf_counter() - start)
 
 
-def empty_actors_seconds(count):
-    """From nothing to this many actors that have each answered once."""
+def empty_actors_seconds(count, forks):
+    """From nothing to this many actors that have each answered once. Ray's own way is without `forks`."""
 
     @ray.remote(num_cpus=0, enable_task_events=False)
     class Empty:
@@ -50,7 +50,7 @@ def empty_actors_seconds(count):
             pass
 
     start = time.perf_counter()
-    with embedded_ray(count):
+    with embedded_ray(count, forks):
         actors = [Empty.remote() for _ in range(count)]
         ray.get([actor.answer.remote() for actor in actors])
         return time.perf_counter() - start

@@ -13,7 +13,7 @@ from adaptnet.agents.costs.modes import Basis, Modes, basis_of, modes_from_momen
 from adaptnet.agents.costs.protocol import AgentCosts, Need, Overshoot, Risk, weighted_error
 from adaptnet.agents.costs.scores import Scores, scores_of
 from adaptnet.agents.kernels.draws import IN_STEP, Normals, normals_for
-from adaptnet.agents.kernels.jit import inlined, kernel, reshaped
+from adaptnet.agents.kernels.jit import flat, inlined, kernel, reshaped
 from adaptnet.agents.kernels.keyed_random import CALL_BLOCKS
 from adaptnet.budget import PER_CALL, spend, spend_on
 from adaptnet.errors import InputError, NoTheory
@@ -273,11 +273,13 @@ class RowStream(NamedTuple):
                 start = uint64(self.starts[k])
                 count = uint64(self.starts[first + i + 1] - self.starts[k])
                 for b in range(batch):
-                    for t in range(trials):
+                    features, targets = flat(u[b, k]), d[b, k]
+                    for t in range(uint64(trials)):
                         if self.is_in_order:
                             row = start + uint64(round * batch + b) % count
                         else:
                             row = _drawn_row(self.starts, first + i, words[b, i, t])
-                        d[b, k, t] = self.y[row]
-                        for m in range(dim):
-                            u[b, k, m, t] = self.X[row, m]
+                        targets[t] = self.y[row]
+                        x = self.X[row]
+                        for m in range(uint64(dim)):
+                            features[m * uint64(trials) + t] = x[m]

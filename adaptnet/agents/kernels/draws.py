@@ -21,6 +21,7 @@ DATA, DRIFT, GOSSIP, PRESENCE, FAILURE, BURST, LOSS, NOISE = 0, 1024, 1025, 1026
 LIES = 2048  # likewise
 STRATEGY, FIRST_STATE, OFFLINE, STRAGGLERS = 1028, 1029, 1030, 1279
 DRAWS_AT_ONCE = 640  # of four words each, so that they stay in the first-level cache
+RUN = 64  # lanes: the compiler unrolls a loop of a known length, and leaves no lanes to take one by one
 IN_STEP = np.empty(0, int)  # for `steps`, where all agents are in the same round
 
 LOW = uint64(0xFFFFFFFF)
@@ -97,16 +98,25 @@ def log_uniform(word: uint32) -> float32:
 def to_normals(words: np.ndarray, normals: np.ndarray, count: int) -> None:
     """Each pair of words (4, lane) gives two independent standard normals, which reach 6.7 standard deviations."""
     for pair in range(0, 4, 2):
-        first, second = words[pair], words[pair + 1]
-        x, y = normals[pair], normals[pair + 1]
-        for i in range(count):  # the processor overlaps two short loops better than one long one
-            x[i] = log_uniform(first[i])
-        for i in range(count):
-            radius = np.sqrt(float32(-2) * x[i])
-            angle = float32(int32(second[i])) * float32(math.pi / 2**32)  # the right half of the circle
-            side = -radius if second[i] & 1 else radius
-            x[i] = side * polynomial(COSINE, angle * angle)
-            y[i] = radius * angle * polynomial(SINE, angle * angle)
+        if count < RUN:
+            _box_muller(words, normals, pair, 0, count)
+            continue
+        for first in range(0, count, RUN):  # the last overlaps, which only repeats some work
+            _box_muller(words, normals, pair, min(first, count - RUN), RUN)
+
+
+@inlined
+def _box_muller(words: np.ndarray, normals: np.ndarray, pair: int, start: int, count: int) -> None:
+    first, second = words[pair, start:], words[pair + 1, start:]
+    x, y = normals[pair, start:], normals[pair + 1, start:]
+    for i in range(count):  # the processor overlaps two short loops better than one long one
+        x[i] = log_uniform(first[i])
+    for i in range(count):
+        radius = np.sqrt(float32(-2) * x[i])
+        angle = float32(int32(second[i])) * float32(math.pi / 2**32)  # the right half of the circle
+        side = -radius if second[i] & 1 else radius
+        x[i] = side * polynomial(COSINE, angle * angle)
+        y[i] = radius * angle * polynomial(SINE, angle * angle)
 
 
 class Normals(NamedTuple):

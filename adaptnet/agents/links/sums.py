@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from adaptnet.agents.kernels.jit import array_at, inlined, inner, kernel, pasted
+from adaptnet.agents.kernels.jit import array_at, inlined, inner, kernel, pasted, reshaped
 from adaptnet.agents.kernels.vectors import (
     load,
     prefetch,
@@ -46,7 +46,9 @@ def weighted_sums(
     """With one weight for each entry."""
     sums = Sums(starts, senders, weights, own, received, out)
     agents, length = out.shape
-    if length == 1:
+    if length >= 8 and _all_hear_the_same(starts, senders, agents):
+        _sum_in_threes(sums)
+    elif length == 1:
         _sum_strip(sums, 0, agents, 0, zeros_1(), 0, zeros_1(), False)
     elif length <= 4:
         _sum_strip(sums, 0, agents, 0, zeros_2(), length - 2, zeros_2(), False)
@@ -92,6 +94,49 @@ def _sum_strip(
             total_right += weights[entry] * load(x, (right,), like_right)
         store(out, (k, left), total_left)
         store(out, (k, right), total_right)
+
+
+@inlined
+def _all_hear_the_same(starts: np.ndarray, senders: np.ndarray, agents: int) -> bool:
+    """As on a complete graph. Any other is told apart at once."""
+    count = starts[1] - starts[0]
+    first = senders[starts[0] : starts[1]]
+    for k in range(1, agents):
+        if starts[k + 1] - starts[k] != count:
+            return False
+        others, differences = senders[starts[k] : starts[k + 1]], np.uint32(0)
+        for i in range(uint64(count)):
+            differences = np.uint32(differences | first[i] ^ others[i])
+        if differences:
+            return False
+    return agents >= 3
+
+
+@inner
+def _sum_in_threes(sums: Sums) -> None:
+    """Three agents share each vector that is loaded, as many as fit the registers. The loading is the bound."""
+    starts, senders, weights, own, received, out = sums
+    agents, length = out.shape
+    count = starts[1] - starts[0]
+    heard = senders[starts[0] : starts[1]]
+    for j in range(0, length, 12):
+        left, right = min(j, length - 8), min(j + 8, length - 4)
+        for first in range(0, agents, 3):
+            k = min(first, agents - 3)
+            a = reshaped(weights[starts[k] :], (3, count))
+            lefts, rights = (zeros_8(), zeros_8(), zeros_8()), (zeros_4(), zeros_4(), zeros_4())
+            for i in range(uint64(count)):
+                x = row_of(heard[i], own, received)
+                lefts = _add_to_three(lefts, a, i, load(x, (left,), zeros_8()))
+                rights = _add_to_three(rights, a, i, load(x, (right,), zeros_4()))
+            for n in range(3):
+                store(out, (k + n, left), lefts[n])
+                store(out, (k + n, right), rights[n])
+
+
+@inlined
+def _add_to_three(totals: Any, a: np.ndarray, i: int, x: Any) -> Any:
+    return totals[0] + a[0, i] * x, totals[1] + a[1, i] * x, totals[2] + a[2, i] * x
 
 
 @inner

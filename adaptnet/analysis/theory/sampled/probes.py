@@ -33,6 +33,7 @@ THOROUGH = 5  # times the work
 SERIES_COST = 4  # a step run as written, in double precision, against a Chebyshev term
 MOST_TERMS = 2000
 FEWEST_COLOURS = 2
+CLOSE = 5000  # agents apart, for their rows to share a cache
 BATCH = 4_000_000  # numbers in the probes that are sent together
 
 Solver = Balanced | Series
@@ -58,7 +59,7 @@ def probed(
     term_work = numbers * (problem.A.nnz + (15 + 2 * m) * agents)
     most_work = max(MOST_WORK, MOST_WORK_PER_AGENT * agents)
     affordable = effort * most_work / (term_work * (2 * FEWEST_COLOURS + 1) * m + 1e5 * count)
-    order = reverse_cuthill_mckee(problem.A).astype(np.intp)  # neighbours come to lie close in memory
+    order = close_order(problem.A)
     family = family_of(problem.recursions[label], problem.weights[label][0], problem.A, problem.mu)
     A = reordered(problem.A, order)
     solvers = solvers_for(problem, label, family, modes, p, A, order, affordable)
@@ -152,6 +153,16 @@ def solvers_for(
         return [Balanced(family, symmetric, p[order], mu, H[order], most) for H in modes.H]
     weights = {name: reordered(matrix, order) for name, matrix in weights.items()}
     return [Series(recursion, weights, mu, H[order], int(affordable / SERIES_COST)) for H in modes.H]
+
+
+def close_order(A: sparse.csc_array) -> np.ndarray:
+    """The agents, so that neighbours lie close in memory. A large network's own order may be the best."""
+    agents = np.arange(A.shape[0])
+    if len(agents) > 100 * CLOSE:
+        entries = np.random.default_rng(0).integers(A.nnz, size=1000)
+        if np.mean(abs(A.indices[entries] - np.searchsorted(A.indptr, entries)) < CLOSE) > 2 / 3:
+            return agents
+    return reverse_cuthill_mckee(A).astype(np.intp)
 
 
 def reordered(A: sparse.csc_array, order: np.ndarray) -> sparse.csc_array:
