@@ -83,7 +83,7 @@ def test_it_gives_the_same_bits_on_every_placement(setting, is_complex, shared_r
         [run_local(experiment([one], setting, is_complex)).data.w for one in every(setting)]
     )
     assert np.isfinite(alone).all()
-    for on in (an.Local(window=7), an.Ray(2), an.Ray("per-agent", window=1)):
+    for on in (an.Local(window=7), an.Ray(2), an.Ray(3, transport="zeromq"), an.Ray("per-agent", window=1)):
         np.testing.assert_array_equal(
             an.run(experiment(every(setting), setting, is_complex), on).data.w, alone
         )

@@ -130,6 +130,7 @@ class Bowl(an.Cost):
         dict(
             strategies=["atc", "cta", "gradient-tracking", "robust-tracking", "all-reduce", an.LocalSteps(2)]
         ),
+        dict(strategies=["push-sum", "atc"], trials=3),  # messages of several widths
         dict(
             strategies=[
                 an.ATC(update="nlms", combiner="median"),

@@ -43,6 +43,15 @@ SETTINGS = {
     "impaired": "links = { drop = 0.2, burst = 3, noise_variance = 1e-4, delay = 2, participation = 0.9 }",
     "timeout": "links = { drop = 0.2 }\nclock = { compute = { uniform = [1, 3] }, latency = 2, timeout = 1 }",
 }
+# Enough for a few seconds, so that the faults come in time.
+ROUNDS = {
+    ("perfect", "auto"): 150_000,
+    ("perfect", "zeromq"): 20_000,
+    ("impaired", "auto"): 100_000,
+    ("impaired", "zeromq"): 20_000,
+    ("timeout", "auto"): 20_000,
+    ("timeout", "zeromq"): 5_000,
+}
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,11 @@ class Scenario:
     victim: int = 0
     resume_on: tuple[str, ...] = ()
     transport: str = "auto"
-    rounds: int = 20_000
+    length: int = 1  # in units of ROUNDS
+
+    @property
+    def rounds(self) -> int:
+        return self.length * ROUNDS[self.setting, self.transport]
 
     @classmethod
     def draw(cls, rng: random.Random) -> "Scenario":

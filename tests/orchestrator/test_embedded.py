@@ -68,7 +68,10 @@ def is_clean(driver, temp):
 def test_only_the_store_the_raylet_and_the_actors_run_and_only_on_loopback(driver, temp, scratch_home):
     assert driver.stdout.readline() == "ready\n"
     processes = processes_of(driver)
-    others = [p for p in processes if p.pid != driver.pid and "fork_server" not in " ".join(p.cmdline())]
+    forking = [
+        p for p in processes if p.name().startswith("python") and "fork_server" in " ".join(p.cmdline())
+    ]
+    others = [p for p in processes if p.pid != driver.pid and p not in forking]
     names = [p.name() for p in others if p.name() not in ("sh", "bash", "sleep")]
     assert sorted(names) == ["gcs_server", "ray::Actor", "ray::Actor", "ray::Actor", "raylet"]
     assert addresses(processes) == {"127.0.0.1"}

@@ -183,11 +183,13 @@ def _sum_across_lanes(sums: Sums, like: Any, width: int) -> None:
 
 @pasted
 def row_of(sender: int, own: np.ndarray, received: np.ndarray) -> np.ndarray:
-    """By arithmetic, since the processor cannot guess on which side the next sender lies."""
+    """By arithmetic, since the processor cannot guess on which side the next sender lies.
+
+    The rows of `received` may be longer than those of `own`, and are then cut.
+    """
     rows, length = own.shape
-    gap = np.intp(received.ctypes.data) - np.intp(own.ctypes.data) - 8 * rows * length
-    return array_at(
-        np.intp(own.ctypes.data) + 8 * length * sender + (gap & -np.intp(sender >= rows)),
-        (length,),
-        np.float64,
-    )
+    is_received = -np.intp(sender >= rows)
+    stride = length + ((received.shape[1] - length) & is_received)
+    gap = np.intp(received.ctypes.data) - np.intp(own.ctypes.data) - 8 * rows * received.shape[1]
+    address = np.intp(own.ctypes.data) + 8 * stride * sender + (gap & is_received)
+    return array_at(address, (length,), np.float64)
