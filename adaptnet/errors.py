@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+MOST_LISTED = 40
+
 
 class InputError(ValueError):
     """A setting or a file cannot be used. The message names it, its value and the mend."""
@@ -13,7 +15,7 @@ class NoSuchAttribute(InputError, AttributeError):
 
     @classmethod
     def of(cls, owner: str, name: str, known: Iterable[str]) -> "NoSuchAttribute":
-        return cls(f"{owner} has no {name!r}. {choices(name, known)}")
+        return cls(f"{owner} has no {name!r}. {suggest(name, known)}")
 
 
 class RunError(RuntimeError):
@@ -35,17 +37,11 @@ class NoTheory(Exception):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for a word that is not among the known ones."""
-    known = list(known)
-    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"Use one of: {', '.join(known)}."
-
-
-def choices(word: str, known: Iterable[str]) -> str:
-    """Like `suggest`, but it lists them all in any case."""
-    known = list(known)
+    known = list(map(str, known))
     nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"{f'Did you mean {nearest[0]!r}? ' if nearest else ''}Use one of: {', '.join(known)}."
+    guess = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    more = f" and {len(known) - MOST_LISTED:,} more" if len(known) > MOST_LISTED else ""
+    return f"{guess}Use one of: {', '.join(known[:MOST_LISTED])}{more}."
 
 
 def require(holds: bool, setting: str, value: object, mend: str) -> None:

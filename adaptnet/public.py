@@ -40,6 +40,8 @@ from adaptnet.orchestrator.ray.warm_pool import keep_actors, release_actors
 from adaptnet.reporting.report import report
 from adaptnet.resuming import resume
 from adaptnet.sweeps.running import sweep
+from adaptnet.teaching.checking import check_agent
+from adaptnet.teaching.setups import agent_setups, private_ray
 
 __all__ = [
     "ADMM",
@@ -77,6 +79,8 @@ __all__ = [
     "Softmax",
     "Strategy",
     "Torch",
+    "agent_setups",
+    "check_agent",
     "check_strategy",
     "describe",
     "design",
@@ -85,6 +89,7 @@ __all__ = [
     "load_experiment",
     "load_result",
     "predict",
+    "private_ray",
     "release_actors",
     "report",
     "reproduce",

@@ -84,3 +84,74 @@ def test_mistakes_are_named():
             live.agent(1, "atk")
     with pytest.raises(an.RunError, match="closed"):
         live.step()
+
+
+def weighted_sum(view, exchange):
+    values = exchange.inbox | {view.agent: exchange.sent}
+    return sum(weight * values[sender] for sender, weight in exchange.weights.items())
+
+
+@pytest.mark.parametrize(
+    ("on", "changes"),
+    [
+        (an.Local(), dict(network=dict(graph="one-peer-exponential", agents=6))),
+        (an.Ray(2, transport="zeromq"), dict(links=dict(drop=0.2, noise_variance=1e-4, participation=0.8))),
+    ],
+)
+def test_with_a_timeout_each_agent_shows_every_step_that_it_ends(on, changes, shared_ray):
+    clock = dict(compute=[0.01, 0.013, 0.02, 0.05, 0.01, 0.03], latency=0.004, timeout=0.006)
+    changes = dict(network=dict(graph="ring", agents=6)) | changes
+    experiment = small(strategies=["atc", "gradient-tracking"], clock=clock, theory=False, **changes)
+    data, last, missing = run_local(experiment).data, {}, 0
+    with an.Live(experiment, on) as live:
+        for _ in range(40):
+            for agent, view in live.step().views("atc").items():
+                np.testing.assert_allclose(view.sent, view.before - view.mu * view.gradients[0], atol=1e-15)
+                np.testing.assert_allclose(view.w, weighted_sum(view, view.exchanges[0]), atol=1e-15)
+                missing += sum(value is None for value in view.inbox.values())
+                last[agent] = view
+        np.testing.assert_array_equal([live.w(label) for label in live.strategies], data.w[:, 0])
+    np.testing.assert_array_equal([last[k].w for k in range(6)], data.w[0, 0])
+    assert missing and last[3].step < last[0].step
+    if not experiment.links.drop:
+        assert [last[k].step for k in range(6)] == data.agent_steps[0].values.tolist()
+        assert len(live.messages.query("strategy == 'atc'")) <= data.delivered[0].sum()
+
+
+def test_exchanges_have_names_that_a_new_step_does_not_inherit(tmp_path, shared_ray):
+    class Mine(an.GradientTracking):
+        def step(self, agent, w, z):
+            return dict(z=agent.combine(z), w=agent.combine(w - agent.mu * agent.gradient(w)))
+
+    with an.Live(small(network=NETWORK, strategies=["gradient-tracking", Mine()]), an.Ray(2)) as live:
+        events = json.loads(live.step().save_timeline(tmp_path / "t.json").read_text())["traceEvents"]
+    names = {"gradient-tracking": ["w", "tracker"], "Mine": ["exchange 0", "exchange 1"]}
+    assert live.messages.groupby("strategy").name.unique().map(list).to_dict() == names
+    sends = [event["args"]["exchange"] for event in events if event["name"] == "send" and event["pid"] == 0]
+    assert sends == ["w", "tracker", "exchange 0", "exchange 1"]
+
+
+def test_a_view_tells_of_absence_age_decay_and_learned_weights():
+    links = dict(delay=2, events=[dict(start=5, absent=[0])])
+    experiment = small(
+        network="ring", strategies=["atc", "adaptive-atc"], links=links, mu_decay=dict(after=4)
+    )
+    with an.Live(experiment, an.Local()) as live:
+        sent = live.step(3).agent(6).sent
+        away, present = live.step(2).agent(0), live.agent(5)
+        assert live.agent(5, "adaptive-atc").weights == {}
+    assert (
+        away.sat_out
+        and away.sent is None
+        and not (away.gradients or away.weights)
+        and "sat out" in repr(away)
+    )
+    np.testing.assert_array_equal(away.w, away.before)
+    assert (
+        not present.sat_out
+        and present.exchanges[0].delays == {4: 2, 6: 2}
+        and "2 rounds old" in repr(present)
+    )
+    np.testing.assert_array_equal(present.inbox[6], sent)
+    np.testing.assert_allclose(present.sent, present.before - present.mu * present.gradients[0])
+    assert present.mu == pytest.approx(experiment.mu / 2)

@@ -1,5 +1,7 @@
 """What the strategies of one host share: its agents' data, their links, and the round that they are in."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from adaptnet.agents.block import Block
@@ -45,6 +47,17 @@ class Environment:
         self.wave = wave
         self.steps[:] = steps
         self.forget_draw()
+
+    def turns(self, strategy: int) -> Iterator[np.ndarray]:
+        """Go through this round: one step of all the agents, or a strategy's waves. Gives whose steps end in each."""
+        if not self.scheduled:
+            yield np.ones(self.shape[0], bool)
+            return
+        self.links = links = self.scheduled.of(strategy)
+        for wave, _ in links.waves.turns(self.round, 1).tolist():
+            if wave >= 0:
+                self.begin_wave(wave, links.waves.step[wave])
+                yield links.waves.reached[wave] > links.waves.calls
 
     def saved_links(self) -> SavedLinks | None:
         if self.scheduled:
@@ -92,6 +105,16 @@ class Environment:
             routes = self.routes[channel]
             self.exchange.send_and_receive(routes[round % len(routes)], round, own, into)
 
+    def link_starts(self, channel: int) -> np.ndarray:
+        """Where each agent's rows start in what is delivered. On a schedule each has its own phase."""
+        mixing = self.block.mixing
+        if not self.scheduled:
+            starts = mixing.starts_in(channel, self.round)
+            return starts - starts[0]
+        matrices = mixing.matrices[channel, self.steps % mixing.matrices.shape[1]]
+        agents = np.arange(len(matrices))
+        return np.r_[0, np.cumsum(mixing.starts[matrices, agents + 1] - mixing.starts[matrices, agents])]
+
     def deliver(
         self,
         channel: int,
@@ -100,8 +123,7 @@ class Environment:
         links: Mixing | ImpairedMixing | ScheduledMixing,
     ) -> tuple[np.ndarray, np.ndarray]:
         """What each of the host's links delivers, and whether it does. Imperfect `links` count those messages."""
-        starts = self.block.mixing.starts_in(channel, self.round)
-        values = np.empty((starts[-1] - starts[0], *message.shape[1:]), message.dtype)
+        values = np.empty((self.link_starts(channel)[-1], *message.shape[1:]), message.dtype)
         arrived = np.empty((len(values), self.shape[2]))
         links.deliver(channel, self.turn, as_rows(message), received, as_rows(values), arrived)
         return values, arrived[:, None] > 0

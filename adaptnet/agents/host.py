@@ -2,7 +2,6 @@
 
 import copy
 import time
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -93,7 +92,7 @@ class Host:
             return errors
         for totals in errors:
             self._run_compiled(totals[None])
-            self._run_in_numpy(others, self.agents, totals)
+            self._run_in_numpy(others, totals)
             self.environment.round += 1
         return errors
 
@@ -122,9 +121,13 @@ class Host:
         """Advance, and take notes on these agents in one trial. The steps run in NumPy, with the same bits."""
         observer = Observer(self.environment, agents, trial)
         for _ in range(rounds):
-            observer.begin_round(self.states)
-            self._run_in_numpy(range(len(self.steps)), observer.agents, self._no_errors(1)[0])
-            observer.end_round(self.states)
+            observer.timeline.begin("compute")
+            for i, agent in enumerate(observer.agents):
+                for is_ending in self.environment.turns(i):
+                    agent.begin_step(self.states[i], is_ending)
+                    self._step_in_numpy(i, agent)
+                    agent.end_step(self.states[i])
+            observer.timeline.end()
             self.environment.round += 1
         self._hand_over()
         return observer.observations
@@ -213,9 +216,7 @@ class Host:
                     self._record(i, errors[row])
         environment.round += len(errors)
 
-    def _run_in_numpy(
-        self, strategies: Iterable[int], agents: Sequence[NumericAgent], totals: np.ndarray
-    ) -> None:
+    def _run_in_numpy(self, strategies: list[int], totals: np.ndarray) -> None:
         """One round."""
         environment = self.environment
         for i in strategies:
@@ -223,7 +224,7 @@ class Host:
                 environment.draw(0)
                 w = environment.as_iterates(self.states[i]["w"])
                 self.recorder.record_prediction(i, environment.data.sample, w, totals)
-            self._step_in_numpy(i, agents[i])
+            self._step_in_numpy(i, self.agents[i])
             self._record(i, totals)
 
     def _step_in_numpy(self, strategy: int, agent: NumericAgent) -> None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adaptnet.agents.block import Program
 from adaptnet.agents.environment import Environment
 from adaptnet.agents.numeric_agent import NumericAgent
 from adaptnet.agents.strategies.protocol import State
@@ -15,6 +14,7 @@ from adaptnet.agents.strategies.protocol import State
 class Heard(NamedTuple):
     """One exchange at one agent. Its links are the entries of its column of the weights, in order."""
 
+    gradients_before: int  # in this step
     sent: np.ndarray  # (dim,)
     values: np.ndarray  # (link, dim)
     was_sent: np.ndarray  # (link,)
@@ -24,9 +24,10 @@ class Heard(NamedTuple):
 
 @dataclass
 class Notes:
-    """One round of one strategy at one agent."""
+    """One step of one strategy at one agent."""
 
-    round: int  # counted from 0
+    round: int  # in which it ended, counted from 0
+    step: int  # the agent's own count, which differs only with a timeout
     strategy: int
     agent: int
     mu: float
@@ -43,11 +44,31 @@ class Span(NamedTuple):
     start: float
     stop: float
     round: int
+    exchange: tuple[int, int] | None  # the strategy, and which exchange of its step
 
 
 class Observations(NamedTuple):
     notes: list[Notes]
     spans: list[Span]
+
+
+class Timeline:
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        self.spans: list[Span] = []
+
+    def begin(self, activity: str) -> None:
+        self.spans.append(Span(activity, time.time(), 0, self.environment.round, None))
+
+    def end(self) -> None:
+        self.spans[-1] = self.spans[-1]._replace(stop=time.time())
+
+    def add_exchange(self, exchange: tuple[int, int], waited: float) -> None:
+        """From the end of the last span until now."""
+        began, ended = self.spans[-1].stop, time.time()
+        sent = max(began, ended - waited)
+        self.spans.append(Span("send", began, sent, self.environment.round, exchange))
+        self.spans.append(Span("wait", sent, ended, self.environment.round, exchange))
 
 
 class Observer:
@@ -56,86 +77,90 @@ class Observer:
     def __init__(self, environment: Environment, ids: np.ndarray, trial: int) -> None:
         block = environment.block
         self.environment = environment
-        self.observations = Observations([], [])
-        self.rows = np.flatnonzero(np.isin(block.agents, ids)).tolist() if trial in block.trials else []
-        self.agents = [
-            ObservedAgent(environment, program, trial - block.trials.start, self.observations.spans)
-            for program in block.programs
-        ]
-
-    def begin_round(self, states: list[State]) -> None:
-        round = self.environment.round
-        ids = self.environment.block.agents
-        self.observations.spans.append(Span("compute", time.time(), 0, round))
-        for strategy, (agent, state) in enumerate(zip(self.agents, states)):
-            agent.notes = {
-                k: Notes(round, strategy, int(ids[k]), agent.mu[k].item(), agent.pick(state["w"], k))
-                for k in self.rows
-            }
-            self.observations.notes.extend(agent.notes.values())
-
-    def end_round(self, states: list[State]) -> None:
-        for agent, state in zip(self.agents, states):
-            for k, notes in agent.notes.items():
-                notes.after = agent.pick(state["w"], k)
-        spans = self.observations.spans
-        spans[-1] = spans[-1]._replace(stop=time.time())
+        self.trial = trial - block.trials.start
+        self.is_watched = np.isin(block.agents, ids) & (trial in block.trials)
+        self.timeline = Timeline(environment)
+        self.observations = Observations([], self.timeline.spans)
+        self.agents = [ObservedAgent(self, strategy) for strategy in range(len(block.programs))]
 
 
 class ObservedAgent(NumericAgent):
-    """Adds what it sees in one of the host's trials to the `notes`, which it is given by row."""
+    """Adds what it sees to the `notes` of the watched agents, which it holds by row."""
 
-    def __init__(self, environment: Environment, program: Program, trial: int, spans: list[Span]) -> None:
-        super().__init__(environment, program)
-        self.trial = trial
-        self.spans = spans
+    def __init__(self, observer: Observer, strategy: int) -> None:
+        super().__init__(observer.environment, observer.environment.block.programs[strategy])
+        self.observer = observer
+        self.strategy = strategy
         self.notes: dict[int, Notes] = {}
 
-    def pick(self, x: np.ndarray, rows: int | slice) -> np.ndarray:
-        return x.reshape(len(x), -1, x.shape[-1])[rows, :, self.trial].copy()
+    def begin_step(self, state: State, is_ending: np.ndarray) -> None:
+        environment = self._environment
+        ids = environment.block.agents
+        steps = np.broadcast_to(np.ravel(self.round), ids.shape)
+        mu = np.ravel(self.mu)
+        self.notes = {
+            k: Notes(
+                environment.round,
+                int(steps[k]),
+                self.strategy,
+                int(ids[k]),
+                float(mu[k]),
+                self._pick(state["w"], k),
+            )
+            for k in np.flatnonzero(self.observer.is_watched & is_ending).tolist()
+        }
+        self.observer.observations.notes.extend(self.notes.values())
+
+    def end_step(self, state: State) -> None:
+        for k, notes in self.notes.items():
+            notes.after = self._pick(state["w"], k)
 
     def gradient(self, w: np.ndarray, sample: int = 0) -> np.ndarray:
         gradient = super().gradient(w, sample)
         for k, notes in self.notes.items():
-            notes.gradients.append(self.pick(gradient, k))
+            notes.gradients.append(self._pick(gradient, k)[: len(notes.before)])  # without any buffers
         return gradient
 
     def combine(self, x: np.ndarray, weights: str = "A", bytes: int | None = None) -> np.ndarray:
         combined = super().combine(x, weights)
         for k, notes in self.notes.items():
-            notes.exchanges[-1] = notes.exchanges[-1]._replace(combined=self.pick(combined, k))
+            notes.exchanges[-1] = notes.exchanges[-1]._replace(combined=self._pick(combined, k))
         return combined
 
+    def _pick(self, x: np.ndarray, rows: int | slice) -> np.ndarray:
+        return x.reshape(len(x), -1, x.shape[-1])[rows, :, self.observer.trial].copy()
+
     def _exchange(self, channel: int, message: np.ndarray) -> np.ndarray:
-        exchange = self._environment.exchange
-        waited_before = exchange.seconds if exchange else 0
-        began = time.time()
-        received = super()._exchange(channel, message)
-        if exchange:
-            self._note_times(began, time.time(), exchange.seconds - waited_before)
+        received = self._timed_exchange(channel, message)
         if self.notes:
             self._note_messages(channel, message, received)
         return received
 
-    def _note_times(self, began: float, ended: float, waited: float) -> None:
-        sent = max(began, ended - waited)
-        self.spans[-1] = self.spans[-1]._replace(stop=began)
-        self.spans.append(Span("send", began, sent, self._environment.round))
-        self.spans.append(Span("wait", sent, ended, self._environment.round))
-        self.spans.append(Span("compute", ended, 0, self._environment.round))
+    def _timed_exchange(self, channel: int, message: np.ndarray) -> np.ndarray:
+        if not (exchange := self._environment.exchange):
+            return super()._exchange(channel, message)
+        timeline = self.observer.timeline
+        waited_before = exchange.seconds
+        timeline.end()
+        received = super()._exchange(channel, message)
+        timeline.add_exchange((self.strategy, self._channels.made - 1), exchange.seconds - waited_before)
+        timeline.begin("compute")
+        return received
 
     def _note_messages(self, channel: int, message: np.ndarray, received: np.ndarray) -> None:
         environment = self._environment
-        starts = environment.block.mixing.starts_in(channel, self._environment.round)
         # Delivering counts messages and moves bursts on, and the step is about to do that itself.
         impaired = environment.impaired.scratch_copy() if environment.impaired else None
         values, arrived = environment.deliver(channel, message, received, impaired or environment.links)
-        was_sent = np.ones(len(values), bool)
+        has_arrived = self._pick(arrived, slice(None))[:, 0]
+        was_sent = has_arrived  # all that a perfect link, or a schedule, tells
         if impaired and impaired.affects(channel):
-            was_sent = impaired.state.sent[channel, starts[0] : starts[-1], self.trial] > 0
+            entries = environment.block.mixing.starts_in(channel, environment.round)
+            was_sent = impaired.state.sent[channel, entries[0] : entries[-1], self.observer.trial] > 0
+        starts = environment.link_starts(channel)
         for k, notes in self.notes.items():
-            own = slice(starts[k] - starts[0], starts[k + 1] - starts[0])
-            has_arrived = self.pick(arrived, own)[:, 0]
+            own = slice(starts[k], starts[k + 1])
+            sent, heard = self._pick(message, k), self._pick(values, own)
             notes.exchanges.append(
-                Heard(self.pick(message, k), self.pick(values, own), was_sent[own], has_arrived, None)
+                Heard(len(notes.gradients), sent, heard, was_sent[own], has_arrived[own], None)
             )

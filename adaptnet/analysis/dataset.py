@@ -74,6 +74,8 @@ def predicted_dataset(forecast: Forecast) -> xr.Dataset:
     variables |= {"sender": ("link", l), "receiver": ("link", k), "weight": ("link", problem.A.data)}
     if problem.graph.positions is not None:
         variables["position"] = ("agent", "axis"), problem.graph.positions
+    if problem.graph.attribute("label", "name") is not None:
+        variables["name"] = "agent", np.array(problem.graph.names, object)
     if problem.graph.groups is not None:
         variables["group"] = "agent", np.array(problem.graph.group_names, str)[problem.graph.groups]
     if problem.links.attack:
@@ -199,5 +201,8 @@ def graph_of(data: xr.Dataset) -> Graph:
         data.sizes["agent"], data.sender.values, data.receiver.values, bool(data.directed)
     )
     return replace(
-        graph, labels=data.agent.values, positions=data.position.values if "position" in data else None
+        graph,
+        labels=data.agent.values,
+        positions=data.position.values if "position" in data else None,
+        attributes={"name": data["name"].values} if "name" in data else {},
     )

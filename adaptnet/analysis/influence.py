@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from adaptnet.agents.network_agent import NetworkAgent
-from adaptnet.agents.strategies.protocol import Strategy
+from adaptnet.agents.strategies.protocol import states_for_its_step
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.linearity import nonlinearity
 from adaptnet.experiment.problem import Problem
@@ -54,7 +54,7 @@ def influence(problem: Problem, label: str) -> Influence:
     mu = problem.mu
     if links.participation is not None:
         mu = mu * links.participation
-    if recursion.is_plain and states_influence(strategy):
+    if recursion.is_plain and states_for_its_step(strategy, "influence"):
         p = cyclic_perron([links.mean(A) for A in problem.phases]).mean(0)
         return Influence(p, np.asarray(strategy.influence(mu, p), float))
     names = [call.weights for call in schedule.calls]
@@ -66,12 +66,6 @@ def influence(problem: Problem, label: str) -> Influence:
         return Influence(found[0], None)
     formula = derived_formula(recursion, names, mu, problem.cost.dim, problem.cost.dtype)
     return Influence(found[0], formula(mu, found[1]) if formula else None)
-
-
-def states_influence(strategy: Strategy) -> bool:
-    """Whether it does so for its own step. What a parent stated for another step does not count."""
-    nearest = next(kind for kind in type(strategy).__mro__ if {"influence", "step"} & vars(kind).keys())
-    return "influence" in vars(nearest)
 
 
 def perron_vectors(

@@ -11,6 +11,7 @@ import adaptnet as an
 from adaptnet.cli.options import (
     ANYWHERE,
     AsJson,
+    Details,
     ExperimentFile,
     NoTheory,
     Out,
@@ -28,7 +29,7 @@ from adaptnet.io.folders import claimed
 
 app = App(
     name="adaptnet",
-    help="Simulate learning over networks, and set the measured MSD beside the theory.",
+    help="Simulate learning over networks, and set the measured error beside the theory.",
     help_format="plaintext",
     default_parameter=Parameter(negative=(), show_default=False),
 )
@@ -49,6 +50,7 @@ def run(
     /,
     *,
     no_theory: NoTheory = False,
+    details: Details = False,
     where: Where = ANYWHERE,
     out: Out = None,
     overrides: Overrides = None,
@@ -58,7 +60,7 @@ def run(
     settings = base_experiment(experiment, with_theory(overrides, not no_theory))
     on = where.placement()
     with run_folder(out, experiment.stem) as folder, telling_how_to_resume(folder):
-        show(an.run(settings, on, out=folder, progress=True), as_json)
+        show(an.run(settings, on, out=folder, progress=True), as_json, details)
 
 
 @app.command
@@ -67,13 +69,14 @@ def theory(
     /,
     *,
     thorough: Thorough = False,
+    details: Details = False,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the predictions alone. Starts no Ray."""
     result = an.predict(base_experiment(experiment, overrides), thorough=thorough, progress=True)
-    show(result, as_json)
+    show(result, as_json, details)
     if out:
         print(f"Predictions for each agent are in {result.save(out)}", file=sys.stderr)
 
@@ -167,6 +170,7 @@ def resume(
     experiment: Annotated[
         Path | None, Parameter(help="Its experiment file, if the folder cannot find its files.")
     ] = None,
+    details: Details = False,
     where: Where = ANYWHERE,
     as_json: AsJson = False,
 ) -> None:
@@ -181,7 +185,7 @@ def resume(
     with shown_as_sweep(folder, as_json) if (folder / PLAN).exists() else telling_how_to_resume(folder):
         result = an.resume(folder, on, settings, progress=True)
         if isinstance(result, an.Result):
-            show(result, as_json)
+            show(result, as_json, details)
 
 
 @app.command

@@ -9,11 +9,11 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from typing import NoReturn
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnknownOptionError
 
 from adaptnet.cli import commands
 from adaptnet.cli.output import json_stream
-from adaptnet.errors import InputError, RunError
+from adaptnet.errors import InputError, RunError, suggest
 
 
 def main(arguments: list[str] | None = None, on_loaded: Callable[[], None] = lambda: None) -> None:
@@ -33,6 +33,8 @@ def main(arguments: list[str] | None = None, on_loaded: Callable[[], None] = lam
         others_output = sys.stderr if bound.kwargs.get("as_json") else sys.stdout  # a user's code may print
         with redirect_stdout(others_output):
             command(*bound.args, **bound.kwargs)
+    except UnknownOptionError as error:
+        _fail(2, _unknown_option(error))
     except (InputError, CycloptsError) as error:
         _fail(2, error)
     except RunError as error:
@@ -43,6 +45,12 @@ def main(arguments: list[str] | None = None, on_loaded: Callable[[], None] = lam
         if not _follows_ctrl_c(error):
             raise
         _fail(130, "Interrupted.")
+
+
+def _unknown_option(error: UnknownOptionError) -> str:
+    given = error.token.keyword or error.token.value
+    known = [name for one in error.argument_collection if one.show for name in one.names if name[:2] == "--"]
+    return f"{given} is not an option of this command. {suggest(given, [*known, '--help'])}"
 
 
 def _fail(status: int, message: object) -> NoReturn:

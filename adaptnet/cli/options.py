@@ -18,6 +18,7 @@ Overrides = Annotated[
     list[str] | None, Parameter(name="--set", help="Override a setting: KEY=VALUE.", json_list=False)
 ]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the summary as JSON, and nothing else.")]
+Details = Annotated[bool, Parameter(help="Print every table: rates, stability, traffic and more.")]
 Thorough = Annotated[bool, Parameter(help="On a large network, take longer for finer predictions.")]
 NoTheory = Annotated[bool, Parameter(help="Simulate only, as with theory = false.")]
 ExperimentFile = Annotated[Path, Parameter(help="The experiment, a TOML file.")]

@@ -24,14 +24,16 @@ json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 def show(
-    result: "Result | Description | Design | Reproduction | SweepResult | Catalogue", as_json: bool
+    result: "Result | Description | Design | Reproduction | SweepResult | Catalogue",
+    as_json: bool,
+    details: bool = False,
 ) -> None:
     from rich.console import Console
 
     if as_json:
         json_stream.get().write(json_text(result.summary))
     else:
-        Console().print(result)
+        Console().print(getattr(result, "details", result) if details else result)
 
 
 @contextmanager

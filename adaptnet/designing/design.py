@@ -55,15 +55,17 @@ class Design:
         return ax
 
     def write(self, folder: Path) -> None:
-        from adaptnet.display.figures.style import new_figure
+        from adaptnet.display.figures.legends import figure_of
+        from adaptnet.display.figures.network import network_figure
 
         with written_whole(folder / "experiment.toml") as path:
             path.write_text(tomlkit.dumps(portable(self.experiment)), encoding="utf-8")
         write_json(folder / "design.json", self.summary)
-        network, curves = new_figure(), new_figure()
-        self.plot(network.subplots())
-        self.check.plot(curves.subplots())
-        save_figures([("network", network), ("learning-curves", curves)], folder, "png")
+        figures = {
+            "network": network_figure(self.graph, self.new_links),
+            "learning-curves": figure_of(self.check.plot),
+        }
+        save_figures(figures.items(), folder, "png")
 
     def __rich__(self) -> Group:
         return render(self.summary)

@@ -33,7 +33,8 @@ def plain_text(*parts: RenderableType) -> str:
 
 def compact_table(title: str, headings: list[str], **options: Any) -> Table:
     """With names on the left, and columns of numbers."""
-    table = Table(title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column(Text(title), overflow="fold")
     for heading in headings:
         table.add_column(Text(heading), justify="right", **options)
     return table
@@ -41,3 +42,8 @@ def compact_table(title: str, headings: list[str], **options: Any) -> Table:
 
 def formatted(value: Any, form: str) -> str:
     return "-" if value is None else format(value, form)
+
+
+def key(text: str) -> Text:
+    """What a table's headings mean."""
+    return Text(text, "dim")

@@ -12,7 +12,7 @@ from scipy import sparse
 from adaptnet.agents.costs.protocol import AgentCosts
 from adaptnet.agents.strategies.base_agent import Decay
 from adaptnet.agents.strategies.buffers import Buffers
-from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
+from adaptnet.agents.strategies.protocol import SETTINGS, Strategy, states_for_its_step
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import Call, Schedule, schedule_of
 from adaptnet.agents.tracing.trace import Trace
@@ -195,6 +195,11 @@ class Problem:
 
     def exchanges(self, label: str) -> list[Call]:
         return self.schedules[label].exchanges
+
+    def exchange_name(self, label: str, number: int) -> str:
+        strategy = self.strategies[label]
+        names = strategy.exchange_names if states_for_its_step(strategy, "exchange_names") else ()
+        return names[number] if number < len(names) else f"exchange {number}"
 
     def broken_invariant(self, label: str) -> str | None:
         return broken_invariant(self.recursions[label], self.weights[label], self.links_of(label))

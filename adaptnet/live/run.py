@@ -1,11 +1,11 @@
 """Steps a run one round at a time, on any placement."""
 
 from collections import deque
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,13 +22,26 @@ from adaptnet.io.spreadsheet import write_csv
 from adaptnet.live.views import AgentView, Label, view_of
 from adaptnet.orchestrator.hosts import Restarts, host_group
 from adaptnet.orchestrator.placement import Placement, Ray, count_actors, usable
+from adaptnet.orchestrator.schedules import Schedules
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_WATCHED = 1000  # agents, by default
 MOST_MESSAGES = 100_000  # the trace and the timeline each keep this many of their latest entries
-COLUMNS = ["round", "strategy", "exchange", "sender", "receiver", "bytes", "delivered", "values"]
+MOST_NUMBERS = 30_000_000  # in the trace's values, which shortens it for a large model
+
+
+class Message(NamedTuple):
+    round: int
+    strategy: str
+    exchange: int
+    sender: Label
+    receiver: Label
+    bytes: int
+    delivered: bool
+    values: Any
+    name: str  # of the exchange
 
 
 class Live:
@@ -50,8 +63,6 @@ class Live:
         require(
             trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
         )
-        if problem.links.has_timeout:
-            raise InputError("Stepping by hand shows rounds that all agents share. Remove clock.timeout.")
         self.trial = trial
         self.round = 0
         self.agents: list[Label] = problem.graph.labels.tolist()
@@ -60,7 +71,10 @@ class Live:
             self.agents[:MOST_WATCHED] if watch is None else list(watch), problem.graph, "watch"
         )
         self._views: dict[tuple[str, str], AgentView] = {}
-        self._messages: deque[tuple[Any, ...]] = deque(maxlen=MOST_MESSAGES)
+        self._messages: deque[Message] = deque(
+            maxlen=min(MOST_MESSAGES, 1 + MOST_NUMBERS // problem.cost.dim)
+        )
+        self._schedules = Schedules(problem, 0)
         self._spans: deque[tuple[int, Span]] = deque(maxlen=MOST_MESSAGES)
         on = usable(on or Ray())
         self.actors = count_actors(problem, on)
@@ -90,13 +104,22 @@ class Live:
         return self.step(min(rounds, 1))
 
     def agent(self, agent: Label, strategy: str | None = None) -> AgentView:
-        """The last round, as one agent saw it. Print it."""
+        """The last step that an agent ended, as it saw it. Print it."""
         (position,) = positions([agent], self.problem.graph, "agent")
         key = self._strategy(strategy), str(self.agents[position])
         if key not in self._views:
-            mend = f"Open the run with watch=[{agent!r}]." if self.round else "Call step() first."
+            mend = (
+                "Call step() first." if position in self._watched else f"Open the run with watch=[{agent!r}]."
+            )
             raise InputError(f"Agent {agent!r} has not been seen in a round. {mend}")
         return self._views[key]
+
+    def views(self, strategy: str | None = None) -> dict[Label, AgentView]:
+        """Those of the watched agents that ended a step in the last round: all, unless there is a timeout."""
+        label = self._strategy(strategy)
+        return {
+            one.agent: one for one in self._views.values() if (one.strategy, one.round) == (label, self.round)
+        }
 
     def w(self, strategy: str | None = None) -> np.ndarray:
         """Every agent's iterate in the watched trial, as (agent, dim)."""
@@ -112,12 +135,12 @@ class Live:
         """The latest 100,000 messages to the watched agents, with their values as they arrived."""
         import pandas as pd
 
-        return pd.DataFrame(list(self._messages), columns=COLUMNS)
+        return pd.DataFrame(list(self._messages), columns=Message._fields)
 
     @property
     def coverage(self) -> str:
         """What the trace holds, in words, since it is bounded."""
-        latest = "the latest " if len(self._messages) == MOST_MESSAGES else ""
+        latest = "the latest " if len(self._messages) == self._messages.maxlen else ""
         return (
             f"The trace holds {latest}{len(self._messages):,} messages of trial {self.trial}, "
             f"to {len(self._watched):,} of the {len(self.agents):,} agents."
@@ -125,8 +148,8 @@ class Live:
 
     def save_messages(self, path: str | Path) -> Path:
         """`messages` as CSV. The values are a list in one cell, which is empty if the message did not arrive."""
-        rows = ([*cells, None if values is None else values.tolist()] for *cells, values in self._messages)
-        write_csv(Path(path), chain([COLUMNS], rows))
+        rows = (one._replace(values=one.values.tolist()) if one.delivered else one for one in self._messages)
+        write_csv(Path(path), chain([Message._fields], rows))
         return Path(path)
 
     def save_timeline(self, path: str | Path) -> Path:
@@ -138,9 +161,9 @@ class Live:
             more = f" and {len(others):,} more" if others else ""
             name = f"{'actor' if self.actors else 'thread'} {host}: agent {first}{more}"
             events.append(dict(name="process_name", ph="M", pid=host, tid=0, args={"name": name}))
-        for host, (activity, start, stop, round) in self._spans:
-            times = dict(ts=1e6 * (start - origin), dur=1e6 * (stop - start))
-            events.append(dict(name=activity, ph="X", pid=host, tid=0, args={"round": round + 1}, **times))
+        for host, span in self._spans:
+            times = dict(ts=1e6 * (span.start - origin), dur=1e6 * (span.stop - span.start))
+            events.append(dict(name=span.activity, ph="X", pid=host, tid=0, args=self._about(span), **times))
         write_json(Path(path), {"traceEvents": events, "displayTimeUnit": "ms"}, indent=None)
         return Path(path)
 
@@ -160,13 +183,21 @@ class Live:
         state = "" if self._is_open else ", closed"
         return f"<Live run of {len(self.agents):,} agents, after round {self.round:,}{state}>"
 
+    def _about(self, span: Span) -> dict[str, Any]:
+        about: dict[str, Any] = {"round": span.round + 1}
+        if span.exchange:
+            strategy, slot = span.exchange
+            label = self.strategies[strategy]
+            about |= {"strategy": label, "exchange": self.problem.exchange_name(label, slot)}
+        return about
+
     def _keep(self, view: AgentView) -> None:
         self._views[view.strategy, str(view.agent)] = view
         for slot, exchange in enumerate(view.exchanges):
             for sender, size in exchange.bytes.items():
                 value = exchange.inbox.get(sender)
-                row = (view.round, view.strategy, slot, sender, view.agent, size, value is not None, value)
-                self._messages.append(row)
+                where = view.round, view.strategy, slot, sender, view.agent
+                self._messages.append(Message(*where, size, value is not None, value, exchange.name))
 
     def _windows(self, rounds: int, longest: int, spare: int = 0) -> Iterable[int]:
         require(
@@ -174,15 +205,22 @@ class Live:
         )
         stop = self.round + int(rounds) - spare
         while self.round < stop:
-            count = min(longest, stop - self.round)
+            count = min(longest, self._schedules.longest_window, stop - self.round)
+            with self._calling():
+                self._schedules.hand_out(self._hosts, count)
             yield count
             self.round += count
 
     def _call(self, method: str, *arguments: Any) -> list[Any]:
+        with self._calling():
+            return self._hosts.call(method, *arguments)
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
         if not self._is_open:
             raise RunError("This live run is closed. Open another.")
         try:
-            return self._hosts.call(method, *arguments)
+            yield
         except BaseException as error:  # the hosts are now at different rounds
             self.__exit__(type(error), error, error.__traceback__)
             raise

@@ -1,21 +1,26 @@
-"""A report's charts, as SVG images. Inside an <img>, nothing in them can run or clash with the page."""
+"""A report's charts, as SVG within the page. Their text is text, and their ink follows the page's theme."""
 
-import base64
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adaptnet.api.result import Result
-from adaptnet.display.figures.curves import agent_histogram
-from adaptnet.display.figures.style import new_figure
+from adaptnet.display.figures.agent_levels import FAILURES, agent_levels
+from adaptnet.display.figures.curves import agent_distribution
+from adaptnet.display.figures.fonts import letters_covered
+from adaptnet.display.figures.legends import figure_of
+from adaptnet.display.figures.style import NARROW, Paper
 from adaptnet.experiment.summary import has_clock, has_msd
 
 MOST_AS_VECTORS = 2000  # links; more are drawn as pixels, and for one strategy only
+THEMED = {"#000000": "var(--ink)", "#ffffff": "var(--card)"}
 CAPTIONS = {
     "accuracy": "Accuracy: the share of rows whose class is right",
     "rmse": "The root mean squared error",
@@ -30,14 +35,17 @@ CAPTIONS = {
 
 class Chart(NamedTuple):
     caption: str
-    source: str
+    svg: Markup
 
 
 def chart(caption: str, figure: Figure) -> Chart:
-    image = io.BytesIO()
-    with rc_context({"svg.fonttype": "path"}):
-        figure.savefig(image, format="svg", dpi=200)
-    return Chart(caption, f"data:image/svg+xml;base64,{base64.b64encode(image.getbuffer()).decode()}")
+    """Matplotlib escapes all the text in it."""
+    file = io.StringIO()
+    with rc_context({"svg.fonttype": "none"}), letters_covered(figure):
+        figure.savefig(file, format="svg", dpi=200, transparent=True)
+    svg = re.sub(r"(?s)\A.*?(?=<svg)|<metadata>.*?</metadata>|<style.*?</style>", "", file.getvalue())
+    themed = re.sub(r"(fill|stroke): (#000000|#ffffff)", lambda found: f"{found[1]}: {THEMED[found[2]]}", svg)
+    return Chart(caption, Markup(themed))
 
 
 def curves(result: Result) -> Iterator[Chart]:
@@ -46,14 +54,16 @@ def curves(result: Result) -> Iterator[Chart]:
 
 
 def agents(result: Result) -> Iterator[Chart]:
-    data = result.data
-    labels = list(result.summary["strategies"])
-    is_large = data.sizes["link"] > MOST_AS_VECTORS
-    for label in labels[:1] if is_large else labels:
-        yield _drawn(f"The network under {label}", partial(result.plot_network, strategy=label), is_large)
-    kind, name = ("measured", "agent_msd") if "msd" in data else ("predicted", "agent_msd_lyapunov")
-    if is_large and (data[name] > 0).any():
-        yield _drawn(f"The {kind} MSD of all the agents", partial(agent_histogram, data[name]))
+    """A strategy without levels of its own gets no drawing, unless it is the only one or it blew up."""
+    levels = agent_levels(result.data, result.summary)
+    is_large = result.data.sizes["link"] > MOST_AS_VECTORS
+    drawn = [label for label, one in levels.items() if one.values is not None or one.kind in FAILURES]
+    for label in drawn[: 1 if is_large else None] or list(levels)[:1]:
+        draw = partial(result.plot_network, strategy=label)
+        yield _drawn(f"The network under {label}", draw, is_large, NARROW._replace(height=4))
+    known = {f"{label}, {kind}": values for label, (kind, values) in levels.items() if values is not None}
+    if is_large and known:
+        yield _drawn("The MSD of all the agents", partial(agent_distribution, known))
 
 
 def traffic(result: Result) -> Iterator[Chart]:
@@ -67,11 +77,10 @@ def traffic(result: Result) -> Iterator[Chart]:
         yield _drawn(f"The {name} against simulated time", partial(result.plot, against="seconds"))
 
 
-def _drawn(caption: str, draw: Callable[[Axes], object], as_pixels: bool = False) -> Chart:
-    with rc_context({"legend.fontsize": 8}):
-        figure = new_figure(5, 3.7, dpi=100)  # small enough to read on a phone
-        ax = figure.subplots()
-        draw(ax)
-    for collection in ax.collections:
+def _drawn(
+    caption: str, draw: Callable[[Axes], object], as_pixels: bool = False, paper: Paper = NARROW
+) -> Chart:
+    figure = figure_of(draw, paper)
+    for collection in figure.axes[0].collections:
         collection.set_rasterized(as_pixels)
     return chart(caption, figure)

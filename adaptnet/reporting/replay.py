@@ -8,29 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, colors
-from scipy.sparse import csgraph
-from scipy.spatial.distance import pdist
 
 from adaptnet.analysis.dataset import graph_of
 from adaptnet.api.result import RESULTS, Result
-from adaptnet.display.figures.layout import layout
-from adaptnet.display.figures.style import decibels
+from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.experiment.settings.user_code import Untrusted, trusting
 from adaptnet.experiment.stored import restored
-from adaptnet.experiment.summary import has_msd
 from adaptnet.live.run import Live
+from adaptnet.live.views import Label
 from adaptnet.orchestrator.placement import Local
-from adaptnet.reporting.agent_rounds import ENTRIES, agent_round, numbers
-from adaptnet.topology.graph import Graph
+from adaptnet.reporting.agent_rounds import ENTRIES, MOST_OUTSIDERS, Sender, agent_round, form_of
+from adaptnet.reporting.replay_drawing import colouring, drawing, neighbourhood
 
-MOST_SHOWN = 40  # agents
 MOST_FRAMES = 72
 MOST_BYTES = 1_500_000
+ROW_BYTES = 60
 MOST_SECONDS = 5
-BINS = 30
-CLOSEST = 0.04  # of the drawing's width; agents any nearer hide each other, and are laid out afresh
+MOST_PARAMETERS = 100_000
 
 
 class NoReplay(Exception):
@@ -52,53 +47,66 @@ def stored_experiment(result: Result, folder: Path, trust: bool) -> Experiment:
 
 
 def record(result: Result, experiment: Experiment) -> dict[str, Any]:
-    if result.summary.get("round_seconds"):
-        raise NoReplay("It shows rounds that all agents share, and with a timeout each goes at its own pace.")
-    if not has_msd(result.summary):
-        raise NoReplay("It colours the agents by their distance from a minimiser, and this model has none.")
+    if result.data.sizes["dim"] > MOST_PARAMETERS:
+        raise NoReplay(f"It keeps whole messages, and this model has over {MOST_PARAMETERS:,} parameters.")
     graph = graph_of(result.data)
     shown = neighbourhood(graph)
-    with _reopened(result, experiment, graph.labels[shown].tolist()) as live:
-        index = {live.agents[k]: i for i, k in enumerate(shown)}
+    names = graph.names
+    watched = graph.labels[shown].tolist()
+    senders: dict[Label, Sender] = dict(zip(graph.labels.tolist(), names))
+    senders |= {agent: i for i, agent in enumerate(watched)}
+    has_target = "msd" in result.metrics
+    with _reopened(result, experiment, watched) as live:
         frames, errors = [], []
 
         def keep_frame() -> None:
-            frames.append(
-                [[agent_round(live, agent, label, index) for agent in index] for label in live.strategies]
+            views = map(live.views, live.strategies)
+            frames.append([[agent_round(some.get(agent), senders) for agent in watched] for some in views])
+            errors.append(
+                [live.errors(one) if has_target else _disagreement(live, one) for one in live.strategies]
             )
-            errors.append([live.errors(label) for label in live.strategies])
 
         live.step()
         keep_frame()
         rounds = [1]
-        count = int(np.clip(MOST_BYTES // len(json.dumps(frames)), 3, MOST_FRAMES))
-        for round in _advancing(live, frame_rounds(result.summary["rounds"], count)):
+        for round in _advancing(
+            live, frame_rounds(result.summary["rounds"], _affordable_frames(live.problem, shown))
+        ):
             rounds.append(round)
             keep_frame()
         if live.round == result.summary["rounds"]:
             _require_same_end(live, result)
-        cost = live.problem.cost
-    parts = ["Re ", "Im "] if np.issubdtype(cost.dtype, np.complexfloating) else [""]
-    entries = [f"{part}w[{j}]" for j in range(cost.dim) for part in parts]
+        problem = live.problem
+    parts = ["Re ", "Im "] if problem.cost.dtype.kind == "c" else [""]
+    entries = [f"{part}w[{j}]" for j in range(min(problem.cost.dim, ENTRIES + 1)) for part in parts]
     return {
         "strategies": live.strategies,
-        "agents": list(map(str, index)),
+        "forms": list(map(form_of, problem.recursions.values())),
+        "agents": [names[k] for k in shown],
+        "liars": [senders[agent] for agent in graph.labels[~problem.is_honest].tolist()],
+        "measure": "error" if has_target else "disagreement",
+        "round_seconds": problem.round_seconds,
         "entries": entries[:ENTRIES],
         "has_more_entries": len(entries) > ENTRIES,
         "rounds": rounds,
         "agent_rounds": frames,
-        **_drawing(graph, shown),
-        **_colouring(np.array(errors), shown),
+        **drawing(graph, shown, [names[k] for k in shown]),
+        **colouring(np.array(errors), shown, problem.is_honest),
     }
 
 
-def neighbourhood(graph: Graph) -> np.ndarray:
-    """All the agents, or those nearest to the first one of the largest component."""
-    if graph.agents <= MOST_SHOWN:
-        return np.arange(graph.agents)
-    _, part = graph.components(strong=False)
-    first = np.argmax(part == np.bincount(part).argmax())
-    return np.sort(csgraph.breadth_first_order(graph.links, first, directed=False)[0][:MOST_SHOWN])
+def _affordable_frames(problem: Problem, shown: np.ndarray) -> int:
+    """A step has a row for each message and a few more."""
+    heard = np.diff(problem.A.indptr)[shown].clip(max=len(shown) + MOST_OUTSIDERS)
+    exchanges = sum(max(1, len(problem.exchanges(label))) for label in problem.strategies)
+    return int(np.clip(MOST_BYTES // (ROW_BYTES * exchanges * (heard + 5).sum()), 3, MOST_FRAMES))
+
+
+def _disagreement(live: Live, strategy: str) -> np.ndarray:
+    """For a model without a minimiser: each agent's squared distance from the honest agents' average."""
+    w = live.w(strategy)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.sum(abs(w - w[live.problem.is_honest].mean(axis=0)) ** 2, axis=1)
 
 
 def frame_rounds(last: int, count: int) -> list[int]:
@@ -144,37 +152,3 @@ def _advancing(live: Live, rounds: list[int]) -> Iterator[int]:
                 yield live.round
                 return
         yield round
-
-
-def _drawing(graph: Graph, shown: np.ndarray) -> dict[str, Any]:
-    positions = None if graph.positions is None else graph.positions[shown]
-    if positions is not None and (pdist(positions) < CLOSEST * np.ptp(positions, axis=0).max()).any():
-        positions = None
-    part = Graph(graph.links[shown][:, shown], graph.labels[shown], graph.directed, positions)
-    places = layout(part) * [1, -1]  # a page's y runs downwards
-    places -= (places.min(axis=0) + places.max(axis=0)) / 2
-    return {
-        "places": (places / (abs(places).max() or 1)).round(3).tolist(),
-        "links": np.column_stack(part.with_direction(False).links.nonzero()).tolist(),
-    }
-
-
-def _colouring(errors: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
-    """From squared errors (frame, strategy, agent). The scale ignores whatever blows up."""
-    levels = decibels(errors)
-    start = levels[0][np.isfinite(levels[0])]
-    finite = levels[np.isfinite(levels)]
-    high = np.ceil(start.max()) if start.size else 0
-    low = min(np.floor(np.percentile(finite, 1)) if finite.size else 0, high - 10)
-    clipped = np.nan_to_num(levels, nan=high).clip(low, high)
-    with np.errstate(over="ignore"):
-        means = decibels(errors.mean(axis=2))
-    return {
-        "scale": [float(low), float(high)],
-        "colours": [colors.to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 1, BINS))],
-        "levels": [[numbers(row[shown], 4) for row in frame] for frame in levels],
-        "means": [numbers(frame, 4) for frame in means],
-        "histograms": [
-            [np.histogram(row, BINS, (low, high))[0].tolist() for row in frame] for frame in clipped
-        ],
-    }

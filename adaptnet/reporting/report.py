@@ -31,7 +31,7 @@ def report(
     `trust` the folder, or give the `experiment` yourself. With `progress`, standard error says so too.
     """
     from adaptnet.reporting.pages import run_page, sweep_page
-    from adaptnet.reporting.sweep import read_sweep, sweep_figures
+    from adaptnet.reporting.sweep import read_sweep
 
     formats = checked_formats(figures)
     if not isinstance(source, str | Path | Result):
@@ -48,7 +48,7 @@ def report(
     if not isinstance(source, Result) and Path(source, PLAN).exists():
         sweep, settings = read_sweep(Path(source))
         page = sweep_page(sweep, settings, Path(source).resolve().name)
-        save_figures(sweep_figures(sweep), path.parent, formats)
+        save_figures(sweep.figures(), path.parent, formats)
     else:
         result = source if isinstance(source, Result) else load_result(source)
         folder = None if isinstance(source, Result) else Path(source)

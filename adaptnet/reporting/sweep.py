@@ -1,12 +1,8 @@
 """What a report needs from a sweep's folder, finished or not. Nothing is rebuilt or run."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from matplotlib.figure import Figure
-from matplotlib.ticker import AutoLocator
 
 from adaptnet.errors import InputError
 from adaptnet.sweeps.result import SweepResult
@@ -25,14 +21,6 @@ def read_sweep(folder: Path) -> tuple[SweepResult, dict[str, Any]]:
     if not (records := finished_points(folder, count)):
         raise InputError(f"The sweep in {folder} has no finished point. Resume it first.")
     return SweepResult.of(records, count, theory_only), settings
-
-
-def sweep_figures(result: SweepResult) -> Iterator[tuple[str, Figure]]:
-    for name, figure in result.figures():
-        ticks = figure.axes[0].xaxis.get_major_locator()
-        if isinstance(ticks, AutoLocator):
-            ticks.set_params(nbins=4)  # long numbers would run into each other
-        yield name, figure
 
 
 def _settings(plan: dict[str, Any]) -> dict[str, Any]:

@@ -73,12 +73,14 @@ class SweepResult:
         write_csv(folder / "summary.csv", [self.columns, *(map(row.get, self.columns) for row in self.rows)])
         write_json(folder / "summary.json", self.summary)
 
-    def figures(self) -> Iterator[tuple[str, "Figure"]]:
+    def figures(self, is_narrow: bool = False) -> Iterator[tuple[str, "Figure"]]:
+        from adaptnet.display.figures.style import NARROW, WIDE
         from adaptnet.sweeps.figures import figures, score_figures
 
-        yield from score_figures(self.summary["points"])
+        paper = NARROW if is_narrow else WIDE
+        yield from score_figures(self.summary["points"], paper)
         if any(map(has_msd, self.summary["points"])):
-            yield from figures(self.frame)
+            yield from figures(self.frame, paper)
 
     def write_figures(self, folder: Path) -> None:
         save_figures(self.figures(), folder, "png")

@@ -143,6 +143,16 @@ class Graph:
         counts = Counter(texts)
         return {text: k for k, text in enumerate(texts) if text is not None and counts[text] == 1}
 
+    @property
+    def names(self) -> list[str]:
+        """For drawings: each agent's label, or else its id. A label that several have is followed by the id."""
+        ids = list(map(str, self.labels.tolist()))
+        if (labels := self.attribute("label", "name")) is None:
+            return ids
+        texts = [id if label in (None, "") else str(label) for label, id in zip(labels, ids)]
+        counts = Counter(texts)
+        return [text if counts[text] == 1 else f"{text} ({id})" for text, id in zip(texts, ids)]
+
     def name_of(self, agent: int) -> str:
         """For a message: its id, and any label."""
         labels = self.attribute("label", "name")

@@ -29,10 +29,11 @@ import adaptnet as an
 
 HANG_SECONDS = 180
 FAULTS = ("kill an actor", "freeze an actor", "kill the driver")
-RESULTS = {"results.nc", "summary.json", "learning-curves.png", "network.png"}
+RESULTS = {"results.nc", "summary.json", "curves.csv", "learning-curves.png", "network.png"}
 EXPERIMENT = """
 seed = 3
 trials = 4
+theory = false
 mu = 2e-5  # so small that the last round still remembers the first
 strategies = ["atc", "consensus"]
 network = { graph = "geometric", agents = 8, rule = "averaging" }
@@ -43,14 +44,14 @@ SETTINGS = {
     "impaired": "links = { drop = 0.2, burst = 3, noise_variance = 1e-4, delay = 2, participation = 0.9 }",
     "timeout": "links = { drop = 0.2 }\nclock = { compute = { uniform = [1, 3] }, latency = 2, timeout = 1 }",
 }
-# Enough for a few seconds, so that the faults come in time.
+# About two seconds' worth, so that most faults come in time.
 ROUNDS = {
-    ("perfect", "auto"): 150_000,
-    ("perfect", "zeromq"): 20_000,
-    ("impaired", "auto"): 100_000,
-    ("impaired", "zeromq"): 20_000,
-    ("timeout", "auto"): 20_000,
-    ("timeout", "zeromq"): 5_000,
+    ("perfect", "auto"): 32_000,
+    ("perfect", "zeromq"): 8000,
+    ("impaired", "auto"): 20_000,
+    ("impaired", "zeromq"): 7000,
+    ("timeout", "auto"): 14_000,
+    ("timeout", "zeromq"): 4000,
 }
 
 

@@ -78,12 +78,13 @@ class ScheduledMixing(NamedTuple):
     ) -> None:
         """The receiver's own value stands in where it has nothing new."""
         _keep(self, channel, wave, own, received)
-        origin, _ = _column(self, channel, wave, 0)
+        link = 0
         for k in range(len(own)):
             first, stop = _column(self, channel, wave, k)
-            _listen(self, channel, wave, k, own[k], values[first - origin : stop - origin])
+            _listen(self, channel, wave, k, own[k], values[link : link + stop - first])
             for entry in range(first, stop):
-                copy(self.distortion.is_open[entry], arrived[entry - origin])
+                copy(self.distortion.is_open[entry], arrived[link])
+                link += 1
 
     @kernel
     def hold(self, strategy: int, wave: int, old: np.ndarray, new: np.ndarray, parts: int) -> None:

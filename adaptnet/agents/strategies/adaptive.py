@@ -18,6 +18,7 @@ class AdaptiveATC(Strategy):
     """
 
     name = "adaptive-atc"
+    exchange_names = ("psi",)
 
     def __init__(self, nu: float = 0.05, **settings: Any) -> None:
         super().__init__(**settings)

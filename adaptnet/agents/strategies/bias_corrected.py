@@ -19,6 +19,7 @@ class ExactDiffusion(Strategy):
     """
 
     name = "exact-diffusion"
+    exchange_names = ("phi",)
     needs = "reversible"
     assumes_fixed_weights = True
     invariant = "the corrections sum to zero"
@@ -40,6 +41,7 @@ class EXTRA(Strategy):
     """
 
     name = "extra"
+    exchange_names = ("w",)
     needs = "symmetric"
     assumes_fixed_weights = True
     invariant = "the corrections sum to zero"
@@ -61,6 +63,7 @@ class GradientTracking(Strategy):
     """
 
     name = "gradient-tracking"
+    exchange_names = ("w", "tracker")
     needs = "doubly stochastic"
     invariant = "the trackers sum to the gradients"
 
@@ -84,6 +87,7 @@ class PushSum(Strategy):
     """
 
     name = "push-sum"
+    exchange_names = ("w", "mass", "tracker")
     needs = "rows that sum to one"
     invariant = "the total mass stays N"
 
@@ -114,6 +118,7 @@ class ADMM(Strategy):
     """
 
     name = "admm"
+    exchange_names = ("w",)
     needs = "reversible"
     needs_fixed_network = True
     invariant = "the dual variables sum to zero"

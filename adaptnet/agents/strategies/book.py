@@ -15,6 +15,7 @@ class ATC(Strategy):
     """
 
     name = "atc"
+    exchange_names = ("psi",)
 
     def step(self, agent: Agent, w: Array) -> State:
         psi = w - agent.mu * agent.gradient(w)
@@ -29,6 +30,7 @@ class CTA(Strategy):
     """
 
     name = "cta"
+    exchange_names = ("w",)
 
     def step(self, agent: Agent, w: Array) -> State:
         psi = agent.combine(w)
@@ -44,6 +46,7 @@ class Consensus(Strategy):
     """
 
     name = "consensus"
+    exchange_names = ("w",)
 
     def step(self, agent: Agent, w: Array) -> State:
         return dict(w=agent.combine(w) - agent.mu * agent.gradient(w))
@@ -60,6 +63,7 @@ class General(Strategy):
     """
 
     name = "general"
+    exchange_names = ("w", "phi", "psi")
 
     def __init__(self, A1: Matrix = "I", Ao: Matrix = "I", A2: Matrix = "I", **settings: Any) -> None:
         super().__init__(**settings)
@@ -103,6 +107,7 @@ class Centralized(Strategy):
     """
 
     name = "centralized"
+    exchange_names = ("psi", "average")
     is_reference = True
     relays = ("broadcast",)
 

@@ -24,6 +24,7 @@ class CHOCO(Strategy):
     """
 
     name = "choco"
+    exchange_names = ("update",)
     needs = "symmetric"
     needs_fixed_network = True
     invariant = "each agent knows its neighbours' public copies"

@@ -10,6 +10,7 @@ class LocalSteps(Strategy):
     """Several adaptations on fresh data, then one combination (Koloskova, Loizou, Boreiri, Jaggi and Stich 2020)."""
 
     name = "local-steps"
+    exchange_names = ("w",)
 
     def __init__(self, steps: int = 5, **settings: Any) -> None:
         super().__init__(**settings)

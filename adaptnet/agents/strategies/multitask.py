@@ -20,6 +20,7 @@ class Multitask(Strategy):
     """
 
     name = "multitask"
+    exchange_names = ("w", "psi")
     is_multitask = True
 
     def __init__(self, eta: float = 0.1, **settings: Any) -> None:

@@ -108,6 +108,7 @@ class Strategy:
     )
     is_all_reduce: ClassVar[bool] = False  # whether its exchanges count as one ring all-reduce
     relays: ClassVar[tuple[str, ...]] = ()  # matrices that only hand a value on, which no combiner replaces
+    exchange_names: ClassVar[tuple[str, ...]] = ()  # what each exchange of its step carries, for traces
 
     def __init__(self, **settings: Any) -> None:
         if settings:
@@ -156,3 +157,9 @@ def changed_attributes(original: Strategy, used: Strategy) -> list[str]:
         return pickle.dumps(copy.deepcopy(before)) != pickle.dumps(copy.deepcopy(after))
 
     return [name for name in vars(used) if differs(name)]
+
+
+def states_for_its_step(strategy: Strategy, name: str) -> bool:
+    """What a class says of its step does not hold for a subclass with a new one."""
+    nearest = next(kind for kind in type(strategy).__mro__ if {name, "step"} & vars(kind).keys())
+    return name in vars(nearest)

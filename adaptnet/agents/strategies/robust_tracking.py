@@ -19,6 +19,7 @@ class RobustTracking(Strategy):
     """
 
     name = "robust-tracking"
+    exchange_names = ("total", "psi")
     needs = "rows that sum to one"
 
     def weights(self, A: Matrix) -> dict[str, Matrix]:

@@ -10,13 +10,14 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from adaptnet.display.figures.legends import legend_beside
 from adaptnet.display.figures.style import PALETTE, decibels, new_figure
 
 MARKERS = "osx+"
 
 
 def titled_figure(title: str, footnote: str, panels: int) -> Figure:
-    figure = new_figure(3.5 + 3.5 * panels, 4.6)
+    figure = new_figure({1: 8.5, 2: 13, 3: 14}[panels], 4.6)
     figure.suptitle(title)
     figure.supxlabel(footnote, fontsize=7, color="0.4")
     return figure
@@ -30,7 +31,7 @@ def agent_levels(data: xr.Dataset, ax: Axes) -> None:
         ax.plot(agents, decibels(one.agent_msd), marker, color=colour, label=name)
         ax.plot(agents, decibels(one.agent_msd_first_order), ":", color=colour)
     ax.set(xlabel="agent", ylabel="MSD (dB): measured, and first order (dotted)")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, fontsize=8, frameon=False)
+    legend_beside(ax)
 
 
 def agent_profile(agents: np.ndarray, values: np.ndarray, label: str, ax: Axes) -> None:
@@ -43,7 +44,7 @@ def mode_shares(terms: xr.DataArray, ax: Axes) -> None:
     for name, colour, marker in zip(terms.strategy.values, PALETTE, MARKERS):
         ax.plot(terms.lambda_A, decibels(terms.loc[name].sum("h_mode")), marker, color=colour, label=name)
     ax.set(xlabel="eigenvalue of A", ylabel="share of the network MSD (dB)")
-    ax.legend()
+    legend_beside(ax)
 
 
 def region_maps(
@@ -68,12 +69,12 @@ def excess_over_first_order(
     ax: Axes,
 ) -> None:
     """From levels (step size, strategy) in dB, measured and by each theory. `equation` is the Lyapunov value's."""
-    for i, (name, colour, size) in enumerate(zip(strategies, PALETTE, (7, 9, 5))):
+    for i, (name, colour, marker) in enumerate(zip(strategies, PALETTE, MARKERS)):
         excess = {kind: values[:, i] - levels["first_order"][:, i] for kind, values in levels.items()}
-        ax.semilogx(mu, excess["measured"], "o", color=colour, markersize=size, label=f"{name}, measured")
+        ax.semilogx(mu, excess["measured"], marker, color=colour, label=f"{name}, measured")
         ax.semilogx(mu, excess["lyapunov"], "--", color=colour, label=f"{name}, {equation}")
         if np.isfinite(excess["exact"]).any():
             ax.semilogx(mu, excess["exact"], color=colour, linewidth=0.8, label=f"{name}, exact")
     ax.axhline(0, color="0.3", linestyle=":")
     ax.set(xlabel="step size μ", ylabel=f"{metric.upper()} over first order (dB)")
-    ax.legend(fontsize=8)
+    legend_beside(ax)

@@ -1,106 +1,149 @@
 """A picture of a network."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from adaptnet.display.figures.agent_levels import FAILURES, AgentLevels
+from adaptnet.display.figures.fonts import letters_covered
 from adaptnet.display.figures.layout import layout
-from adaptnet.display.figures.style import PALETTE, literal
+from adaptnet.display.figures.legends import add_key, figure_of, legend_beside
+from adaptnet.display.figures.names import placed_names, tag_of
+from adaptnet.display.figures.style import PALETTE, TALL, literal
 from adaptnet.topology.graph import Graph
 
 MOST_NAMED = 60  # beyond this many agents, names and arrowheads would hide the links
 MOST_ARROWS = 200
 MOST_SHOWN = 30_000  # agents, and links: more would take longer to draw and show no more
+MOST_GROUPS_NAMED = 14
+FONT = 8  # points
+MARGIN = 0.08  # of the drawing's size, for the names
+ALARM = PALETTE[4]
+
+
+class Shading(NamedTuple):
+    """The agents' colours, on a scale."""
+
+    values: np.ndarray
+    label: str
+    low: float
+    high: float
 
 
 def draw_network(
     graph: Graph,
     ax: Axes,
-    values: np.ndarray | None = None,
-    label: str | None = None,
+    shading: Shading | str | None = None,
     new_links: np.ndarray | None = None,
     liars: np.ndarray | None = None,
 ) -> None:
-    """Agents and links. `values`, one per agent, colour the agents, on a scale that is named `label`.
+    """Agents and links. `shading` may be one colour for all. Without it, the colours are those of the groups.
 
-    Without values, the colours are those of the groups. `new_links` are pairs of positions to mark, and
-    `liars` positions.
+    `new_links` are pairs of positions to mark, and `liars` positions.
     """
     places = layout(graph)
-    is_small = graph.agents <= MOST_NAMED
+    links = _draw_links(graph, places, ax)
+    if new_links is not None and len(new_links):
+        marked = LineCollection(list(places[new_links]), colors=ALARM, linewidths=2, zorder=1.5)
+        ax.add_collection(marked).set_label("new link")
+    size = float(np.clip(5000 / graph.agents, 4, 130))
+    shown = _sample(graph.agents)
+    if liars is not None and len(liars):
+        shown = np.setdiff1d(shown, liars)
+        style: dict[str, Any] = dict(marker="X", linewidths=0, zorder=2.5)
+        ax.scatter(places[liars, 0], places[liars, 1], max(1.3 * size, 40), ALARM, **style)
+        add_key(ax, "liar", color=ALARM, marker="X", markersize=9, markeredgewidth=0, linestyle="")
+    _draw_agents(graph, places, shown, size, shading, ax)
+    if max(graph.agents, graph.edges) > MOST_SHOWN:
+        note = f"A sample: {len(shown):,} of {graph.agents:,} agents, {links:,} of {graph.edges:,} links"
+        ax.text(0.5, 0, note, transform=ax.transAxes, ha="center", va="top", fontsize=8)
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    if graph.agents <= MOST_NAMED:
+        margin = MARGIN * np.ptp(places, axis=0).max()
+        ax.update_datalim([places.min(axis=0) - margin, places.max(axis=0) + margin])
+        _draw_names(graph.names, places, 0.55 * np.sqrt(size), ax)
+    legend_beside(ax)
+
+
+def draw_levels(
+    graph: Graph, ax: Axes, levels: dict[str, AgentLevels], strategy: str, liars: np.ndarray
+) -> None:
+    """The agents under one strategy, on a scale that holds them all."""
+    kind, values = levels[strategy]
+    if values is None:
+        ax.set_title(literal(f"{strategy}: {kind}"), fontsize=10)
+        draw_network(graph, ax, ALARM if kind in FAILURES else "0.6", liars=liars)
+        return
+    every = np.concatenate([one.values for one in levels.values() if one.values is not None])
+    finite = every[np.isfinite(every)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    scale = Shading(values, f"{strategy}: {kind} MSD (dB)", low - 0.01, high + 0.01)
+    draw_network(graph, ax, scale, liars=liars)
+
+
+def _draw_links(graph: Graph, places: np.ndarray, ax: Axes) -> int:
+    """Gives how many are drawn."""
     pairs = np.column_stack(graph.links.nonzero())
     pairs = pairs[graph.directed | (pairs[:, 0] < pairs[:, 1])]
     links = places[pairs[_sample(len(pairs))]]
-    shown = _sample(graph.agents)
-    if graph.directed and is_small and len(links) <= MOST_ARROWS:
+    if graph.directed and graph.agents <= MOST_NAMED and len(links) <= MOST_ARROWS:
         for sender, receiver in links:
-            arrow = dict(arrowstyle="-|>", color="0.6", shrinkA=7, shrinkB=7)
+            arrow = dict(arrowstyle="-|>", color="0.6", shrinkA=6, shrinkB=6)
             ax.annotate("", receiver, sender, arrowprops=arrow, zorder=1)
     else:
         width = 0.6 if len(links) < 1000 else 0.25
         ax.add_collection(LineCollection(list(links), colors="0.7", linewidths=width, zorder=1))
-    if new_links is not None and len(new_links):
-        marked = LineCollection(
-            list(places[new_links]), colors=PALETTE[4], linewidths=2, zorder=1.5, label="new link"
-        )
-        ax.legend(handles=[ax.add_collection(marked)], loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return len(links)
 
-    size = np.clip(5000 / len(shown), 4, 260)
-    colours = _group_colours(graph, shown) if values is None else np.asarray(values)[shown]
-    dots = ax.scatter(places[shown, 0], places[shown, 1], size, colours, linewidths=0, zorder=2)
-    if liars is not None and len(liars):
-        style: dict[str, Any] = dict(marker="X", linewidths=0, zorder=2.5, label="liar")
-        crosses = ax.scatter(places[liars, 0], places[liars, 1], max(1.5 * size, 40), PALETTE[4], **style)
-        ax.legend(
-            handles=[crosses], loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, markerscale=0.6
-        )
-    if values is not None:
-        ax.figure.colorbar(dots, ax=ax, label=literal(label or ""), shrink=0.8)
-    if is_small:
-        plate = dict(boxstyle="round,pad=0.1", color="white", alpha=0 if values is None else 0.75)
-        names = _names(graph)
-        for k in _uncrowded(places, names):
-            x, y = places[k]
-            ax.text(x, y, literal(names[k]), ha="center", va="center", fontsize=6, bbox=plate)
-    if max(graph.agents, len(pairs)) > MOST_SHOWN:
-        note = f"A sample: {len(shown):,} of {graph.agents:,} agents, {len(links):,} of {len(pairs):,} links"
-        ax.text(0.5, 0, note, transform=ax.transAxes, ha="center", va="top", fontsize=8)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set_axis_off()
+
+def _draw_agents(
+    graph: Graph, places: np.ndarray, shown: np.ndarray, size: float, shading: Shading | str | None, ax: Axes
+) -> None:
+    x, y = places[shown].T
+    style: dict[str, Any] = dict(edgecolors="0.5", linewidths=0.5 * (size > 30), zorder=2)
+    if isinstance(shading, Shading):
+        values = shading.values[shown].clip(shading.low, shading.high)
+        dots = ax.scatter(x, y, size, values, vmin=shading.low, vmax=shading.high, **style)
+        ax.figure.colorbar(dots, ax=ax, label=literal(shading.label), shrink=0.8)
+    elif shading or graph.groups is None:
+        ax.scatter(x, y, size, shading or PALETTE[0], **style)
+    else:
+        ax.scatter(x, y, size, np.take(PALETTE, graph.groups[shown], mode="wrap"), **style)
+        if len(graph.group_names) <= MOST_GROUPS_NAMED:
+            for name, colour in zip(graph.group_names, PALETTE):
+                add_key(ax, f"group {literal(name)}", color=colour, marker="o", linestyle="")
+
+
+def _draw_names(names: list[str], places: np.ndarray, radius: float, ax: Axes) -> None:
+    """Beside the agents. The legend gives any that has no room there."""
+    figure = ax.get_figure(root=True)
+    assert figure
+    with letters_covered(figure):
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)  # for the axes' size
+        ax.autoscale_view()
+        ax.apply_aspect()
+        points = 72 / figure.dpi
+        on_page = points * ax.transData.transform(places)
+        placed = placed_names(on_page, names, radius, FONT, points * ax.bbox.get_points())
+        for k, (lines, (right, up), is_tag) in enumerate(placed):
+            style: dict[str, Any] = dict(ha="center", va="center", fontsize=FONT, in_layout=False)
+            ax.annotate(
+                literal("\n".join(lines)), places[k], (right, up), textcoords="offset points", **style
+            )
+            if is_tag:
+                add_key(ax, f"{tag_of(k)} {literal(names[k])}", linestyle="")
 
 
 def _sample(count: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_SHOWN), replace=False))
 
 
-def _group_colours(graph: Graph, shown: np.ndarray) -> str | list[str]:
-    light = [PALETTE[i] for i in (5, 1, 2, 3, 7, 4, 0)]  # names are written on them in black
-    return light[0] if graph.groups is None else [light[group % len(light)] for group in graph.groups[shown]]
-
-
-def _names(graph: Graph) -> list[object]:
-    """What the file calls each agent, or else its id."""
-    if (names := graph.attribute("label", "name")) is None:
-        return list(graph.labels)
-    return [label if name in (None, "") else name for name, label in zip(names, graph.labels)]
-
-
-def _uncrowded(places: np.ndarray, names: list[object]) -> list[int]:
-    """The agents whose names would not run into an earlier one."""
-    letter = 0.009 * np.ptp(places, axis=0).max()
-    boxes = letter * np.array([(len(str(name)), 2) for name in names])
-    kept: list[int] = []
-    for k in range(len(names)):
-        if not (2 * abs(places[kept] - places[k]) < boxes[kept] + boxes[k]).all(axis=1).any():
-            kept.append(k)
-    return kept
-
-
-def network_figure(graph: Graph) -> Figure:
+def network_figure(graph: Graph, new_links: np.ndarray | None = None) -> Figure:
     """The network alone, filling the page."""
-    figure = Figure(figsize=(8, 6.5), dpi=150)
-    draw_network(graph, figure.add_axes((0.02, 0.04, 0.96, 0.94)))
-    return figure
+    return figure_of(partial(draw_network, graph, new_links=new_links), TALL)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from adaptnet.errors import InputError, require
 from adaptnet.io.folders import written_whole
+from adaptnet.io.progress import tell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +26,8 @@ def checked_formats(formats: Formats) -> list[str]:
 def save_figures(figures: Iterable[tuple[str, "Figure"]], folder: Path, formats: Formats) -> list[Path]:
     from matplotlib import rc_context
 
+    from adaptnet.display.figures.fonts import letters_covered
+
     formats = checked_formats(formats)
     paths: list[Path] = []
     if not formats:
@@ -38,6 +41,9 @@ def save_figures(figures: Iterable[tuple[str, "Figure"]], folder: Path, formats:
         for name, figure in figures:
             for format in formats:
                 paths.append(folder / f"{name}.{format}")
-                with written_whole(paths[-1]) as path:
+                with written_whole(paths[-1]) as path, letters_covered(figure) as lacking:
                     figure.savefig(path, format=format)
+            if lacking:
+                some = "".join(sorted(lacking)[:8])
+                tell(f"{name} shows boxes for {some}, since Matplotlib knows no font for them.", True)
     return paths

@@ -5,23 +5,22 @@ from typing import Literal
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.display.text import compact_table, formatted
-from adaptnet.experiment.datasets.dataset import DataSummary
+from adaptnet.display.text import compact_table, formatted, key
 from adaptnet.experiment.summary import Summary, has_msd, is_measured
 
 MOST_WEIGHTS = 20
 
 
-def data_tables(summary: Summary) -> list[Text | Table]:
+def fit_tables(summary: Summary) -> list[Text | Table]:
     """None, if the data are synthetic."""
     if not (data := summary["data"]):
         return []
     strategies = summary["strategies"]
-    columns = {"w*": (next(iter(strategies.values())), "optimal")} if has_msd(summary) else {}
+    columns = {"best model": (next(iter(strategies.values())), "optimal")} if has_msd(summary) else {}
     if is_measured(summary):
         columns |= {label: (one, "measured") for label, one in strategies.items()}
     if not columns:
-        return [Text(_sentences(data))]
+        return []
     table = compact_table(
         "In the original units" if data["weight_names"] else "The final models", list(columns)
     )
@@ -50,16 +49,32 @@ def data_tables(summary: Summary) -> list[Text | Table]:
         add_row(
             "wrong before an update" if data["classes"] else "squared error before an update", [None, *errors]
         )
-    if len(data["weight_names"]) <= MOST_WEIGHTS:
-        for j, name in enumerate(data["weight_names"]):
-            add_row(name, [one["weights"][kind][j] for one, kind in columns.values()])
-    return [Text(_sentences(data)), table]
+    if not (names := data["weight_names"]):
+        return [table, key("The models' parameters are the variable w in results.nc.")]
+    weights = [one["weights"][kind] for one, kind in columns.values()]
+    for j in _largest(weights):
+        add_row(names[j], [column[j] for column in weights])
+    if len(names) <= MOST_WEIGHTS:
+        return [table]
+    rest = f"These are the {MOST_WEIGHTS} largest of {len(names):,} weights. summary.json has them all, as weights."
+    return [table, key(rest)]
 
 
-def _sentences(data: DataSummary) -> str:
+def _largest(weights: list[list[float | None]]) -> list[int]:
+    """Their places: all in their own order, or the largest of the first model that has any."""
+    places = range(len(weights[0]))
+    if len(places) <= MOST_WEIGHTS:
+        return list(places)
+    first = next((column for column in weights if any(column)), weights[0])
+    return sorted(places, key=lambda j: -abs(first[j] or 0))[:MOST_WEIGHTS]
+
+
+def data_sentences(summary: Summary) -> list[Text]:
+    if not (data := summary["data"]):
+        return []
     text = f"{data['rows']:,} rows of {data['features']:,} features, with the target {data['target']}."
     if data["dropped_rows"]:
         text += f" {data['dropped_rows']:,} more rows lacked a value and were dropped."
     if data["ignored_columns"]:
         text += f" Left out, as text, empty or an index: {', '.join(data['ignored_columns'])}."
-    return text
+    return [Text(text)]

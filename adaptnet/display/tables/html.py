@@ -2,30 +2,38 @@
 
 from typing import Any
 
-from jinja2 import Template
+from jinja2 import Environment
 from markupsafe import Markup
 from rich.table import Table
 from rich.text import Text
 
+# Styles become classes. Each cell bears its heading, for a screen that is too narrow for columns.
 TEMPLATE = """
 {%- for part in parts -%}
   {%- if part.columns -%}
-    <div style="overflow-x: auto" tabindex="0"><table>
-    {%- if part.caption %}<caption style="caption-side: bottom">{{ plain(part.caption) }}</caption>{% endif -%}
-    <thead><tr>{% for column in part.columns %}<th>{{ plain(column.header) }}</th>{% endfor %}</tr></thead>
-    {%- for row in zip(*part.columns | map(attribute="cells")) -%}
-      <tr>{% for cell in row %}<td>{{ plain(cell) }}</td>{% endfor %}</tr>
+    {%- set headings = part.columns | map(attribute="header") | map("plain") | list -%}
+    <div class="scrolls" style="overflow-x: auto" tabindex="0"><table{% if headings[3:] %} class="many"{% endif %}>
+    {%- if part.caption %}<caption style="caption-side: bottom">{{ part.caption | plain }}</caption>{% endif -%}
+    <thead><tr>{% for heading in headings %}<th>{{ heading }}</th>{% endfor %}</tr></thead>
+    {%- for row, cells in zip(part.rows, zip(*part.columns | map(attribute="cells"))) -%}
+      <tr class="{{ row.style or '' }}">
+      {%- for heading, cell in zip(headings, cells) -%}
+        <td class="{{ cell.style }}" data-heading="{{ heading }}">{{ cell | plain }}</td>
+      {%- endfor -%}
+      </tr>
     {%- endfor -%}
     </table></div>
   {%- else -%}
-    <p>{{ plain(part) }}</p>
+    <p class="{{ part.style }}">{{ part | plain }}</p>
   {%- endif -%}
 {%- endfor -%}
 """
 
 
 def as_html(*parts: Table | Text | Any) -> Markup:
-    return Markup(Template(TEMPLATE, autoescape=True).render(parts=parts, plain=_plain, zip=zip))
+    environment = Environment(autoescape=True)
+    environment.filters["plain"] = _plain
+    return Markup(environment.from_string(TEMPLATE).render(parts=parts, zip=zip))
 
 
 def _plain(cell: Text | str) -> str:

@@ -1,26 +1,25 @@
-"""The summary as a table in dB."""
+"""What a run prints: which strategy did best, one table, and what the reader must know of it."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from rich import box
 from rich.console import Group
-from rich.markup import escape
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.display.tables.data import data_tables
-from adaptnet.display.text import compact_table, counted, db_text, formatted, with_error
-from adaptnet.experiment.summary import (
-    GroupLevels,
-    Metric,
-    StrategySummary,
-    Summary,
-    has_clock,
-    has_msd,
-    is_measured,
-    target_of,
+from adaptnet.display.ranking import (
+    UNITS,
+    best_sentence,
+    cases_of,
+    has_failed,
+    main_score,
+    predicted_level,
+    unit_of,
 )
+from adaptnet.display.tables.data import data_sentences, fit_tables
+from adaptnet.display.tables.details import group_tables, level_tables, pace_tables, traffic_table
+from adaptnet.display.text import compact_table, counted, db_text, formatted, key, with_error
+from adaptnet.experiment.summary import StrategySummary, Summary, has_msd, is_measured, target_of
 
 COLOURS = {
     "agrees": "green",
@@ -29,9 +28,6 @@ COLOURS = {
     "unsettled": "yellow",
     "no-theory": "dim",
 }
-MOST_GROUPS = 12
-TITLES: dict[Metric, str] = {"msd": "MSD", "msd_own": "MSD from own", "er": "ER"}
-HEADINGS = ["exact", "Lyapunov", "first order"]
 REFERENCES = {
     "limit": "the strategy's own limit",
     "own": "each agent's own minimiser",
@@ -41,85 +37,104 @@ WITH_LIARS = {"pooled": "the minimiser of the plain sum of the honest agents' co
 WITH_A_TIMEOUT = {
     "pooled": "the minimiser of the plain sum of the costs. Fast agents can pull the limit away from it"
 }
+MSD_KEY = (
+    "MSD is the mean-square deviation: how far the agents stay from the best model. Lower is better, and 10 dB less "
+    "is a tenth."
+)
+Columns = dict[str, list[str | Text]]  # by heading, a cell for each strategy
 
 
-def metric_table(summary: Summary, metric: Metric) -> Table:
-    headings = ["measured", *HEADINGS] if is_measured(summary) else HEADINGS
-    table = compact_table(f"{TITLES[metric]} (dB)", headings, no_wrap=True)
-    if metric == "msd":
-        table.add_column("verdict" if is_measured(summary) else "stable")
-    for label, strategy in summary["strategies"].items():
-        levels = strategy[metric]
-        assert levels
-        cells: list[str | Text] = [
-            db_text(levels["exact"]),
-            with_error(levels["lyapunov"], levels.get("lyapunov_stderr")),
-            db_text(levels["first_order"]),
-        ]
-        if is_measured(summary):
-            cells.insert(0, with_error(levels["measured"], levels["stderr"]))
-        if metric == "msd":
-            cells.append(verdict_cell(strategy))
+def render(summary: Summary) -> Group:
+    return Group(*_overview(summary), key("For every table, add --details, or print result.details."))
+
+
+def detailed(summary: Summary) -> Group:
+    tables = *level_tables(summary), *group_tables(summary), traffic_table(summary), *pace_tables(summary)
+    return Group(*_overview(summary), *tables, *fit_tables(summary))
+
+
+def main_table(summary: Summary) -> Table:
+    columns = _msd_columns(summary) if has_msd(summary) else {}
+    if summary["data"] and is_measured(summary):
+        columns |= _score_columns(summary)
+    if target_of(summary):
+        columns |= _target_columns(summary)
+    verdicts: list[str | Text] = list(map(verdict_cell, summary["strategies"].values()))
+    columns["verdict" if is_measured(summary) else "stable"] = verdicts
+    table = compact_table("strategy", list(columns), overflow="fold")
+    for label, *cells in zip(summary["strategies"], *columns.values()):
         table.add_row(Text(label), *cells)
     return table
 
 
-def verdict_cell(strategy: StrategySummary) -> Text:
-    """A prediction has no verdict but its stability."""
-    if verdict := strategy.get("verdict"):
-        return Text(verdict, COLOURS[verdict])
-    unchecked = "in the mean" if strategy.get("stable_in_mean") else "unknown"
-    return Text({True: "yes", False: "no", None: unchecked}[strategy["stable"]])
-
-
-def level_tables(summary: Summary) -> list[Table | Text]:
-    """The steady states and, wherever it matters, the points that they are measured from."""
-    if not has_msd(summary):
-        return [*reference_lines([summary]), *target_tables(summary), *disagreement_tables(summary)]
-    metrics = [metric for metric in TITLES if all(one.get(metric) for one in summary["strategies"].values())]
-    first, *others = (metric_table(summary, metric) for metric in metrics)
+def _overview(summary: Summary) -> list[Text | Table]:
+    strategies = summary["strategies"]
+    best = [Text(sentence, "bold") for sentence in [best_sentence(cases_of(summary))] if sentence]
+    notes = [Text(f"{label}: {remark}") for label, one in strategies.items() for remark in remarks(one)]
     return [
-        first,
+        Text(_size(summary)),
+        *data_sentences(summary),
+        *best,
+        main_table(summary),
         *reference_lines([summary]),
-        *target_tables(summary),
-        *others,
-        *disagreement_tables(summary),
+        *notes,
+        *([key(MSD_KEY)] if has_msd(summary) else []),
     ]
 
 
-def target_tables(summary: Summary) -> list[Table]:
-    """None, without a target."""
-    if not (target := target_of(summary)):
-        return []
-    forms = {"rounds": ",.0f", **({"seconds": ".4g"} if has_clock(summary) else {}), "bytes": ".3g"}
-    kinds = "measured / predicted" if is_measured(summary) else "predicted"
-    is_predicted = not summary.get("target_accuracy")
-    table = compact_table(f"To {target}, {kinds}" if is_predicted else f"To {target}", ["mu", *forms])
-    for label, one in summary["strategies"].items():
-        found: Any = one
-        cells = (
-            " / ".join(
-                formatted(x, form) for x in list(found[f"{unit}_to_target"].values())[: 1 + is_predicted]
-            )
-            for unit, form in forms.items()
-        )
-        table.add_row(Text(label), f"{one['mu']:.3g}", *cells)
-    return [table]
+def _size(summary: Summary) -> str:
+    sizes = dict(agent=summary["agents"], trial=summary["trials"], round=summary["rounds"])
+    size = ", ".join(counted(count, noun) for noun, count in sizes.items())
+    if span := summary.get("round_seconds"):
+        size += f" of {span:.3g} simulated s"
+    if is_measured(summary):
+        place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
+        size += f", {place}: {summary['seconds']['simulation']:.2f} s"
+    return size
 
 
-def disagreement_tables(summary: Summary) -> list[Table]:
-    """None, if it has no value."""
-    levels = {label: one.get("disagreement") for label, one in summary["strategies"].items()}
-    if not any(one and (one.get("measured") or one["predicted"]) for one in levels.values()):
-        return []
-    table = compact_table(
-        "Disagreement (dB)", ["measured", "predicted"] if is_measured(summary) else ["predicted"]
-    )
-    for label, one in levels.items():
-        assert one
-        measured = [with_error(one["measured"], one["stderr"])] if is_measured(summary) else []
-        table.add_row(Text(label), *measured, db_text(one["predicted"]))
-    return [table]
+def _msd_columns(summary: Summary) -> Columns:
+    strategies = summary["strategies"].values()
+    columns: Columns = {}
+    if is_measured(summary):
+        columns["measured MSD (dB)"] = [
+            "-" if has_failed(one) else _measured(one["msd"]) for one in strategies
+        ]
+    columns["predicted MSD (dB)"] = [db_text(predicted_level(one["msd"])) for one in strategies]
+    own = [levels for one in strategies if (levels := one.get("msd_own"))]
+    if len(own) == len(strategies):
+        cells = map(_measured, own) if is_measured(summary) else map(db_text, map(predicted_level, own))
+        columns["from own model (dB)"] = list(cells)
+    return columns
+
+
+def _measured(levels: Any) -> str:
+    if levels["measured"] is None and levels.get("final") is not None:
+        return f"{db_text(levels['final'])} at the end"
+    return with_error(levels["measured"], levels["stderr"])
+
+
+def _score_columns(summary: Summary) -> Columns:
+    score, rows, form = main_score(summary)
+    strategies: Any = summary["strategies"].values()
+    heading = f"{rows.replace('_', '-')} {score.replace('rmse', 'RMSE')}"
+    return {heading: [formatted(one[score][rows]["measured"], form) for one in strategies]}
+
+
+def _target_columns(summary: Summary) -> Columns:
+    unit = unit_of(summary)
+    strategies: Any = summary["strategies"].values()
+    kind = "measured" if is_measured(summary) else "predicted"
+    times = [formatted(one[f"{unit}_to_target"].get(kind), UNITS[unit][1]) for one in strategies]
+    return {"mu": [f"{one['mu']:.3g}" for one in strategies], f"{unit} to {target_of(summary)}": list(times)}
+
+
+def verdict_cell(strategy: StrategySummary) -> Text:
+    """A prediction has no verdict but its stability."""
+    if "verdict" in strategy:
+        return Text(verdict, COLOURS[verdict]) if (verdict := strategy["verdict"]) else Text("trained")
+    unchecked = "in the mean" if strategy.get("stable_in_mean") else "unknown"
+    return Text({True: "yes", False: "no", None: unchecked}[strategy["stable"]])
 
 
 def reference_lines(summaries: Sequence[Summary]) -> list[Text]:
@@ -155,86 +170,3 @@ def remarks(strategy: StrategySummary) -> list[str]:
         if remark and not any(remark in earlier for earlier in found):
             found.append(remark)
     return found
-
-
-def rate_table(summary: Summary) -> Table:
-    headings = ["exact", "(11.47)", "radius of B", "max mu: mean", "mean square"]
-    kinds = ["measured", "exact", "first_order", "spectral_radius"]
-    table = compact_table("Rate", ["measured", *headings] if is_measured(summary) else headings)
-    for label, strategy in summary["strategies"].items():
-        rates = (
-            formatted(rate, ".5f") for rate in map(strategy["rate"].get, kinds[not is_measured(summary) :])
-        )
-        limits = (formatted(mu, ".3g") for mu in strategy["largest_stable_mu"].values())
-        table.add_row(Text(label), *rates, *limits)
-    return table
-
-
-def traffic_table(summary: Summary) -> Table:
-    is_timed = has_clock(summary)
-    headings = ["messages", "bytes", "delivered"]
-    table = compact_table(
-        "One trial", [*headings, "seconds", "to settle"] if is_timed else headings, overflow="fold"
-    )
-    for label, one in summary["strategies"].items():
-        cells = [f"{count:,}" for count in (one["messages"], one["bytes"], one["delivered"])]
-        if is_timed:
-            cells += [formatted(one["simulated_seconds"], ".4g"), formatted(one["seconds_to_settle"], ".4g")]
-        table.add_row(Text(label), *cells)
-    return table
-
-
-def pace_tables(summary: Summary) -> list[Table]:
-    """None, without a timeout."""
-    paces = {label: pace for label, one in summary["strategies"].items() if (pace := one.get("pace"))}
-    if not paces:
-        return []
-    table = compact_table("An agent's steps", ["fewest", "mean", "most", "time waiting", "message age (s)"])
-    for label, pace in paces.items():
-        steps = (f"{count:,.0f}" for count in (pace["fewest_steps"], pace["mean_steps"], pace["most_steps"]))
-        table.add_row(Text(label), *steps, f"{pace['waiting']:.0%}", formatted(pace["age"], ".3g"))
-    return [table]
-
-
-def group_tables(summary: Summary) -> list[Table]:
-    """None, if the network has no groups."""
-    by_strategy = {label: one["groups"] for label, one in summary["strategies"].items() if one["groups"]}
-    if not by_strategy:
-        return []
-    groups = next(iter(by_strategy.values()))
-    kinds = list(next(iter(groups.values())))
-    tables = [group_table(by_strategy, "msd", [kind for kind in kinds if not kind.endswith("_own")])]
-    if from_own := [kind for kind in kinds if kind.endswith("_own")]:
-        tables.append(group_table(by_strategy, "msd_own", from_own))
-    return tables
-
-
-def group_table(by_strategy: dict[str, GroupLevels], metric: Metric, kinds: list[str]) -> Table:
-    names = list(next(iter(by_strategy.values())))
-    title = f"{TITLES[metric]} (dB) by group: {' / '.join(kind.removesuffix('_own') for kind in kinds)}"
-    table = Table(title, *map(escape, by_strategy), box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in names[:MOST_GROUPS]:
-        cells = (" / ".join(db_text(groups[name][kind]) for kind in kinds) for groups in by_strategy.values())
-        table.add_row(Text(name), *cells)
-    if len(names) > MOST_GROUPS:
-        table.caption = f"and {len(names) - MOST_GROUPS} more"
-    return table
-
-
-def render(summary: Summary) -> Group:
-    sizes = dict(agent=summary["agents"], trial=summary["trials"], round=summary["rounds"])
-    heading = ", ".join(counted(count, noun) for noun, count in sizes.items())
-    if span := summary.get("round_seconds"):
-        heading += f" of {span:.3g} simulated s"
-    if is_measured(summary):
-        place = f"on {counted(summary['actors'], 'actor')}" if summary["actors"] else "in this process"
-        heading += f", {place}: {summary['seconds']['simulation']:.2f} s"
-    tables = [*level_tables(summary), *(group_tables(summary) if has_msd(summary) else [])]
-    if has_clock(summary) or not summary.get("perfect_links", True):
-        tables += [traffic_table(summary), *pace_tables(summary)]
-    notes = [
-        Text(f"{label}: {remark}") for label, one in summary["strategies"].items() for remark in remarks(one)
-    ]
-    if not has_msd(summary):
-        return Group(Text(heading, "bold"), *data_tables(summary), *tables, *notes)
-    return Group(Text(heading, "bold"), *tables, rate_table(summary), *data_tables(summary), *notes)

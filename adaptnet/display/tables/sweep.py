@@ -9,8 +9,17 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from adaptnet.display.tables.run import COLOURS, reference_lines
-from adaptnet.display.text import counted, db_text, formatted
+from adaptnet.display.ranking import (
+    UNITS,
+    Case,
+    best_sentence,
+    has_failed,
+    main_score,
+    predicted_level,
+    ranked,
+)
+from adaptnet.display.tables.run import COLOURS, MSD_KEY, reference_lines
+from adaptnet.display.text import counted, db_text, formatted, key
 from adaptnet.experiment.summary import (
     PointSummary,
     StrategySummary,
@@ -21,71 +30,93 @@ from adaptnet.experiment.summary import (
 )
 
 MOST_ACROSS = 3  # more strategies than this take a line each
+BEST, FAILED = "bold", "red"  # the styles of rows
 
 
 def render(summary: SweepSummary) -> Group:
     points = summary["points"]
+    best = [Text(sentence, "bold") for sentence in [best_sentence(cases_in(points))] if sentence]
+    keys = [key(f"{MSD_KEY} The gap is the spectral gap: the larger, the sooner the agents agree.")]
+    return Group(*best, *point_tables(summary), *reasons(points), *keys * any(map(has_msd, points)))
+
+
+def point_tables(summary: SweepSummary) -> list[Text | Table]:
+    points = summary["points"]
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
     parts: list[Text | Table] = []
     if any(map(has_msd, points)):
-        parts += [
-            Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}", "bold"),
-            table_of(points, "MSD", cell),
-        ]
+        parts += [Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}"), table_of(points, "MSD", cell)]
     if all(point.get("curves") for point in points):
-        data = points[0]["data"]
-        assert data
-        score = "accuracy" if data["classes"] else "rmse"
-        rows = "held_out" if data["held_out_rows"] else "training"
-        heading = Text(
-            f"\nFinal {rows.replace('_', '-')} {score}: the agents' mean/the averaged model", "bold"
-        )
-        parts += [heading, table_of(points, score, partial(score_cell, score, rows))]
+        score, rows, form = main_score(points[0])
+        heading = Text(f"Final {rows.replace('_', '-')} {score}: the agents' mean/the averaged model")
+        parts += [heading, table_of(points, score, partial(score_cell, score, rows, form))]
     if all(targets := list(map(target_of, points))):
-        unit, form = ("seconds", ".3g") if all(map(has_clock, points)) else ("rounds", ",.0f")
+        unit = "seconds" if all(map(has_clock, points)) else "rounds"
         by_accuracy = bool(points[0].get("target_accuracy"))
         target = targets[0] if len(set(targets)) == 1 else "the target"
-        heading = Text(
-            f"\n{unit.capitalize()} to reach {target}{'' if by_accuracy else f', {shown}'}", "bold"
-        )
-        parts += [
-            heading,
-            table_of(points, unit, partial(target_cell, f"{unit}_to_target", form, by_accuracy)),
-        ]
-    return Group(*parts, *reference_lines(points), *reasons(points))
+        heading = Text(f"{unit.capitalize()} to reach {target}{'' if by_accuracy else f', {shown}'}")
+        cell_of = partial(target_cell, f"{unit}_to_target", UNITS[unit][1], by_accuracy)
+        parts += [heading, table_of(points, unit, cell_of)]
+    return [*parts, *reference_lines(points)]
+
+
+def cases_in(points: list[PointSummary]) -> list[Case]:
+    return [
+        Case(f"{label} at {where(point)}", point, one)
+        for point in points
+        for label, one in point["strategies"].items()
+    ]
+
+
+def where(point: PointSummary) -> str:
+    return ", ".join(f"{name} = {setting(value)}" for name, value in point["settings"].items())
 
 
 def table_of(points: list[PointSummary], title: str, cell_of: Callable[[StrategySummary], Text]) -> Table:
+    """The rows of the best case and of those that blew up stand out."""
     strategies = list(dict.fromkeys(label for point in points for label in point["strategies"]))
     is_across = len(strategies) <= MOST_ACROSS
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-    for key in points[0]["settings"]:
-        table.add_column(Text(key.rpartition(".")[2]), overflow="fold")
+    best = next((case.strategy for case, _ in ranked(cases_in(points))), None)
+    table = Table(box=box.SIMPLE_HEAD, padding=0)
+    for name in short_names(list(points[0]["settings"])):
+        table.add_column(Text(name), overflow="fold")
     for name in ["gap", *(strategies if is_across else ["strategy", title])]:
         table.add_column(Text(name), justify="right", overflow="fold", no_wrap=not is_across)
+
+    def marked(one: StrategySummary) -> Text:
+        return Text("best: ", BEST) + cell_of(one) if one is best else cell_of(one)
+
+    def style_of(*row: StrategySummary) -> str | None:
+        return BEST if any(one is best for one in row) else FAILED if any(map(has_failed, row)) else None
+
     for point in points:
-        gap = formatted(point["spectral_gap"], ".2g")
-        start = [*map(setting, point["settings"].values()), Text(gap)]
-        cells = {label: cell_of(strategy) for label, strategy in point["strategies"].items()}
+        start = [*map(setting, point["settings"].values()), Text(formatted(point["spectral_gap"], ".2g"))]
+        found = point["strategies"]
         if is_across:
-            table.add_row(*start, *(cells.get(label, Text()) for label in strategies))
+            cells = (marked(found[label]) if label in found else Text() for label in strategies)
+            table.add_row(*start, *cells, style=style_of(*found.values()))
         else:
-            for label, text in cells.items():
-                table.add_row(*start, Text(label), text)
+            for label, one in found.items():
+                table.add_row(*start, Text(label), marked(one), style=style_of(one))
     return table
 
 
-def target_cell(key: str, form: str, by_accuracy: bool, strategy: Any) -> Text:
+def short_names(keys: list[str]) -> list[str]:
+    """Without their sections, unless two would then be the same."""
+    ends = [name.rpartition(".")[2] for name in keys]
+    return [end if ends.count(end) == 1 else name for name, end in zip(keys, ends)]
+
+
+def target_cell(name: str, form: str, by_accuracy: bool, strategy: Any) -> Text:
     if by_accuracy:
-        return Text(f"{formatted(strategy[key].get('measured'), form)} at mu = {strategy['mu']:.3g}")
-    return Text("/".join(formatted(value, form) for value in strategy[key].values()))
+        return Text(f"{formatted(strategy[name].get('measured'), form)} at mu = {strategy['mu']:.3g}")
+    return Text("/".join(formatted(value, form) for value in strategy[name].values()))
 
 
-def score_cell(score: str, rows: str, strategy: Any) -> Text:
+def score_cell(score: str, rows: str, form: str, strategy: Any) -> Text:
     if strategy.get("verdict") == "diverged":
         return Text("diverged", COLOURS["diverged"])
     found = strategy.get(score, {}).get(rows, {})
-    form = ".1%" if score == "accuracy" else ".4g"
     return Text("/".join(formatted(found.get(kind), form) for kind in ("measured", "averaged")))
 
 
@@ -94,10 +125,9 @@ def reasons(points: list[PointSummary]) -> list[Text]:
     first: dict[tuple[str, str | None], str] = {}
     count = 0
     for point in points:
-        where = ", ".join(f"{key} = {setting(value)}" for key, value in point["settings"].items())
         for label, one in point["strategies"].items():
             if one.get("reason"):
-                first.setdefault((label, one["verdict"]), f"{label} at {where}: {one['reason']}")
+                first.setdefault((label, one["verdict"]), f"{label} at {where(point)}: {one['reason']}")
                 count += 1
     more = [f"summary.csv has {counted(count - len(first), 'more reason')}."] if count > len(first) else []
     return list(map(Text, [*first.values(), *more]))
@@ -110,7 +140,7 @@ def setting(value: Any) -> Text:
 def cell(strategy: StrategySummary) -> Text:
     msd = strategy["msd"]
     verdict = strategy.get("verdict")
-    predicted = "unstable" if strategy["stable"] is False else db_text(msd["exact"] or msd["lyapunov"])
+    predicted = "unstable" if strategy["stable"] is False else db_text(predicted_level(msd))
     if verdict is None:
         return Text(predicted)
     if verdict == "diverged":

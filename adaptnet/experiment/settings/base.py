@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from adaptnet.errors import InputError, choices
+from adaptnet.errors import InputError, suggest
 
 
 class Settings(BaseModel):
@@ -36,7 +36,7 @@ class Settings(BaseModel):
         key = str(error["loc"][0]) if error["loc"] else ""
         setting = ".".join(filter(None, [cls.section, key]))
         if error["type"] == "extra_forbidden":
-            return InputError(f"{setting} is not a setting. {choices(key, cls.model_fields)}")
+            return InputError(f"{setting} is not a setting. {suggest(key, cls.model_fields)}")
         if error["type"] == "missing":
             return InputError(f"{setting} is missing. Add it to the experiment.")
         mend = str(cause or error["msg"]).replace("Input should", "it should").rstrip(".")

@@ -10,7 +10,7 @@ from adaptnet.agents.strategies.combiners import COMBINERS
 from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.strategies.updates import UPDATES
-from adaptnet.errors import InputError, choices
+from adaptnet.errors import InputError, suggest
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.network.section import known_rule
 from adaptnet.io.values import StepSize
@@ -83,7 +83,7 @@ def _made(key: str, entry: Any) -> Any:
     options = dict(entry) if isinstance(entry, dict) else {"name": entry}
     name = str(options.pop("name", entry))
     if not (kind := KINDS[key].get(name.lower())):
-        raise InputError(f"strategies.{key} = {name!r} is not known. {choices(name, KINDS[key])}")
+        raise InputError(f"strategies.{key} = {name!r} is not known. {suggest(name, KINDS[key])}")
     if options and not dataclasses.fields(kind):
         raise InputError(
             f"{kind.name}.{next(iter(options))} is not a setting: {kind.name} has none. Remove it."

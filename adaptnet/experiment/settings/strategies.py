@@ -20,7 +20,7 @@ from adaptnet.agents.strategies.local_steps import LocalSteps
 from adaptnet.agents.strategies.multitask import Multitask
 from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.agents.strategies.robust_tracking import RobustTracking
-from adaptnet.errors import InputError, choices
+from adaptnet.errors import InputError, suggest
 from adaptnet.experiment.settings.per_strategy import PerStrategy, settings_of
 from adaptnet.experiment.settings.user_code import construct, find_class, options_of, reference_to
 
@@ -59,7 +59,7 @@ def _class_of(named: Any, entry: Any) -> type[Strategy]:
     kind = find_class(named, Strategy, "strategies") if ":" in named else BUILT_IN.get(named.lower())
     if kind is None:
         raise InputError(
-            f"strategies holds {named!r}, which is not a strategy. {choices(named, BUILT_IN)} "
+            f"strategies holds {named!r}, which is not a strategy. {suggest(named, BUILT_IN)} "
             'For a class of your own in my_file.py, write "my_file:MyClass".'
         )
     return kind
@@ -78,7 +78,7 @@ def _require_known(kind: type[Strategy], settings: dict[str, Any]) -> None:
     if unknown := [key for key in settings if key not in PerStrategy.model_fields]:
         known = dict.fromkeys([*_options_of_class(kind), *PerStrategy.model_fields])
         raise InputError(
-            f"{_setting_for(kind)}.{unknown[0]} is not an option. {choices(str(unknown[0]), known)}"
+            f"{_setting_for(kind)}.{unknown[0]} is not an option. {suggest(str(unknown[0]), known)}"
         )
 
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from adaptnet.errors import InputError, choices, suggest
+from adaptnet.errors import InputError, suggest
 
 Kind = TypeVar("Kind")
 GIVEN_OPTIONS = "_adaptnet_options"  # where an instance keeps what an experiment file gave its class
@@ -89,7 +89,7 @@ def construct(kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
     except TypeError as error:
         unknown = next(iter(options.keys() - signature.parameters), None)
         mend = (
-            choices(unknown, signature.parameters)
+            suggest(unknown, signature.parameters)
             if unknown and signature.parameters
             else "Check its options."
         )

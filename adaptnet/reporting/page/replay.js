@@ -1,66 +1,55 @@
-// Shows the recorded rounds. Users' names enter the page only as text, never as HTML.
-"use strict";
+// Draws the recorded rounds, and plays them.
 
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("replay-data").textContent);
-const [slider, strategyMenu, agentMenu] = ["slider", "strategy", "agent"].map(byId);
-const places = data.places.map(([x, y]) => [100 * x, 100 * y]);
+const controls = ["slider", "strategy", "agent"].map(byId);
+const [slider, strategyMenu, agentMenu] = controls;
+const places = data.places.map(([x, y]) => [x, -y]); // a page's y runs downwards
 const FRAME_MS = 800;
 const MOST_MESSAGES = 400; // beyond this, only those to the chosen agent are drawn
-const FORMULAS = {
-  atc: "Adapt, then combine: ψ = w − μ·gradient is sent, and the next w is the weighted sum of the ψ.",
-  cta: "Combine, then adapt: the next w is the weighted sum − μ·gradient, taken at that sum.",
-  consensus: "Consensus: the next w is the weighted sum − μ·gradient, taken at the agent's own w.",
-};
 let timer = null;
-
-const inDecibels = (level) => (level === null ? "off the scale" : `${level.toFixed(1)} dB`);
-const nameOf = (sender) => (typeof sender === "number" ? data.agents[sender] : sender);
-
-function shape(parent, tag, attributes, text = "") {
-  const element = document.createElementNS(parent.namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return parent.appendChild(element);
-}
-
-function colourOf(level) {
-  const [low, high] = data.scale;
-  const bin = Math.floor((data.colours.length * ((level ?? high) - low)) / (high - low));
-  return data.colours[Math.max(0, Math.min(bin, data.colours.length - 1))];
-}
 
 function drawAgent([x, y], k) {
   const group = shape(byId("agents"), "g", { transform: `translate(${x} ${y})` });
-  const name = data.agents[k];
-  shape(group, "title", {}, name);
-  shape(group, "circle", { r: 5.5 });
-  shape(group, "text", { y: -7 }, name.length > 9 ? `${name.slice(0, 8)}…` : name);
+  const r = data.radius;
+  const { lines, offset } = data.names[k];
+  shape(group, "title", {}, data.agents[k]);
+  if (data.liars.includes(k)) shape(group, "rect", { class: "lie", x: -r, y: -r, width: 2 * r, height: 2 * r });
+  else shape(group, "circle", { r });
+  lines.forEach((line, i) => {
+    const down = 1.2 * data.font * (i - (lines.length - 1) / 2);
+    shape(group, "text", { x: offset[0], y: down - offset[1] }, line);
+  });
   group.onclick = () => {
-    agentMenu.selectedIndex = k;
+    agentMenu.value = k;
     show();
   };
   return group;
 }
 
-function drawMessage({ sender, receiver, isLost }, isChosen) {
+function drawMessage({ sender, receiver, kind }, isChosen) {
   const [[x, y], [toX, toY]] = [places[sender], places[receiver]];
   const at = (part) => `translate(${x + part * (toX - x)}px, ${y + part * (toY - y)}px)`;
-  const mark = isLost
-    ? shape(byId("messages"), "path", { class: "lost", d: "M-2-2 2 2M-2 2 2-2" })
-    : shape(byId("messages"), "circle", { class: "delivered", r: isChosen ? 2 : 1.2 });
-  mark.style.transform = at(isLost ? 0.45 : 0.75);
+  const mark =
+    kind === "lost"
+      ? shape(byId("messages"), "path", { class: kind, d: "M-2-2 2 2M-2 2 2-2" })
+      : shape(byId("messages"), "circle", { class: kind, r: isChosen ? 2.2 : 1.4 });
+  mark.style.transform = at(kind === "lost" ? 0.45 : 0.7);
   if (!matchMedia("(prefers-reduced-motion)").matches) {
     mark.animate({ transform: [at(0), mark.style.transform] }, 0.8 * FRAME_MS);
   }
 }
 
-function showMessages(views, chosen) {
+function kindOf([sender, , value, delay], form) {
+  if (value === null) return "lost";
+  if (isLie(sender, form)) return "lie";
+  return delay ? "old" : "delivered";
+}
+
+function showMessages(views, form, chosen) {
   const messages = views.flatMap((view, receiver) =>
-    view.exchanges
+    (view?.exchanges ?? [])
       .flatMap((exchange) => exchange.terms.slice(1))
       .filter(([sender]) => typeof sender === "number")
-      .map(([sender, , value]) => ({ sender, receiver, isLost: value === null })),
+      .map((term) => ({ sender: term[0], receiver, kind: kindOf(term, form) })),
   );
   byId("messages").replaceChildren();
   for (const message of messages) {
@@ -69,57 +58,23 @@ function showMessages(views, chosen) {
   }
 }
 
-// Each row is [kind, name, factor, values].
-function exchangeRows({ terms, combined }) {
-  const rows = terms.map(([sender, weight, value], i) =>
-    value === null
-      ? ["missing", `from ${nameOf(sender)}`, "missing", []]
-      : ["term", i ? `from ${nameOf(sender)}` : "own, as sent", weight, value],
-  );
-  return combined ? [...rows, ["sum", "weighted sum", "=", combined]] : rows;
-}
-
-function viewRows(view) {
-  const before = ["before", "w before", "", view.before];
-  const gradients = view.gradients.map((one) => ["gradient", "gradient", view.form ? -view.mu : "", one]);
-  const exchanges = view.exchanges.flatMap(exchangeRows);
-  const next = ["next", "next w", view.form ? "=" : "", view.w];
-  if (view.form === "atc") {
-    const psi = ["sum", "ψ", "=", view.exchanges[0].terms[0][2]];
-    return [before, ...gradients, psi, ...exchanges, next];
-  }
-  return [before, ...exchanges, ...gradients, next];
-}
-
-function showView(view) {
-  const table = byId("view");
-  table.replaceChildren();
-  const head = table.createTHead().insertRow();
-  for (const heading of ["", "times", ...data.entries]) shape(head, "th", {}, heading);
-  const body = table.createTBody();
-  for (const [kind, name, factor, values] of viewRows(view)) {
-    const row = shape(body, "tr", { class: kind });
-    const cells = data.entries.map((_, j) => (values[j] === null ? "overflow" : values[j]?.toPrecision(6)));
-    for (const text of [name, factor, ...cells]) row.insertCell().textContent = text ?? "";
-  }
-  byId("formula").textContent =
-    FORMULAS[view.form] ?? `What the agent exchanged, its gradients (μ = ${view.mu}), and where it ended.`;
-}
-
 function show() {
-  const [frame, strategy, chosen] = [slider.valueAsNumber, strategyMenu.selectedIndex, agentMenu.selectedIndex];
-  const [views, levels, counts] = [data.agent_rounds, data.levels, data.histograms].map((all) => all[frame][strategy]);
+  const [frame, strategy, chosen] = controls.map((control) => Number(control.value));
+  const now = (all) => all[frame][strategy];
+  const [views, counts, form] = [now(data.agent_rounds), now(data.histograms), data.forms[strategy]];
   const round = `Round ${data.rounds[frame].toLocaleString("en")}`;
   slider.ariaValueText = round;
-  byId("status").textContent = `${round} · network error ${inDecibels(data.means[frame][strategy])}`;
-  byId("view-title").textContent = `Agent ${data.agents[chosen]} · error ${inDecibels(levels[chosen])}`;
+  byId("status").textContent = `${round} · network ${data.measure} ${now(data.means)}`;
+  byId("view-title").textContent = `Agent ${data.agents[chosen]} · ${data.measure} ${now(data.levels)[chosen]}`;
   agents.forEach((group, k) => {
-    group.style.color = colourOf(levels[k]);
+    group.style.color = data.colours[now(data.bins)[k]];
     group.classList.toggle("chosen", k === chosen);
+    group.classList.toggle("idle", !views[k] || views[k].sat_out);
   });
   bars.forEach((bar, i) => (bar.style.height = `${(100 * counts[i]) / Math.max(...counts)}%`));
-  showMessages(views, chosen);
-  showView(views[chosen]);
+  showMessages(views, form, chosen);
+  showView(views[chosen], form, chosen);
+  history.replaceState([frame, strategy, chosen], ""); // for a reader who leaves and comes back
 }
 
 function move(frames) {
@@ -146,8 +101,12 @@ for (const [l, k] of data.links.filter(([l, k]) => l < k)) {
 }
 const agents = places.map(drawAgent);
 const bars = data.colours.map((colour) => shape(byId("histogram"), "div", { style: `background: ${colour}` }));
-strategyMenu.append(...data.strategies.map((name) => new Option(name)));
-agentMenu.append(...data.agents.map((name) => new Option(name)));
+strategyMenu.append(...data.strategies.map((name, i) => new Option(name, i)));
+agentMenu.append(...data.agents.map((name, k) => new Option(name, k)));
+byId("tags").textContent = data.names
+  .flatMap(({ lines, is_tag }, k) => (is_tag ? [`${lines[0]} ${data.agents[k]}`] : []))
+  .join(" · ");
+history.state?.forEach((value, i) => (controls[i].value = value));
 
 byId("play").onclick = () => (timer ? pause() : play());
 byId("back").onclick = () => (pause(), move(-1));

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from adaptnet.errors import InputError, choices
+from adaptnet.errors import InputError, suggest
 from adaptnet.experiment.settings.base import Settings
 from adaptnet.experiment.settings.network.graph_values import (
     family_or_graph,
@@ -63,7 +63,7 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 
 def known_rule(rule: str | None, setting: str) -> str | None:
     if rule is not None and rule not in (known := [*RULES, "gossip"]):
-        raise InputError(f"{setting} = {rule!r} is not a rule. {choices(rule, known)}")
+        raise InputError(f"{setting} = {rule!r} is not a rule. {suggest(rule, known)}")
     return rule
 
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from adaptnet.display.ranking import predicted_level
 from adaptnet.display.text import counted, db_text
-from adaptnet.experiment.summary import PointSummary, StrategySummary
+from adaptnet.experiment.summary import StrategySummary
 
 MEANINGS = {
     "agrees": "agree{s} with the theory",
@@ -47,13 +48,17 @@ def headline(strategies: list[StrategySummary], one: str, many: str) -> str:
 def sentence(strategy: StrategySummary) -> str:
     msd, settling = strategy["msd"], strategy["rounds_to_settle"]
     measured = db_text(msd.get("measured"))
-    predicted = db_text(_predicted(strategy))
-    outcome = f"settled at {measured}" if msd.get("measured") else f"ended at {db_text(msd.get('final'))}"
+    predicted = db_text(predicted_level(msd))
+    outcome = (
+        f"settled at {measured}"
+        if msd.get("measured") is not None
+        else f"ended at {db_text(msd.get('final'))}"
+    )
     needs = f" It needs about {counted(settling, 'round')} to settle." if settling else ""
-    level = f" Its error should settle at {predicted} dB." if _predicted(strategy) else ""
+    level = f" Its error should settle at {predicted} dB." if predicted_level(msd) else ""
     as_predicted = ", as the theory predicts" if strategy["stable"] is False else ""
     ending = "" if msd.get("final") is None else f"Its error {outcome} dB. "
-    theory = f"the theory predicts {predicted} dB" if _predicted(strategy) else None
+    theory = f"the theory predicts {predicted} dB" if predicted_level(msd) else None
     return {
         "agrees": f"Its error {outcome} dB, and {theory or 'followed the predicted curve'}.",
         "disagrees": f"Its error {outcome} dB, but {theory or 'left the predicted curve'}. "
@@ -69,22 +74,6 @@ def sentence(strategy: StrategySummary) -> str:
     }[verdict_of(strategy)]
 
 
-def best_point(points: list[PointSummary], theory_only: bool) -> str:
-    levels = [
-        (level, label, point["settings"])
-        for point in points
-        for label, one in point["strategies"].items()
-        if one["stable"] is not False
-        and (level := _predicted(one) if theory_only else one["msd"]["measured"])
-    ]
-    if not levels:
-        return "No point has a steady error to compare."
-    level, label, settings = min(levels, key=lambda entry: entry[0])
-    where = ", ".join(f"{key} = {value}" for key, value in settings.items())
-    kind = "predicted" if theory_only else "measured"
-    return f"The lowest {kind} error is {db_text(level)} dB, for {label} with {where}."
-
-
 def _scored(strategy: StrategySummary) -> str:
     scores = strategy.get("accuracy") or strategy.get("rmse") or {}
     name, form = ("accuracy", ".1%") if "accuracy" in strategy else ("RMSE", ".4g")
@@ -92,7 +81,3 @@ def _scored(strategy: StrategySummary) -> str:
         if (value := scores.get(rows, {}).get("measured")) is not None:
             return f"Its agents ended with a mean {rows.replace('_', '-')} {name} of {value:{form}}."
     return "It has no scores."
-
-
-def _predicted(strategy: StrategySummary) -> float | None:
-    return strategy["msd"]["exact"] or strategy["msd"]["lyapunov"]
