@@ -1,21 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test-numerical test-rest peers demo test lint bench faults versions
+.PHONY: peers demo test lint bench faults versions
 
 demo: .venv/installed
 	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent --transport zeromq
 
-# Two halves side by side. The numerical one gives way, since the other's tests have deadlines.
-NUMERICAL = tests/agents tests/analysis tests/datasets tests/topology
+# Each file stays in one process, and so shares its Ray. More BLAS threads would only wait for each other.
 test: .venv/installed
-	$(MAKE) -j2 test-numerical test-rest
-
-test-numerical: .venv/installed
-	nice $(BIN)/pytest -q $(NUMERICAL)
-
-test-rest: .venv/installed
-	$(BIN)/pytest -q $(addprefix --ignore=,$(NUMERICAL))
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -27,7 +20,7 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks
 
 faults: .venv/installed
-	PYTHONPATH=tests $(BIN)/python tests/faults/campaign.py --runs 50 --jobs 2
+	PYTHONPATH=tests $(BIN)/python tests/faults/campaign.py --runs 200 --jobs 3
 	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python tests/faults/generated.py --count 1000 --jobs 2
 
 # Resolves for each platform from wheels alone. Then runs the demo and Ray's tests on the lowest versions that

@@ -1,7 +1,7 @@
 """The checks of the exercises. Each compares an answer with the simulator, and names the likely slip."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import networkx as nx
@@ -129,3 +129,38 @@ def check_two_hops(strategy: type[an.Strategy]) -> None:
         "nobody talks yet. agent.combine(x) sends x, and returns the weighted sum.": alone,
     }
     compare(answer, expected, slips, "adapt as ATC does, combine psi, and then combine the result.")
+
+
+def check_actor(agent: Any, barrier: bool) -> None:
+    try:
+        an.check_agent(agent, barrier)
+    except an.InputError as mistake:
+        is_blank = "ellipsis" in str(mistake).lower()
+        raise NotYet(BLANK if is_blank else str(mistake)) from None
+
+
+check_with_barrier = check(partial(check_actor, barrier=True))
+check_without_barrier = check(partial(check_actor, barrier=False))
+
+
+@check
+def check_robust_mean(trimmed_mean: Callable[..., Any]) -> None:
+    experiment = an.Experiment(
+        network=an.Network("complete", agents=7),
+        attack=an.Attack(agents=[3], kind="constant", size=50),
+        strategies=[an.ATC(combiner=dict(name="trimmed-mean", trim=2))],
+    )
+    with an.Live(experiment, an.Local()) as live:
+        view = live.step(3).agent(0)
+    values = np.array([view.sent, *view.inbox.values()])
+    slips = {
+        "that is the plain mean, which the liar drags away.": values.mean(axis=0),
+        "you drop the first and the last rows. Sort each column first.": values[2:-2].mean(axis=0),
+        "you sort each row. Sort each column, with axis=0.": np.sort(values)[2:-2].mean(axis=0),
+        "drop the least too: you cannot know on which side a liar lies.": np.sort(values, 0)[:-2].mean(
+            axis=0
+        ),
+    }
+    compare(
+        trimmed_mean(values.copy(), 2), view.w, slips, "sort each column, cut both ends, and take the mean."
+    )

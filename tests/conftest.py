@@ -23,8 +23,9 @@ def scratch_home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared_ray():
-    """One Ray for all the runs of a module."""
-    from adaptnet.orchestrator.ray.embedded import embedded_ray
+    """One Ray for all the runs of a module, whose actors wait for the next."""
+    from adaptnet.orchestrator.ray import warm_pool
 
-    with embedded_ray(8):
+    with warm_pool.keep_actors():
+        warm_pool.keep_ray_up(8)
         yield

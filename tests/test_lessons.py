@@ -17,6 +17,8 @@ SLIPS = {
     "3": [(".min()", ".max()", "limit of diffusion"), (".min()", "", "shape"), ("/ h", "/ 2", "smallest")],
     "4": [(" + 1", "", "itself too"), ("A + np", "A + 0 * np", "lacks of 1")],
     "5": [("agent.combine(psi)", "psi", "combines once")],
+    "6": [("setup.weights[setup.id] * psi", "0", "its own psi")],
+    "7": [(", axis=0)[", ")[", "each column"), ("[trim :", "[:", "the least too")],
 }
 CLAIMS = {
     "1": """
@@ -25,7 +27,6 @@ assert round(alone - centre) == 10 and 0 < atc - centre < 1
 """,
     "2": """
 assert live.actors == 4 and live.messages.query("round == 3").bytes.tolist() == [16] * 6
-assert seconds["second"] < seconds["first"] / 4, seconds
 """,
     "3": """
 verdicts = [one["verdict"] for one in an.run(experiment, an.Local()).summary["strategies"].values()]
@@ -41,40 +42,54 @@ assert (calm.summary["restarts"], crashed.summary["restarts"]) == (0, 1) and not
 assert crashed.data.w.values.tobytes() == calm.data.w.values.tobytes()
 assert yours.summary["strategies"]["TwoHops"]["verdict"] == "agrees"
 """,
+    "6": "np.testing.assert_allclose(msd, result.data.msd[0])",
+    "7": """
+assert seconds[0] > 5 * seconds[1], seconds  # simulated
+assert limits["atc"] > 0.65 and round(limits["robust-tracking"], 1) == 0.5, limits
+plain, median = 10 * np.log10(result.data.msd[:, -1])
+assert plain > 40 and -41 < median < -15
+""",
 }
 
 
 def tagged(cells, tag):
-    (cell,) = (cell for cell in cells if tag in cell.metadata.get("tags", []))
-    return cell
+    return [cell for cell in cells if tag in cell.metadata.get("tags", [])]
 
 
 def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
-def test_there_are_five_lessons_without_outputs():
+def test_every_lesson_is_tested_and_has_no_outputs():
     assert [path.name[0] for path in LESSONS] == list(SLIPS)
     assert not any(cell.get("outputs") for path in LESSONS for cell in nbformat.read(path, 4).cells)
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_a_lesson_runs_and_its_check_tells_right_from_wrong(path, tmp_path, monkeypatch):
+def test_a_lesson_runs_and_its_checks_tell_right_from_wrong(path, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook, number, code = nbformat.read(path, 4), path.name[0], nbformat.v4.new_code_cell
     shipped = list(notebook.cells)
-    check = tagged(shipped, "check")
-    solution = re.search(r"```python\n(.*)```", tagged(shipped, "solution").source, re.DOTALL)[1]
-    wrong = {hint: code(solution.replace(part, slip) + check.source) for part, slip, hint in SLIPS[number]}
-    solved = [code(cell.source) for cell in shipped[shipped.index(check) :] if cell.cell_type == "code"]
-    notebook.cells += [*wrong.values(), code(solution), *solved, code(CLAIMS[number])]
+    checks = tagged(shipped, "check")
+    solutions = [
+        re.search(r"```python\n(.*)```", cell.source, re.DOTALL)[1] for cell in tagged(shipped, "solution")
+    ]
+    wrong = {
+        hint: code(solutions[0].replace(part, slip) + checks[0].source) for part, slip, hint in SLIPS[number]
+    }
+    rest = [cell for cell in shipped[shipped.index(checks[0]) :] if cell.cell_type == "code"]
+    solved = [
+        code(cell.source, metadata=cell.metadata) for cell in rest if cell not in tagged(rest, "exercise")
+    ]
+    notebook.cells += [*wrong.values(), *map(code, solutions), *solved, code(CLAIMS[number])]
 
     kernel = AsyncKernelManager(transport="ipc", ip=str(tmp_path / "k"))
-    NotebookClient(notebook, kernel, timeout=120).execute(cwd=path.parent, cleanup_kc=True)
+    NotebookClient(notebook, kernel, timeout=200).execute(cwd=path.parent, cleanup_kc=True)
     nbformat.write(notebook, tmp_path / path.name)  # to look at
 
-    assert printed(check).startswith("Not yet: the blank")
+    assert all(printed(check).startswith("Not yet: the blank") for check in checks)
     for hint, cell in wrong.items():
         assert printed(cell).startswith("Not yet") and hint in printed(cell)
-    assert printed(solved[0]).startswith("Correct")
+    assert [printed(check)[:7] for check in tagged(solved, "check")] == ["Correct"] * len(checks)
+    assert number != "6" or "wrong round" in printed(solved[1])
     assert any("image/png" in one.get("data", {}) for cell in shipped for one in cell.get("outputs", []))

@@ -33,7 +33,7 @@ def test_seconds_and_bytes_follow_from_the_rounds():
     for kind, rounds in one["rounds_to_target"].items():
         assert one["seconds_to_target"][kind] == pytest.approx(0.01 * rounds)
         assert one["bytes_to_target"][kind] == 8 * 3 * 8 * rounds
-    assert "To -20 dB, measured / predicted" in repr(result)
+    assert "To -20 dB, measured / predicted" in repr(result.details)
 
 
 @pytest.mark.parametrize(("target_db", "is_reached"), [(-30, True), (-60, False)])

@@ -219,10 +219,11 @@ def _covers_only_the_graph(key: str, value: Any) -> bool:
 def for_its_first_strategy(experiment: Experiment) -> Experiment:
     """That strategy's own step size and rule become the experiment's."""
     strategy = copy.copy(experiment.strategies[0])
-    settings = dict(vars(strategy).get(SETTINGS, {}))
+    settings = dict(vars(strategy).pop(SETTINGS, {}))
     mu = settings.pop("mu", experiment.mu)
     rule = settings.pop("rule", None)
-    vars(strategy)[SETTINGS] = settings
+    if settings:  # an empty one would not be stored, and so change the fingerprint
+        vars(strategy)[SETTINGS] = settings
     experiment = experiment.model_copy(
         update={"strategies": [strategy], "mu": mu, "sweep": {}, "theory": True}
     )

@@ -63,7 +63,7 @@ def sentence(strategy: StrategySummary) -> str:
         "agrees": f"Its error {outcome} dB, and {theory or 'followed the predicted curve'}.",
         "disagrees": f"Its error {outcome} dB, but {theory or 'left the predicted curve'}. "
         "That is further apart than chance explains.",
-        "unsettled": f"It reached no steady state, and its error {outcome} dB.{needs}",
+        "unsettled": f"It reached no steady state, and its error {outcome} dB.",
         "diverged": f"Its error blew up{as_predicted}.",
         "no-theory": f"{ending}No prediction covers this case.",
         "trained": _scored(strategy),

@@ -31,20 +31,24 @@ def drawing(graph: Graph, shown: np.ndarray, names: list[str]) -> dict[str, Any]
     positions = None if graph.positions is None else graph.positions[shown]
     if positions is not None and (pdist(positions) < CLOSEST * np.ptp(positions, axis=0).max()).any():
         positions = None
-    part = Graph(graph.links[shown][:, shown], graph.labels[shown], graph.directed, positions)
+    part = Graph(
+        graph.links[shown][:, shown],
+        graph.labels[shown],
+        graph.directed,
+        positions,
+        {"name": np.array(names)},
+    )
     places = layout(part)
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
     places *= REACH / (abs(places).max() or 1)
     corner = np.array([EDGE, abs(places[:, 1]).max() + EDGE - REACH]).round()
+    frame = np.array([-corner, corner])
     return {
         "corner": corner.tolist(),
         "radius": RADIUS,
         "font": FONT,
         "places": places.round(1).tolist(),
-        "names": [
-            one._asdict()
-            for one in placed_names(places, names, RADIUS + 1, FONT, np.array([-corner, corner]))
-        ],
+        "names": [one._asdict() for one in placed_names(part, places, RADIUS + 1, FONT, frame)],
         "links": np.column_stack(part.with_direction(False).links.nonzero()).tolist(),
     }
 
@@ -53,8 +57,9 @@ def colouring(errors: np.ndarray, shown: np.ndarray, is_honest: np.ndarray) -> d
     """From squared errors (frame, strategy, agent). The scale ignores the liars, and whatever blows up."""
     levels = decibels(errors)
     honest = levels[..., is_honest]
-    start, finite = honest[0][np.isfinite(honest[0])], honest[np.isfinite(honest)]
-    high = np.ceil(start.max()) if start.size else np.ceil(np.median(finite)) if finite.size else 0
+    finite = honest[np.isfinite(honest)]
+    starts = honest[0].max(axis=1)  # of each strategy
+    high = np.ceil(np.median(starts[np.isfinite(starts)])) if np.isfinite(starts).any() else 0
     low = min(np.floor(np.percentile(finite, 1)) if finite.size else 0, high - 10)
     shares = (np.nan_to_num(levels, nan=high, posinf=high, neginf=low) - low) / (high - low)
     bins = (BINS * shares).clip(0, BINS - 1).astype(int)

@@ -1,5 +1,6 @@
 """Runs a user's own agent for ATC, and names its mistake."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -41,10 +42,11 @@ def check_agent(agent: Any, barrier: bool = False) -> None:
     except RunError as error:
         hint = f" {EARLY}" if "KeyError" in str(error) and not barrier else ""
         raise InputError(f"Your agent raised {error}.{hint}") from None
-    if any(np.shape(w) != setups[0].initial.shape for row in answers for w in row):
-        raise InputError(
-            "step must return the next iterate, a vector like setup.initial. Is a `return` missing?"
-        )
+    for answer in (answer for row in answers for answer in row):
+        if np.shape(answer) != setups[0].initial.shape:
+            raise InputError(
+                f"step returned {reprlib.repr(answer)}. It must return the next iterate, a vector."
+            )
     w = np.array([[setup.initial for setup in setups], *answers], float)
     with Live(experiment, Local()) as live:
         for round in range(ROUNDS):

@@ -123,7 +123,7 @@ def test_rows_in_order_give_the_error_before_each_update(has_classes, batch, sha
         np.testing.assert_allclose(result.data.w[:, 0], [w, w], atol=1e-12)
         np.testing.assert_allclose(result.data.prediction_error, [expected, expected], atol=1e-12)
     assert strategy_of(result)["prediction_error"] == pytest.approx(np.mean(expected))
-    assert "before an update" in repr(result) and result.plot(metric="prediction_error")
+    assert "before an update" in repr(result.details) and result.plot(metric="prediction_error")
 
 
 def test_an_event_after_the_last_row_does_not_count():

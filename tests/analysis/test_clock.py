@@ -170,7 +170,7 @@ def test_a_run_reports_time_and_traffic(tmp_path):
         assert one["simulated_seconds"] == 6 * 20
         assert one["seconds_to_settle"] == 6 * one["rounds_to_settle"]
         assert one["bytes_to_settle"] == 12 * 80 * one["rounds_to_settle"]
-    assert "to settle" in repr(result)
+    assert "to settle" in repr(result.details)
     stored = an.load_result(result.save(tmp_path))
     assert (tmp_path / "time-and-traffic.png").exists()
     for metric, against, step in [("msd", "seconds", 6), ("er", "bytes", 960)]:
@@ -181,7 +181,7 @@ def test_a_run_reports_time_and_traffic(tmp_path):
 def test_there_is_no_clock_unless_it_is_given():
     result = run_local(timed().model_copy(update=dict(clock=None)))
     assert strategy_of(result)["simulated_seconds"] is None
-    assert "delivered" not in repr(result)
+    assert "to settle" not in repr(result.details)
     np.testing.assert_array_equal(result.data.w, run_local(timed()).data.w)
     with pytest.raises(an.InputError, match="needs a clock"):
         result.plot(against="seconds")

@@ -15,19 +15,19 @@ def verdicts(name, **overrides):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_each_example_writes_its_figures_tables_and_files(name, tmp_path):
-    report = an.reproduce(name, out=tmp_path, overrides={"trials": 2, "rounds": 30})
+def test_each_example_has_the_verdicts_of_the_manual_and_writes_its_files(name, tmp_path):
+    report = an.reproduce(name, out=tmp_path)
+    holds = [claim.holds for claim in report.claims]
+    assert holds == ([True, False, False, True] if name == "example-11.12" else [True] * max(1, len(holds)))
     written = {path.stem for path in tmp_path.iterdir()}
     assert {name, *EXAMPLES[name].makes} <= written
     assert {path.suffix for path in tmp_path.iterdir()} == {".toml", ".png", ".csv", ".json"}
-    assert report.claims and "stand-ins" in repr(report)
-    assert json.loads((tmp_path / "summary.json").read_text())["overrides"]["rounds"] == 30
+    assert "stand-ins" in repr(report)
     for file in tmp_path.glob("*.toml"):
         assert file.read_bytes() == EXPERIMENTS[file.name].read_bytes()
 
 
 def test_a_claim_follows_the_run():
-    assert verdicts("11.4", trials=10) == [True, True, True]
     assert verdicts("11.4", trials=10, mu=0.05)[0] is False
     assert verdicts("11.4", trials=2, rounds=30) == [None, None, None]
 
@@ -52,6 +52,7 @@ def test_the_command_lists_and_runs_in_process(tmp_path, capsys):
     main(["reproduce", "11.8", "--json", "--set", "rounds=20", "--out", str(tmp_path)])
     (run,) = json.loads(capsys.readouterr().out)["runs"].values()
     assert (run["actors"], run["rounds"]) == (0, 20)
+    assert json.loads((tmp_path / "summary.json").read_text())["overrides"]["rounds"] == 20
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.1, 0.7), (0.9, 0.3), (0.4, 0.4)])

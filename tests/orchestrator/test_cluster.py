@@ -51,7 +51,7 @@ def test_a_lost_head_node_ends_the_run_before_ray_ends_the_process(fault):
 
 def test_two_nodes_give_the_local_bits_and_survive_the_loss_of_one():
     seen, errors = on_two_nodes("second")
-    assert seen["same bits"] == [True, True]
+    assert seen["same bits"] == [True] * 3
     assert seen["restarts"] == [0, 1] or (HAS_OLDER_RAY and seen["restarts"] == [0, 2]), errors
     assert seen["stranger"] == "HANDSHAKE_FAILED_AUTH"
     assert seen["actors on the second"][:5] == [1] * 5

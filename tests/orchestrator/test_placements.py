@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import adaptnet as an
+from adaptnet.agents.transport.frames import HEADER_BYTES
 from adaptnet.experiment.problem import resolve
 from adaptnet.orchestrator import local, placement
 
@@ -150,3 +151,21 @@ def test_a_number_of_actors_that_cannot_fit_is_refused_with_one_that_can(gibibyt
     monkeypatch.setattr(placement, "cores", lambda: 16)
     with pytest.raises(an.InputError, match=mend):
         an.run(small(network=an.Network("ring", agents=32)), an.Ray(16))
+
+
+@pytest.mark.parametrize(("agents", "dim", "trials"), [(3, 8, 1), (7, 5, 5), (8, 13, 1)])
+def test_a_complete_graph_has_the_bits_of_agents_that_sum_alone(agents, dim, trials, shared_ray):
+    """In one host, three agents at a time share the loads of such a graph."""
+    weights = np.random.default_rng(0).dirichlet(np.ones(agents), agents).T
+    experiment = small(network=an.Network(matrix=weights), cost=an.LeastSquares(dim=dim), trials=trials)
+    assert_same(an.run(experiment, an.Ray((agents + 1) // 2)), run_local(experiment))
+
+
+@pytest.mark.parametrize("transport", ["auto", "zeromq"])
+def test_three_strategies_share_one_frame(transport, shared_ray):
+    def wire_bytes(strategies):
+        summary = an.run(small(strategies=strategies), an.Ray(2, transport=transport)).summary
+        return sum(host["wire_bytes"] for host in summary["hosts"])
+
+    headers = 2 * 40 * HEADER_BYTES  # two hosts, in each round
+    assert wire_bytes(LECTURE) - headers == 3 * (wire_bytes(["atc"]) - headers)

@@ -129,11 +129,12 @@ def lose_the_second(folder):
 
     seen["too large"] = [refusal_of_too_many_actors()]
     os.environ["RAY_ADDRESS"] = "http://127.0.0.1:8265"  # as for Ray's jobs
+    mixed = an.run(experiment, an.Ray(4, address=ADDRESS))  # shared memory within a node, and sockets between
     ActorGroup.call = watched
     reference, results = run_local(experiment), [an.run(experiment, on, progress=True) for _ in range(2)]
     ActorGroup.call = call
     seen["too large"].append(refusal_of_too_many_actors())
-    seen["same bits"] = [bool((one.data.w == reference.data.w).all()) for one in results]
+    seen["same bits"] = [bool((one.data.w == reference.data.w).all()) for one in [mixed, *results]]
     seen["restarts"] = [one.summary["restarts"] for one in results]
     seen["auto"] = an.run(small(), an.Ray(1, address="auto")).summary["actors"]
     return seen

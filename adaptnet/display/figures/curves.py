@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from adaptnet.display.figures.legends import add_key
 from adaptnet.display.figures.style import decibels, draw_curve
+from adaptnet.display.ranking import has_failed
 from adaptnet.experiment.summary import Curve, Summary, is_measured
 
 LEVELS = {
@@ -50,12 +51,12 @@ def learning_curves(
     abscissas = np.broadcast_to(abscissas, shown[drawn].shape)
     ends = abscissas[:, -1]
     label_abscissa(ax, against, is_log=ends.max() > WIDEST_LINEAR * ends.min(where=ends > 0, initial=np.inf))
-    ceiling = np.nan_to_num(np.fmax.reduce(decibels(data[drawn][:, 0])), neginf=0, posinf=0) + 40
+    ceiling = _ceiling(decibels(data[drawn][:, 0]), summary)
     for (label, strategy), x in zip(summary["strategies"].items(), abscissas):
         one = shown.sel(strategy=label)
         curve = decibels(one[drawn])
         verdict = strategy.get("verdict", "no curve" if np.isnan(curve).all() else None)
-        if verdict == "diverged":  # it would flatten the others
+        if verdict == "diverged":
             curve[~(curve < ceiling)] = np.nan
         remark = f" ({verdict})" if verdict in ("diverged", "unsettled", "no curve") else ""
         if not x.any():
@@ -66,7 +67,8 @@ def learning_curves(
         exact = one.get(f"{metric}_exact")
         if drawn == metric and exact is not None and exact.notnull().any():
             predicted = decibels(exact)
-            predicted[predicted > ceiling] = np.nan
+            if has_failed(strategy):
+                predicted[predicted > ceiling] = np.nan
             ax.plot(x, predicted, color="black", linewidth=0.6, zorder=3)
             add_key(ax, "predicted curve", linewidth=0.6)
         _draw_levels(ax, None if strategy["stable"] is False else strategy[metric], colour)
@@ -83,6 +85,7 @@ def label_abscissa(ax: Axes, against: str, is_log: bool) -> None:
         ax.xaxis.set_major_formatter(EngFormatter("B"))
     ax.set_xmargin(0)
     if ax.get_xscale() == "linear":
+        ax.locator_params("x", nbins=6)  # long numbers need room
         ax.update_datalim([(0, 0)], updatey=False)
     ax.grid(True, alpha=0.25)
 
@@ -91,6 +94,13 @@ def draw_target(ax: Axes, level: float) -> None:
     style: dict[str, Any] = dict(color="black", linestyle="-.", linewidth=0.8)
     ax.axhline(level, **style)
     add_key(ax, "target", **style)
+
+
+def _ceiling(starts: np.ndarray, summary: Summary) -> float:
+    """Well above where the sound curves begin. One that blows up is cut there, or it would flatten the others."""
+    is_sound = np.array([not has_failed(one) for one in summary["strategies"].values()])
+    highest = np.fmax.reduce(starts[is_sound] if is_sound.any() else starts)
+    return float(np.nan_to_num(highest, neginf=0, posinf=0)) + 40
 
 
 def _draw_levels(ax: Axes, levels: Any, colour: Any) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adaptnet.topology.graph import Graph
+
 LETTERS_IN_LINE = 16
 MOST_LINES = 3
 LONGEST_TAG = 4  # letters
@@ -20,20 +22,22 @@ class Name(NamedTuple):
 
 
 def placed_names(
-    places: np.ndarray, names: list[str], radius: float, font: float, frame: np.ndarray
+    graph: Graph, places: np.ndarray, radius: float, font: float, frame: np.ndarray
 ) -> list[Name]:
     """All lengths are in the drawing's units. `frame` holds its lower corner and its upper one.
 
     Every agent first gets room for a short tag, and then its whole name where that fits.
     """
-    count = len(names)
+    names, count = graph.names, graph.agents
+    links = graph.with_direction(False).links
     centres = np.vstack([places, places])  # the agents, and then their names
     halves = np.vstack([np.full((count, 2), radius), np.zeros((count, 2))])
 
     def best_side(k: int, lines: list[str]) -> tuple[float, np.ndarray, np.ndarray]:
         half = 0.5 * font * np.array([LETTER * max(map(_width, lines)) + 0.3, LINE * len(lines)])
-        reach = radius * np.where(SIDES.all(axis=1, keepdims=True), 0.8, 1.1)
-        tried = places[k] + SIDES * (half + reach)
+        sides = _clearest_first(places[links[[k]].indices] - places[k])
+        reach = radius * np.where(sides.all(axis=1, keepdims=True), 0.8, 1.1)
+        tried = places[k] + sides * (half + reach)
         others = ~np.isin(np.arange(2 * count), [k, count + k])
         overlap = (half + halves[others] - abs(tried[:, None] - centres[others])).clip(0).prod(axis=2)
         outside = np.maximum(frame[0] - tried + half, tried + half - frame[1]).clip(0).sum(axis=1)
@@ -55,6 +59,13 @@ def placed_names(
 
 def tag_of(agent: int) -> str:
     return f"#{agent + 1}"
+
+
+def _clearest_first(links: np.ndarray) -> np.ndarray:
+    """The sides, from the one that lies furthest from all these directions."""
+    turns = np.angle((SIDES @ [1, 1j])[:, None] * (links @ [1, -1j]))
+    clearance = abs(turns).min(axis=1, initial=np.pi / 2) - 0.3 * SIDES.all(axis=1)  # corners come later
+    return SIDES[np.argsort(-clearance, kind="stable")]
 
 
 def _width(text: str) -> float:

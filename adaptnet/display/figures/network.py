@@ -66,7 +66,7 @@ def draw_network(
     if graph.agents <= MOST_NAMED:
         margin = MARGIN * np.ptp(places, axis=0).max()
         ax.update_datalim([places.min(axis=0) - margin, places.max(axis=0) + margin])
-        _draw_names(graph.names, places, 0.55 * np.sqrt(size), ax)
+        _draw_names(graph, places, 0.55 * np.sqrt(size), ax)
     legend_beside(ax)
 
 
@@ -119,7 +119,7 @@ def _draw_agents(
                 add_key(ax, f"group {literal(name)}", color=colour, marker="o", linestyle="")
 
 
-def _draw_names(names: list[str], places: np.ndarray, radius: float, ax: Axes) -> None:
+def _draw_names(graph: Graph, places: np.ndarray, radius: float, ax: Axes) -> None:
     """Beside the agents. The legend gives any that has no room there."""
     figure = ax.get_figure(root=True)
     assert figure
@@ -130,14 +130,14 @@ def _draw_names(names: list[str], places: np.ndarray, radius: float, ax: Axes) -
         ax.apply_aspect()
         points = 72 / figure.dpi
         on_page = points * ax.transData.transform(places)
-        placed = placed_names(on_page, names, radius, FONT, points * ax.bbox.get_points())
+        placed = placed_names(graph, on_page, radius, FONT, points * ax.bbox.get_points())
         for k, (lines, (right, up), is_tag) in enumerate(placed):
             style: dict[str, Any] = dict(ha="center", va="center", fontsize=FONT, in_layout=False)
             ax.annotate(
                 literal("\n".join(lines)), places[k], (right, up), textcoords="offset points", **style
             )
             if is_tag:
-                add_key(ax, f"{tag_of(k)} {literal(names[k])}", linestyle="")
+                add_key(ax, f"{tag_of(k)} {literal(graph.names[k])}", linestyle="")
 
 
 def _sample(count: int) -> np.ndarray:

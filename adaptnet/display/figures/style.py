@@ -13,7 +13,7 @@ PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"),
     *("#8A5CD6", "#999933", "#B5305F", "#888888", "#9C6B3C", "#2FBFB0", "#F0807A", "#7DC242"),
 )
-MARKERS = "os^Dv*PX<>h"  # for grey print. Their number shares no factor with the colours'
+MARKERS = "os^Dv*PX<>hpd"  # for grey print. Their number shares no factor with the colours'
 MARKS = 7  # along a curve
 
 
