@@ -65,6 +65,13 @@ def has_failed(strategy: StrategySummary) -> bool:
     return strategy.get("verdict") == "diverged" or strategy["stable"] is False
 
 
+def is_about_scores(summary: Summary) -> bool:
+    """Whether the point of its model is its predictions, and not its distance from a minimiser."""
+    return is_measured(summary) and bool(
+        summary["data"] and (summary.get("target_accuracy") or not has_msd(summary))
+    )
+
+
 def predicted_level(levels: Any) -> float | None:
     return levels["exact"] or levels["lyapunov"]
 
@@ -92,9 +99,8 @@ def _time_to_target(case: Case) -> Merit | None:
 
 
 def _score(case: Case) -> Merit | None:
-    """For a model whose point is its predictions."""
     summary = case.summary
-    if not summary["data"] or (has_msd(summary) and not summary.get("target_accuracy")):
+    if not is_about_scores(summary):
         return None
     score, rows, form = main_score(summary)
     strategy: Any = case.strategy

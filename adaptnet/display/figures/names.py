@@ -12,6 +12,7 @@ LETTERS_IN_LINE = 16
 MOST_LINES = 3
 LONGEST_TAG = 4  # letters
 SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+CLEARANCE = 2  # in radii, from other agents, lest a name seem to be theirs
 LETTER, LINE = 0.62, 1.2  # a width and a height, in units of the font's size
 
 
@@ -31,7 +32,7 @@ def placed_names(
     names, count = graph.names, graph.agents
     links = graph.with_direction(False).links
     centres = np.vstack([places, places])  # the agents, and then their names
-    halves = np.vstack([np.full((count, 2), radius), np.zeros((count, 2))])
+    halves = np.vstack([np.full((count, 2), CLEARANCE * radius), np.zeros((count, 2))])
 
     def best_side(k: int, lines: list[str]) -> tuple[float, np.ndarray, np.ndarray]:
         half = 0.5 * font * np.array([LETTER * max(map(_width, lines)) + 0.3, LINE * len(lines)])

@@ -12,6 +12,7 @@ from adaptnet.display.ranking import (
     best_sentence,
     cases_of,
     has_failed,
+    is_about_scores,
     main_score,
     predicted_level,
     unit_of,
@@ -54,7 +55,7 @@ def detailed(summary: Summary) -> Group:
 
 
 def main_table(summary: Summary) -> Table:
-    columns = _msd_columns(summary) if has_msd(summary) else {}
+    columns = {} if is_about_scores(summary) else _msd_columns(summary)
     if summary["data"] and is_measured(summary):
         columns |= _score_columns(summary)
     if target_of(summary):
@@ -102,7 +103,7 @@ def _msd_columns(summary: Summary) -> Columns:
         ]
     columns["predicted MSD (dB)"] = [db_text(predicted_level(one["msd"])) for one in strategies]
     own = [levels for one in strategies if (levels := one.get("msd_own"))]
-    if len(own) == len(strategies):
+    if len(own) == len(strategies) and not summary["data"]:
         cells = map(_measured, own) if is_measured(summary) else map(db_text, map(predicted_level, own))
         columns["from own model (dB)"] = list(cells)
     return columns
