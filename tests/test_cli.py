@@ -62,7 +62,7 @@ def test_theory_prints_predictions_and_writes_nothing(command, tmp_path):
     status, out, _ = command("theory", RING, "--json")
     assert status == 0
     assert json.loads(out)["strategies"]["atc"]["msd"].keys() >= {"first_order", "lyapunov", "exact"}
-    assert "-36.02" in command("theory", RING)[1]  # mu M s / N
+    assert "-36.02" in command("theory", RING, "--details")[1]  # mu M s / N
     assert [path.name for path in tmp_path.iterdir()] == ["trial.toml"]
 
 

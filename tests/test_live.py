@@ -17,7 +17,7 @@ NETWORK = an.Network("ring", agents=6)
 @pytest.mark.parametrize("on", [an.Local(), an.Ray(3)])
 @pytest.mark.parametrize("more", [[], ["adaptive-atc", {"name": "choco", "compressor": "random-k"}]])
 def test_tracing_changes_no_bit(more, on, links, shared_ray):
-    experiment = small(network=NETWORK, strategies=EVERY + more, links=links)
+    experiment = small(network=NETWORK, strategies=EVERY + more, theory=False, links=links)
     expected = run_local(experiment).data.w
     with an.Live(experiment, on, trial=3) as live:
         live.step(7).skip(20).step().skip(12)

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from adaptnet.display.figures.layout import layout
-from adaptnet.display.figures.network import draw_network
+from adaptnet.display.figures.network import Shading, draw_network
 from adaptnet.topology.graph import Graph
 
 EDGES = [["a", "b"], ["b", r"$\c$"], [r"$\c$", "a"]]
@@ -22,7 +22,7 @@ def test_a_layout_repeats_and_yields_to_positions():
 def test_values_colour_the_agents_and_names_stay_text(directed):
     figure = Figure()
     ax = figure.subplots()
-    draw_network(Graph.from_edges(EDGES, directed), ax, np.array([3.0, 1, 2]), r"$\nonsense$")
+    draw_network(Graph.from_edges(EDGES, directed), ax, Shading(np.array([3.0, 1, 2]), r"$\nonsense$", 1, 3))
     figure.savefig(io.BytesIO())
     assert list(ax.collections[-1].get_array()) == [3, 1, 2]
 

@@ -82,7 +82,7 @@ def test_each_group_has_its_model_and_its_msd(tmp_path):
             float(result.data.agent_msd[0][result.data.group == name].mean())
         )
     assert (tmp_path / "network.png").exists()
-    assert "by group" in str(result)
+    assert "by group" in str(result.details)
 
 
 def test_hastings_weights_reach_their_optimum():

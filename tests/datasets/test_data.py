@@ -61,7 +61,7 @@ def test_weights_come_back_in_the_original_units_and_a_constant_column_stays():
         original @ strategy_of(result)["weights"]["measured"], standard @ w[:3] + w[4], atol=1e-9
     )
     assert result.summary["data"]["features"] == 4
-    assert "free sulfur" in str(result)
+    assert "free sulfur" in str(result.details)
 
 
 @pytest.mark.parametrize("split", ["iid", "sorted", {"dirichlet": 1}])

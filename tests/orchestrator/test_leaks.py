@@ -1,4 +1,6 @@
+import ctypes
 import gc
+import platform
 import threading
 import time
 
@@ -11,6 +13,8 @@ import adaptnet as an
 def test_runs_in_one_process_leave_nothing_behind():
     def usage():
         gc.collect()
+        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory, the more so after other tests
+            ctypes.CDLL(None).malloc_trim(0)
         me = psutil.Process()
         return me.num_fds(), threading.active_count(), len(me.children(recursive=True)), me.memory_info().rss
 

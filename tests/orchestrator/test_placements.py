@@ -51,7 +51,7 @@ def test_every_placement_gives_the_same_bits(directed, is_complex):
     ],
 )
 def test_networks_that_vary_give_the_same_bits(network):
-    experiment = small(network=an.Network(**network), strategies=EVERY)
+    experiment = small(network=an.Network(**network), strategies=EVERY, theory=False)
     for on in (an.Ray(2, window=3), an.Ray("per-agent")):
         assert_same(an.run(experiment, on), run_local(experiment))
 
@@ -60,7 +60,7 @@ def test_networks_that_vary_give_the_same_bits(network):
 @pytest.mark.parametrize("is_complex", [False, True])
 def test_imperfect_links_and_drift_give_the_same_bits(is_complex):
     cost = an.LeastSquares(dim=3, complex=is_complex, drift=1e-4, jump=dict(round=20))
-    experiment = small(links=ALL_IMPAIRMENTS, cost=cost, strategies=EVERY)
+    experiment = small(links=ALL_IMPAIRMENTS, cost=cost, strategies=EVERY, theory=False)
     reference = run_local(experiment)
     for on in (an.Ray(2, window=3), an.Ray("per-agent")):
         result = an.run(experiment, on)
@@ -72,7 +72,7 @@ def test_imperfect_links_and_drift_give_the_same_bits(is_complex):
 
 @pytest.mark.parametrize("name", IMPAIRMENTS)
 def test_each_impairment_alone_is_the_same_however_it_is_shared_out(name, monkeypatch):
-    experiment = small(links=IMPAIRMENTS[name], strategies=EVERY)
+    experiment = small(links=IMPAIRMENTS[name], strategies=EVERY, theory=False)
     reference = run_local(experiment)
     monkeypatch.setattr(local, "THREAD_NUMBERS", 1)
     for hosts in (2, 6):
@@ -84,7 +84,7 @@ def test_each_impairment_alone_is_the_same_however_it_is_shared_out(name, monkey
 @given(agents=st.integers(1, 12), hosts=st.integers(2, 5), trials=st.integers(1, 70), seed=st.integers(0, 99))
 def test_sharing_agents_among_threads_changes_no_bit(agents, hosts, trials, seed):
     network = an.Network("erdos-renyi", agents=agents, directed=seed % 2 == 1)
-    experiment = small(network=network, strategies=EVERY, trials=trials, seed=seed, rounds=10)
+    experiment = small(network=network, strategies=EVERY, theory=False, trials=trials, seed=seed, rounds=10)
     reference = run_local(experiment)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(local, "cores", lambda: hosts)

@@ -149,7 +149,7 @@ def test_going_back_finds_the_choosers_and_the_table_as_they_were(reported, visi
     choose(page, "cta", 3, 5)
     before = page.inner_text("#replay")
     visit(reported("exact")[1])
-    page.evaluate("history.back()")
+    page.evaluate("setTimeout(() => history.back(), 200)")  # once this call has returned
     page.wait_for_selector("#strategy:has(option:text('cta'))")
     assert [page.input_value(f"#{name}") for name in ("strategy", "agent", "slider")] == ["1", "3", "5"]
     assert page.inner_text("#replay") == before

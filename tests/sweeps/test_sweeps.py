@@ -62,7 +62,8 @@ def test_a_diverged_point_is_recorded_and_drawn():
     assert list(frame["verdict"]) == ["diverged", "agrees"]
     ax = Figure().subplots()
     msd_against(frame, "mu", ax, "atc")
-    assert ax.lines[0].get_ydata()[0] == pytest.approx(10 * np.log10(frame["msd_exact"][1]))
+    line, theory = (one.get_ydata()[0] for one in ax.lines[:2])
+    assert [line, theory] == pytest.approx(10 * np.log10([frame["msd_measured"][1], frame["msd_exact"][1]]))
     assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "x"] == [[5.0]]
 
 
@@ -149,7 +150,7 @@ def test_the_commands(file, tmp_path, capsys):
     main(["sweep", path, "--json", "--out", str(out)])
     summary = json.loads(capsys.readouterr().out)
     assert [point["settings"] for point in summary["points"]] == [{"mu": 0.02}, {"mu": 0.05}]
-    assert {one.stem for one in out.glob("*.png")} == {"msd-by-mu", "msd-by-spectral-gap", "msd-by-bytes"}
+    assert {one.stem for one in out.glob("*.png")} == {"msd-by-mu"}
     main(["resume", str(out)])
     assert "2 points: MSD in dB" in capsys.readouterr().out
     main(["theory", path])

@@ -71,7 +71,8 @@ def learning_curves(
                 predicted[predicted > ceiling] = np.nan
             ax.plot(x, predicted, color="black", linewidth=0.6, zorder=3)
             add_key(ax, "predicted curve", linewidth=0.6)
-        _draw_levels(ax, None if strategy["stable"] is False else strategy[metric], colour)
+        if metric != "prediction_error" and strategy["stable"] is not False:
+            _draw_levels(ax, strategy[metric], colour)
     if metric == "msd" and (target := summary.get("target_db")) is not None:
         draw_target(ax, target)
     ax.set_ylabel(ORDINATES[metric])
