@@ -67,7 +67,7 @@ def test_the_theory_of_a_delay_line_says_what_it_assumes(mu, verdict):
 
 def test_a_delay_line_resumes_elsewhere_with_drift_and_impulses(tmp_path, monkeypatch, shared_ray):
     cost = dict(dim=3, regressors=dict(ar=0.9), impulses=dict(chance=0.1, variance=1), drift=1e-4)
-    experiment = small(cost=cost, strategies=["atc", an.CTA(update="rls", mu=1)])
+    experiment = small(cost=cost, strategies=["atc", an.CTA(update="rls", mu=1)], theory=False)
     take = rounds.Simulation._take_snapshot
 
     def take_and_stop(*arguments):

@@ -220,7 +220,7 @@ class Kalman(an.Strategy):
 
 @pytest.mark.parametrize("links", [{}, ALL_IMPAIRMENTS])
 def test_a_matrix_is_kept_and_sent_on_every_placement(links, shared_ray):
-    experiment = small(strategies=[Kalman(), "atc", Kalman(np.asarray)], links=links, trials=4)
+    experiment = small(strategies=[Kalman(), "atc", Kalman(np.asarray)], links=links, trials=4, theory=False)
     result = run_local(experiment)
     traced, plain, written = result.summary["strategies"].values()
     assert traced["not_compiled"] is None and written["not_compiled"]

@@ -138,7 +138,13 @@ def test_an_absent_agent_stands_still_and_is_not_heard():
 
 def test_quantised_messages_have_their_levels_and_their_size():
     result = run_local(
-        small(network=PAIR, links=dict(quantisation_bits=3), strategies=["atc", "non-cooperative"], rounds=1)
+        small(
+            network=PAIR,
+            links=dict(quantisation_bits=3),
+            theory=False,
+            strategies=["atc", "non-cooperative"],
+            rounds=1,
+        )
     )
     mixed, psi = result.data.w.values
     largest = abs(psi).max(-1, keepdims=True)
@@ -188,7 +194,7 @@ def test_bad_links_are_refused(links, words):
 
 
 def test_the_stored_experiment_holds_the_links():
-    experiment = small(links=ALL_IMPAIRMENTS)
+    experiment = small(links=ALL_IMPAIRMENTS, theory=False)
     np.testing.assert_array_equal(
         run_local(an.Experiment(**experiment.as_dict())).data.w, run_local(experiment).data.w
     )

@@ -50,7 +50,7 @@ def no_files(monkeypatch):
 @pytest.mark.parametrize(
     "changes",
     [
-        dict(links=ALL_IMPAIRMENTS),
+        dict(links=ALL_IMPAIRMENTS, theory=False),
         dict(cost=an.Logistic(dim=3), mu=1.0, rounds=400),
         dict(clock=dict(compute={"uniform": [1, 3]}, latency=2, timeout=1), links=dict(drop=0.3), rounds=100),
     ],

@@ -64,7 +64,9 @@ def test_a_diverged_point_is_recorded_and_drawn():
     msd_against(frame, "mu", ax, "atc")
     line, theory = (one.get_ydata()[0] for one in ax.lines[:2])
     assert [line, theory] == pytest.approx(10 * np.log10([frame["msd_measured"][1], frame["msd_exact"][1]]))
-    assert [list(line.get_xdata()) for line in ax.lines if line.get_marker() == "x"] == [[5.0]]
+    assert [
+        list(line.get_xdata()) for line in ax.lines if line.get_marker() == "x" and not line.get_gid()
+    ] == [[5.0]]
 
 
 @pytest.mark.parametrize(
