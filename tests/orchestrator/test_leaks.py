@@ -1,20 +1,27 @@
-import ctypes
 import gc
-import platform
+import os
+import sys
 import threading
 import time
 
 import psutil
 from cases import small
+from processes import launched
 
 import adaptnet as an
 
 
 def test_runs_in_one_process_leave_nothing_behind():
+    """In a fresh one: after other tests the heap is gigabytes, and its resident size wanders."""
+    env = dict(PYTHONPATH=os.pathsep.join(sys.path))
+    with launched(sys.executable, __file__, env=env) as script:
+        _, errors = script.communicate(timeout=200)
+    assert script.returncode == 0, errors
+
+
+def require_no_growth():
     def usage():
         gc.collect()
-        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory, the more so after other tests
-            ctypes.CDLL(None).malloc_trim(0)
         me = psutil.Process()
         return me.num_fds(), threading.active_count(), len(me.children(recursive=True)), me.memory_info().rss
 
@@ -58,3 +65,7 @@ def test_kept_actors_outlive_the_thread_that_started_them():
         assert psutil.STATUS_ZOMBIE not in [one.status() for one in started]
         assert an.run(small(), an.Ray(2)).summary["restarts"] == 0
     assert not psutil.Process().children(recursive=True)
+
+
+if __name__ == "__main__":
+    require_no_growth()
