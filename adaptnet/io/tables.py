@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -227,3 +228,13 @@ def numbers_in(cells: np.ndarray) -> np.ndarray:
             [float(cell) if is_number(cell) else np.nan for cell in text.ravel().tolist()], text.shape
         )
     return np.where(np.isfinite(values), values, np.nan)
+
+
+def almost_alike(names: list[str]) -> tuple[str, str] | None:
+    """The first two of these distinct names that differ only in case, width, blanks or a final full stop."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (first := spellings.setdefault(plain, name)) != name:
+            return first, name
+    return None

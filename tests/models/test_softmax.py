@@ -166,3 +166,10 @@ def test_text_columns_become_one_hot_features(tmp_path):
 def test_what_cannot_be_learned_is_refused(changes, message):
     with pytest.raises(an.InputError, match=message):
         resolve(an.Experiment(**dict(network=dict(graph="ring", agents=3), cost=an.Softmax()) | changes))
+
+
+@pytest.mark.parametrize("twin", ["red.", "ｒｅｄ"])
+def test_categories_that_are_almost_alike_are_refused(twin):
+    frame = pd.DataFrame(dict(colour=["red", "blue", twin, "blue"], y=[1.0, 2, 3, 4]))
+    with pytest.raises(an.InputError, match=f"both 'red' and '{twin}'"):
+        resolve(an.Experiment(network=dict(graph="path", agents=2), data=an.Data(frame, one_hot="colour")))

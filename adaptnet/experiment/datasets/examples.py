@@ -10,6 +10,7 @@ from adaptnet.agents.costs.protocol import Target
 from adaptnet.errors import suggest
 from adaptnet.experiment.datasets.cells import as_numbers, decimal_mark, is_missing, is_numeric
 from adaptnet.experiment.datasets.reading import ARRAYS, Columns
+from adaptnet.io.tables import almost_alike
 
 DATE = re.compile(r"(?i)(?<![a-z])(date|datetime|timestamp)(?![a-z])")
 MOST_CLASSES = 10_000
@@ -126,6 +127,11 @@ def _features(
         if name in coded
     }
     categories = {name: names for name, (_, names) in numbered.items()}
+    for name, names in categories.items():
+        if twins := almost_alike(names):
+            raise ValueError(
+                f"column {name!r} holds both {twins[0]!r} and {twins[1]!r}. Spell them alike, or rename one"
+            )
     widths = {
         name: len(categories[name]) if name in coded else column[0].size for name, column in values.items()
     }

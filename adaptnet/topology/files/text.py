@@ -1,13 +1,12 @@
 """Builds the graph that a table holds, once `layout` has said where its parts are. Every cell must fit its part."""
 
 import re
-import unicodedata
 from dataclasses import replace
 
 import numpy as np
 
 from adaptnet.io.contents import suffix_of
-from adaptnet.io.tables import EXCEL_ERRORS, RaggedError, Rows, Table, is_number, numbers_in
+from adaptnet.io.tables import EXCEL_ERRORS, RaggedError, Rows, Table, almost_alike, is_number, numbers_in
 from adaptnet.topology.files import layout
 from adaptnet.topology.files.arrays import from_adjacency, from_positions
 from adaptnet.topology.files.request import Request
@@ -137,11 +136,9 @@ def _refuse_odd_names(table: Table, ids: np.ndarray, request: Request) -> None:
     is_name = np.isnan(numbers_in(ids)) & (ids != "")
     if 2 * is_name.sum() <= (ids != "").sum():
         table.refuse(is_name, f"is a name among numbers. {mend}")
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(ids[is_name].tolist()):
-        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
-        if (first := spellings.setdefault(plain, name)) != name:
-            table.refuse(ids == name, f"is almost {first!r}, and would be another agent. {mend}")
+    if twins := almost_alike(list(dict.fromkeys(ids[is_name].tolist()))):
+        first, name = twins
+        table.refuse(ids == name, f"is almost {first!r}, and would be another agent. {mend}")
 
 
 def _counted_ids(titles: list[str], edges: np.ndarray) -> range:
