@@ -45,11 +45,11 @@ def ranked(cases: list[Case]) -> list[tuple[Case, Merit]]:
 
 def best_sentence(cases: list[Case]) -> str:
     """Such as "atc has the lowest MSD: -43.21 dB, against -41.90 dB for cta."."""
-    if not (order := ranked(cases)):
-        return "No strategy has a result to compare." if len(cases) > 1 else ""
-    (best, merit), *others = order
-    if len(cases) == 1:
+    if len(cases) < 2:
         return ""
+    if not (order := ranked(cases)):
+        return "No strategy has a result to compare."
+    (best, merit), *others = order
     sentence = f"{best.name} {merit.claim}: {merit.figure}"
     if not others:
         return f"{sentence}."

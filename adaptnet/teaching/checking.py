@@ -50,8 +50,10 @@ def check_agent(agent: Any, barrier: bool = False) -> None:
     w = np.array([[setup.initial for setup in setups], *answers], float)
     with Live(experiment, Local()) as live:
         for round in range(ROUNDS):
-            for k in np.flatnonzero(~np.isclose(w[round + 1], live.step().w()).all(axis=1)):
-                raise InputError(f"Agent {k} is wrong in round {round}. {_mistake(setups, w, round, int(k))}")
+            is_right = np.isclose(w[round + 1], live.step().w()).all(axis=1)
+            if not is_right.all():
+                k = int(is_right.argmin())
+                raise InputError(f"Agent {k} is wrong in round {round}. {_mistake(setups, w, round, k)}")
 
 
 def _deadlock(round: int, agents: list[int], barrier: bool) -> str:

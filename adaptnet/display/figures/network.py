@@ -19,7 +19,6 @@ from adaptnet.topology.graph import Graph
 MOST_NAMED = 60  # beyond this many agents, names and arrowheads would hide the links
 MOST_ARROWS = 200
 MOST_SHOWN = 30_000  # agents, and links: more would take longer to draw and show no more
-MOST_GROUPS_NAMED = 14
 FONT = 8  # points
 MARGIN = 0.08  # of the drawing's size, for the names
 ALARM = PALETTE[4]
@@ -114,7 +113,7 @@ def _draw_agents(
         ax.scatter(x, y, size, shading or PALETTE[0], **style)
     else:
         ax.scatter(x, y, size, np.take(PALETTE, graph.groups[shown], mode="wrap"), **style)
-        if len(graph.group_names) <= MOST_GROUPS_NAMED:
+        if len(graph.group_names) <= len(PALETTE):  # beyond that, colours repeat
             for name, colour in zip(graph.group_names, PALETTE):
                 add_key(ax, f"group {literal(name)}", color=colour, marker="o", linestyle="")
 

@@ -35,9 +35,12 @@ BEST, FAILED = "bold", "red"  # the styles of rows
 
 def render(summary: SweepSummary) -> Group:
     points = summary["points"]
-    best = [Text(sentence, "bold") for sentence in [best_sentence(cases_in(points))] if sentence]
-    keys = [key(f"{MSD_KEY} The gap is the spectral gap: the larger, the sooner the agents agree.")]
-    return Group(*best, *point_tables(summary), *reasons(points), *keys * any(map(has_msd, points)))
+    parts = [*point_tables(summary), *reasons(points)]
+    if sentence := best_sentence(cases_in(points)):
+        parts.insert(0, Text(sentence, "bold"))
+    if any(map(has_msd, points)):
+        parts.append(key(f"{MSD_KEY} The gap is the spectral gap: the larger, the sooner the agents agree."))
+    return Group(*parts)
 
 
 def point_tables(summary: SweepSummary) -> list[Text | Table]:
