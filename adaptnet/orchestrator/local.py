@@ -5,64 +5,42 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
-from adaptnet.agents.kernels.vectors import WIDE
+from adaptnet.agents.kernels.lanes import WIDE
 from adaptnet.agents.state import HostState
-from adaptnet.agents.transport.exchange import Exchange
-from adaptnet.agents.transport.frames import Aborted, Frame, Mailbox, Tag, Transport
+from adaptnet.agents.transport.threads import Signals, ThreadExchange
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
 from adaptnet.orchestrator.machine import cores
 from adaptnet.orchestrator.partition.blocks import split
 from adaptnet.orchestrator.snapshots import scatter
 
-TILE_TRIALS = 64  # wide enough for the processor's vectors, narrow enough for its cache
-TILE_NUMBERS = 4000  # a tile with fewer spends its time going from one kernel to the next
+TILE_TRIALS = 64  # wide enough for the processor's vectors
+FEWEST_NUMBERS = 4000  # in a tile: with fewer, it spends its time going from one kernel to the next
+MOST_NUMBERS = 30_000  # with more, it leaves the second-level cache
 TICK_SECONDS = 0.25  # on Windows, Ctrl-C cannot end a wait
 THREAD_NUMBERS = 50_000  # a block with fewer spends its time handing over the GIL
-
-
-class QueueTransport(Transport):
-    """None in an inbox ends its host's wait."""
-
-    def __init__(self, inboxes: list[SimpleQueue[Frame | None]], host: int) -> None:
-        self.inboxes = inboxes
-        self.host = host
-        self.mailbox = Mailbox(self.receive)
-
-    def send(self, peers: np.ndarray, frame: np.ndarray) -> None:
-        for peer in peers.tolist():
-            self.inboxes[peer].put(frame.data)
-
-    def collect(self, tag: Tag, sources: np.ndarray, into: np.ndarray) -> None:
-        self.mailbox.collect(tag, sources, into)
-
-    def receive(self) -> Frame:
-        if (frame := self.inboxes[self.host].get()) is None:
-            raise Aborted
-        return frame
 
 
 class ThreadGroup:
     def __init__(self, problem: Problem, plan: Plan, pool: ThreadPoolExecutor) -> None:
         self.pool = pool
         self.hosts: list[Host] = []
-        self.inboxes: list[SimpleQueue[Frame | None]] = []  # if the hosts share the agents
+        self.signals: Signals | None = None  # if the hosts share the agents
         if (parts := agent_shares(problem)) > 1:
             self.blocks = split(problem, plan, parts)
-            self.inboxes = [SimpleQueue() for _ in self.blocks]
+            self.signals = Signals(parts)
         else:
             self.blocks = trial_shares(*split(problem, plan, 1))
 
     def start(self, round: int, state: HostState | None) -> None:
         def host(number: int, block: Block) -> Host:
-            exchange = Exchange(number, QueueTransport(self.inboxes, number)) if self.inboxes else None
+            exchange = ThreadExchange(number, self.signals) if self.signals else None
             return Host(block, exchange, round, scatter(state, block))
 
         self.hosts = list(self.pool.map(host, range(len(self.blocks)), self.blocks))
@@ -78,8 +56,8 @@ class ThreadGroup:
         return [call.result() for call in calls]
 
     def abort(self) -> None:
-        for inbox in self.inboxes:
-            inbox.put(None)
+        if self.signals:
+            self.signals.abort()
 
 
 @contextmanager
@@ -113,10 +91,9 @@ def trial_shares(whole: Block) -> list[Block]:
 
 def tiles(trials: int, numbers: int) -> list[range]:
     """Equal shares of the trials, the same number for each core. One trial's iterates have so many `numbers`."""
-    widest = max(TILE_TRIALS, TILE_NUMBERS // numbers)
+    widest = max(WIDE, np.clip(TILE_TRIALS * numbers, FEWEST_NUMBERS, MOST_NUMBERS) // numbers)
     count = min(trials, cores() * -(-trials // (cores() * widest)))
-    unit = (
-        WIDE if trials >= 3 * WIDE * count else 4 if trials >= 8 * count else 1
-    )  # whole vectors, where that keeps the shares near equal
-    cuts = [round(trials * i / count / unit) * unit for i in range(count)]
-    return [range(*pair) for pair in pairwise([*cuts, trials])]
+    # Whole vectors, where that keeps the cores' shares near equal.
+    unit = WIDE if trials >= 3 * WIDE * cores() else 4 if trials >= 8 * count else 1
+    cuts = {round(trials * i / count / unit) * unit for i in range(count)}
+    return [range(*pair) for pair in pairwise(sorted({*cuts, trials}))]

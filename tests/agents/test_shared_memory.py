@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adaptnet.agents.transport import shared_memory
-from adaptnet.agents.transport.exchange import Exchange, Route
+from adaptnet.agents.transport.exchange import FrameExchange, Route
 from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted
 from adaptnet.agents.transport.shared_memory import SharedMemory, SharedMemoryTransport
 
@@ -26,7 +26,9 @@ def one_way(watch=lambda: None):
     first, second = SharedMemory(2, {}), SharedMemory(2, {0: HEADER_BYTES + 80})
     first.connect({1: second.places[0]})
     sockets = SimpleNamespace(watch=watch)
-    return [Exchange(i, SharedMemoryTransport(one, sockets, False)) for i, one in enumerate((first, second))]
+    return [
+        FrameExchange(i, SharedMemoryTransport(one, sockets, False)) for i, one in enumerate((first, second))
+    ]
 
 
 @settings(max_examples=20)

@@ -7,15 +7,8 @@ import numpy as np
 
 from adaptnet.agents.kernels.draws import polynomial
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, kernel
-from adaptnet.agents.kernels.vectors import (
-    NEAR_NUMBERS,
-    agents_at_once,
-    aligned,
-    conjugate,
-    load,
-    over_trials,
-    store,
-)
+from adaptnet.agents.kernels.lanes import agents_at_once, load, over_agents_and_trials, store
+from adaptnet.agents.kernels.vectors import aligned, conjugate
 
 NO_ERRORS = "the logistic cost has none. Use least squares, or prox-l1, momentum or adam"
 EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
@@ -38,13 +31,12 @@ class Sample(NamedTuple):
         batch, agents, _, trials = self.u.shape
         # The derivative of |e|^2 is 2e for real data, and e by the convention for complex data.
         factor = (1 if self.is_logistic or w.itemsize == 16 else 2) / batch
-        at_once = agents_at_once(w)
-        for first in range(0, agents, at_once):
-            stop = min(first + at_once, agents)
+        for first in range(0, agents, len(self.slope)):
+            count = min(len(self.slope), agents - first)
             for row in range(batch):
-                _find_margins(trials, self, row, first, stop, w)
-                _turn_to_slopes(self, row, first, stop, factor)
-                _add_gradients(trials, self, row, first, stop, w, out)
+                _find_margin(count, trials, self, row, first, w)
+                _turn_to_slopes(self, row, first, first + count, factor)
+                _add_gradient(count, trials, self, row, first, w, out)
 
 
 allow_method("draw")  # of each stream
@@ -68,7 +60,7 @@ def empty_sample(
         bool(np.any(ridge)),
         np.full((agents, trials), np.reshape(share, (-1, 1)), float),
         is_logistic,
-        aligned((max(1, NEAR_NUMBERS // trials), trials), dtype),
+        aligned((agents_at_once(dim, trials), trials), dtype),
     )
 
 
@@ -82,14 +74,13 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
     return np.exp(-softplus(-x))
 
 
-@over_trials
-def _find_margins(t: int, like: Any, sample: Sample, row: int, first: int, stop: int, w: Any) -> None:
-    u = sample.u
-    for k in range(first, stop):
-        margin = load(u, (row, k, 0, t), like) * load(w, (k, 0, t), like)
-        for m in range(1, w.shape[1]):
-            margin += load(u, (row, k, m, t), like) * load(w, (k, m, t), like)
-        store(sample.slope, (k - first, t), margin)
+@over_agents_and_trials
+def _find_margin(i: Any, t: Any, sample: Sample, row: int, first: int, w: np.ndarray) -> None:
+    k = i + first
+    margin = load(sample.u, (row, k, 0, t)) * load(w, (k, 0, t))
+    for m in range(1, w.shape[1]):
+        margin += load(sample.u, (row, k, m, t)) * load(w, (k, m, t))
+    store(sample.slope, (i, t), margin)
 
 
 @inlined
@@ -104,19 +95,19 @@ def _turn_to_slopes(sample: Sample, row: int, first: int, stop: int, factor: flo
             slope[i] = factor * share[i] * (slope[i] - d[i])
 
 
-@over_trials
-def _add_gradients(
-    t: int, like: Any, sample: Sample, row: int, first: int, stop: int, w: Any, out: Any
+@over_agents_and_trials
+def _add_gradient(
+    i: Any, t: Any, sample: Sample, row: int, first: int, w: np.ndarray, out: np.ndarray
 ) -> None:
-    for k in range(first, stop):
-        slope = load(sample.slope, (k - first, t), like)
-        for m in range(w.shape[1]):
-            term = conjugate(load(sample.u, (row, k, m, t), like)) * slope
-            if row:
-                term += load(out, (k, m, t), like)
-            elif sample.has_ridge:
-                term += sample.ridge[m] * load(w, (k, m, t), like)
-            store(out, (k, m, t), term)
+    k = i + first
+    slope = load(sample.slope, (i, t))
+    for m in range(w.shape[1]):
+        term = conjugate(load(sample.u, (row, k, m, t))) * slope
+        if row:
+            term += load(out, (k, m, t))
+        elif sample.has_ridge:
+            term += sample.ridge[m] * load(w, (k, m, t))
+        store(out, (k, m, t), term)
 
 
 @inlined

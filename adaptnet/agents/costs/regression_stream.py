@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint64
 
 from adaptnet.agents.costs.drift import Drift
 from adaptnet.agents.costs.losses import Sample
 from adaptnet.agents.kernels.draws import Normals
 from adaptnet.agents.kernels.jit import kernel
-from adaptnet.agents.kernels.vectors import load, over_trials, store
+from adaptnet.agents.kernels.lanes import load, load_own, over_agents_and_trials, store
 
 
 class RegressionStream(NamedTuple):
@@ -28,29 +27,27 @@ class RegressionStream(NamedTuple):
         _, agents, trials = self.sample.d.shape
         self.drift.move_to(round)
         for first in range(0, agents, self.normals.owners):
-            _measure(trials, self, first, self.normals.fill(first, stream, round, 0))
+            count = self.normals.fill(first, stream, round, 0)
+            _measure(count, trials, self, first)
 
 
-@over_trials
-def _measure(t: int, like: Any, stream: RegressionStream, first: int, count: int) -> None:
-    """These agents' u and d, from the normals that have just been drawn."""
+@over_agents_and_trials
+def _measure(i: Any, t: Any, stream: RegressionStream, first: int) -> None:
+    """An agent's u and d, from the normals that have just been drawn."""
     z, rows, offset = stream.normals.z, stream.sample.u, stream.drift.offset
     dim = rows.shape[2]
-    for i in range(count):
-        k = first + i
-        scale = stream.scale[uint64(k)]
-        model = stream.model[uint64(k if len(stream.model) > 1 else 0)]
-        d = stream.noise[uint64(k)] * load(z, (dim, i, t), like)
-        for m in range(dim):
-            if len(stream.root):
-                root = stream.root[uint64(k if len(stream.root) > 1 else 0), m]
-                u = scale * root[0] * load(z, (0, i, t), like)
-                for j in range(1, m + 1):
-                    u += scale * root[j] * load(z, (j, i, t), like)
-            else:
-                u = scale * load(z, (m, i, t), like)
-            store(rows, (0, k, m, t), u)
-            d += u * model[m]
-        for m in range(len(offset)):
-            d += load(rows, (0, k, m, t), like) * load(offset, (m, t), like)
-        store(stream.sample.d, (0, k, t), d)
+    k = i + first
+    scale = load(stream.scale, (k,))
+    d = load(stream.noise, (k,)) * load(z, (dim, i, t))
+    for m in range(dim):
+        if len(stream.root):
+            u = scale * load_own(stream.root, (k, m, 0)) * load(z, (0, i, t))
+            for j in range(1, m + 1):
+                u += scale * load_own(stream.root, (k, m, j)) * load(z, (j, i, t))
+        else:
+            u = scale * load(z, (m, i, t))
+        store(rows, (0, k, m, t), u)
+        d += u * load_own(stream.model, (k, m))
+    for m in range(len(offset)):
+        d += load(rows, (0, k, m, t)) * load(offset, (m, t))
+    store(stream.sample.d, (0, k, t), d)

@@ -31,20 +31,6 @@ SINE = tuple(float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1
 COSINE = tuple(float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
 
 
-class Lanes(NamedTuple):
-    """Independent sequences of draws, side by side: lane i belongs to `owner[i]` in `trial[i]`."""
-
-    seed: int
-    owner: np.ndarray
-    trial: np.ndarray
-
-
-def lanes_for(seed: int, owners: np.ndarray, trials: range) -> Lanes:
-    """A lane for each (owner, trial), with the trial running fastest."""
-    each_trial = np.arange(trials.start, trials.stop, dtype=uint32)
-    return Lanes(seed, np.repeat(owners.astype(uint32), len(trials)), np.tile(each_trial, len(owners)))
-
-
 @inlined
 def philox(a: uint64, b: uint64, c: uint64, d: uint64, key: uint64) -> tuple[uint32, uint32, uint32, uint32]:
     """Four random words for the counter (a, b, c, d)."""
@@ -125,7 +111,9 @@ class Normals(NamedTuple):
     Their counters are laid out first, so that the long loops vectorise whatever the shape of the job.
     """
 
-    lanes: Lanes
+    seed: int
+    owner: np.ndarray  # (lane,): a lane is one owner's draws in one trial, with the trial running fastest
+    trial: np.ndarray
     counters: np.ndarray  # (4, block, lane): the owner, the trial, the block and the step
     words: np.ndarray  # (4, block * lane)
     numbers: np.ndarray  # the same shape
@@ -144,12 +132,12 @@ class Normals(NamedTuple):
     @kernel
     def fill_words(self, first: int, stream: int, round: int, first_block: int) -> int:
         width = self.counters.shape[2] // self.owners
-        count = min(self.owners, len(self.lanes.owner) // width - first)
+        count = min(self.owners, len(self.owner) // width - first)
         if _are_idle(self, first, count):
             return count
-        if self.owners * width < len(self.lanes.owner):  # otherwise they never change
-            owners = self.lanes.owner[first * width :]
-            trials = self.lanes.trial[first * width :]
+        if self.owners * width < len(self.owner):  # otherwise they never change
+            owners = self.owner[first * width :]
+            trials = self.trial[first * width :]
             for block in range(self.counters.shape[1]):
                 for i in range(count * width):
                     self.counters[0, block, i], self.counters[1, block, i] = owners[i], trials[i]
@@ -177,7 +165,7 @@ def _encrypt(normals: Normals, base: int, round: int, has_steps: bool) -> None:
     owner, trial = flat(normals.counters[0]), flat(normals.counters[1])
     blocks, steps = flat(normals.counters[2]), flat(normals.counters[3])
     a, b, c, d = normals.words[0], normals.words[1], normals.words[2], normals.words[3]
-    key = uint64(normals.lanes.seed)
+    key = uint64(normals.seed)
     for i in range(len(a)):
         step = uint64(steps[i]) if has_steps else uint64(round)
         a[i], b[i], c[i], d[i] = philox(
@@ -193,18 +181,22 @@ def normals_for(
     seed: int, owners: np.ndarray, trials: range, count: int, parts: int = 1, steps: np.ndarray = IN_STEP
 ) -> Normals:
     """Room for `count` normals per owner and trial. With two parts, real and imaginary, they are complex."""
-    lanes = lanes_for(seed, owners, range(parts * trials.start, parts * trials.stop))
+    each_trial = np.arange(parts * trials.start, parts * trials.stop, dtype=uint32)
+    owner = np.repeat(owners.astype(uint32), len(each_trial))
+    trial = np.tile(each_trial, len(owners))
     blocks = -(-count // 4)
-    batches = min(len(owners), -(-len(lanes.owner) * blocks // DRAWS_AT_ONCE))
+    batches = min(len(owners), -(-len(owner) * blocks // DRAWS_AT_ONCE))
     at_once = -(-len(owners) // batches)
-    width = at_once * parts * len(trials)
-    counters = np.stack(
-        np.broadcast_arrays(lanes.owner[:width], lanes.trial[:width], np.arange(blocks)[:, None], 0)
-    )
+    if len(trials) % 4 and at_once < len(owners):  # those trials are taken four owners at a time
+        at_once = min(-(-at_once // 4) * 4, len(owners))
+    width = at_once * len(each_trial)
+    counters = np.stack(np.broadcast_arrays(owner[:width], trial[:width], np.arange(blocks)[:, None], 0))
     numbers = aligned((4, blocks * width), float32)
     z = numbers.view(np.complex64 if parts == 2 else float32).reshape(4 * blocks, at_once, len(trials))
     return Normals(
-        lanes,
+        seed,
+        owner,
+        trial,
         np.ascontiguousarray(counters, uint32),
         aligned(numbers.shape, uint32),
         numbers,

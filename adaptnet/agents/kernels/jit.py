@@ -68,12 +68,31 @@ def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
         yield
 
 
+class KernelLibrary(JITCodeLibrary):
+    """On Intel's processors LLVM would use only half the width of AVX-512, and draws would take half as long again."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            set.add(
+                function.attributes, '"prefer-vector-width"="512"'
+            )  # llvmlite's own `add` does not know it
+        super().add_ir_module(module)
+
+
+class KernelCompiler(Compiler):
+    library = KernelLibrary
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = self.library(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
+
+
 def kernel(function: Callable[..., Any], allocates: bool = False, for_c: bool = False) -> Any:
     """Compile a function to run without the GIL. One that allocates nothing spares the counting of references."""
     function.__qualname__ += f"_{fingerprint(Path(function.__code__.co_filename).parent)}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=not for_c)(
-        function
-    )
+    options = dict(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=not for_c)
+    compiled: Any = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     try:
         compiled._cache = QuickCache(function)
     except RuntimeError:  # neither the install nor the home folder can be written to
@@ -95,7 +114,7 @@ def _cache_until_exit() -> None:
     numba.config.reload_config()
 
 
-class LinkedLibrary(JITCodeLibrary):
+class LinkedLibrary(KernelLibrary):
     """Code that only ever runs as part of its callers. Numba would optimise it and assemble it on its own as well."""
 
     def _optimize_final_module(self) -> None:
@@ -106,10 +125,8 @@ class LinkedLibrary(JITCodeLibrary):
                 own.linkage = "available_externally"
 
 
-class LinkedCompiler(Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = LinkedLibrary(self.state.targetctx.codegen(), "linked")
+class LinkedCompiler(KernelCompiler):
+    library = LinkedLibrary
 
 
 INNER = dict(

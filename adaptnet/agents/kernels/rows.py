@@ -6,7 +6,8 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.kernels.jit import flat, inlined, kernel
-from adaptnet.agents.kernels.vectors import load, over_trials, squared, store
+from adaptnet.agents.kernels.lanes import lanes, load, over_agents_and_trials, store, zeros_for
+from adaptnet.agents.kernels.vectors import squared
 
 STRIP = 256  # lanes that are sorted together, so that they stay in the cache
 
@@ -17,11 +18,30 @@ def copy(x: np.ndarray, into: np.ndarray) -> None:
         into[j] = x[j]
 
 
+@inlined
+def copy_row(x: np.ndarray, into: np.ndarray) -> None:
+    """As many doubles as `into` holds. `copy` would take a short row one number at a time."""
+    length = len(into)
+    if length < 4:
+        for j in range(min(length, 3)):
+            into[j] = x[j]
+        return
+    for j in range(0, length, 4):
+        some = lanes(min(j, length - 4), 4)
+        store(into, (some,), load(x, (some,)))
+
+
+@kernel
+def gather(x: np.ndarray, rows: np.ndarray, into: np.ndarray) -> None:
+    for i in range(len(rows)):
+        copy_row(x[uint64(rows[i])], into[i])
+
+
 @kernel
 def repeat_each(starts: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(starts) - 1):
         for link in range(uint64(starts[k] - starts[0]), uint64(starts[k + 1] - starts[0])):
-            copy(x[k], out[link])
+            copy_row(x[k], out[link])
 
 
 @kernel
@@ -37,7 +57,7 @@ def sum_each(starts: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
 @kernel
 def squared_gaps(x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
     """From x (row, entry, lane), find the rows' `mean`, and put each one's squared distance from it in `out`."""
-    rows, _, lanes = x.shape
+    rows, _, trials = x.shape
     total = flat(mean)
     total[:] = 0
     for k in range(rows):
@@ -46,16 +66,15 @@ def squared_gaps(x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
             total[j] += row[j]
     for j in range(len(total)):
         total[j] /= rows
-    _squared_gaps(lanes, x, mean, out)
+    _squared_gap(rows, trials, x, mean, out)
 
 
-@over_trials
-def _squared_gaps(t: int, like: Any, x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
-    for k in range(len(x)):
-        total = like
-        for m in range(len(mean)):
-            total += squared(load(x, (k, m, t), like) - load(mean, (m, t), like))
-        store(out, (k, t), total)
+@over_agents_and_trials
+def _squared_gap(k: Any, t: Any, x: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    total = zeros_for((k, t))
+    for m in range(len(mean)):
+        total += squared(load(x, (k, m, t)) - load(mean, (m, t)))
+    store(out, (k, t), total)
 
 
 @kernel
@@ -94,12 +113,12 @@ def sort(x: np.ndarray) -> None:
 
     Which rows it compares does not depend on their values, so the lanes run side by side.
     """
-    count, lanes = x.shape
+    count, width = x.shape
     top = 1
     while 2 * top < count:
         top *= 2
-    for first in range(0, lanes, STRIP):
-        strip = slice(first, min(first + STRIP, lanes))
+    for first in range(0, width, STRIP):
+        strip = slice(first, min(first + STRIP, width))
         p = top
         while p:
             q, r, distance = top, 0, p

@@ -2,12 +2,11 @@
 
 The compiler vectorises a long loop well, but it keeps a sum over neighbours in memory and handles short rows
 one number at a time. These operations work entry by entry, so they round exactly as plain code does, on any
-processor and at any width. `like` is a vector of the wanted width.
+processor and at any width. `lanes.py` takes them from arrays.
 """
 
 import math
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from adaptnet.agents.kernels.jit import inlined
-
-WIDE = 16
-NEAR_NUMBERS = 1024  # of each array: a few times as many stay in the first-level cache
 WORD = ir.IntType(32)
 
 
@@ -37,76 +32,6 @@ class Vector(types.Type):
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, vector.machine_type)
-
-
-def zeros_of(width: int) -> Callable[[], Any]:
-    def zeros(typing: Any) -> Any:
-        return Vector(width)(), lambda *_: ir.Constant(Vector(width).machine_type, None)
-
-    return intrinsic(zeros)
-
-
-zeros_1, zeros_2, zeros_4, zeros_8, zeros_16 = map(zeros_of, (1, 2, 4, 8, 16))
-
-
-def over_trials(body: Callable[..., None]) -> Callable[..., None]:
-    """Turns body(t, like, ...), which handles one vector of trials from t on, into f(trials, ...) for them all."""
-    strip = inlined(body)
-
-    def run(trials: int, *arguments: Any) -> None:
-        for t in range(0, trials - 15, 16):
-            strip(t, zeros_16(), *arguments)
-        for t in range(trials & -16, trials - 3, 4):
-            strip(t, zeros_4(), *arguments)
-        for t in range(trials & -4, trials):
-            strip(t, zeros_1(), *arguments)
-
-    run.__qualname__ = f"{body.__qualname__}_over_trials"
-    return inlined(run)
-
-
-@inlined
-def agents_at_once(w: np.ndarray) -> int:
-    """So few that the next vector of trials finds their rows in the cache."""
-    return max(1, NEAR_NUMBERS // (w.shape[1] * w.shape[2]))
-
-
-@intrinsic
-def load(typing: Any, array: Any, index: Any, like: Any) -> Any:
-    """The numbers from array[index] on, in double precision."""
-    result = Vector(like.width, _parts(array.dtype))
-    is_single = array.dtype.bitwidth == 32 * result.parts
-    stored = ir.VectorType(ir.FloatType(), result.machine_type.count) if is_single else result.machine_type
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        numbers = builder.load(_address(context, builder, signature, arguments, stored), align=4)
-        return builder.fpext(numbers, result.machine_type) if is_single else numbers
-
-    return result(array, types.UniTuple(types.intp, array.ndim), like), generate
-
-
-@intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    assert array.dtype.bitwidth == 64 * vector.parts
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, vector.machine_type)
-        builder.store(arguments[2], address, align=8)
-
-    return types.none(array, types.UniTuple(types.intp, array.ndim), vector), generate
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start bringing array[index] into the cache, without waiting for it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, WORD, WORD, WORD])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [address, WORD(0), WORD(3), WORD(1)])  # to read it, keep it near, as data
-
-    return types.none(array, types.UniTuple(types.intp, array.ndim)), generate
 
 
 @intrinsic
@@ -136,13 +61,13 @@ def _define(name: str, *operations: Any) -> None:
 
     def result_of(a: Any, b: Any) -> Vector | None:
         vectors = [x for x in (a, b) if isinstance(x, Vector)]
-        if vectors and (name == "fmul" or _parts(a) == _parts(b)):
-            return Vector(vectors[0].width, max(_parts(a), _parts(b)))
+        if vectors and (name == "fmul" or parts_of(a) == parts_of(b)):
+            return Vector(max(x.width for x in vectors), max(parts_of(a), parts_of(b)))
         return None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         x, y = (_spread(builder, *pair, signature.return_type) for pair in zip(arguments, signature.args))
-        if name == "fmul" and min(map(_parts, signature.args)) == 2:
+        if name == "fmul" and min(map(parts_of, signature.args)) == 2:
             return _complex_product(builder, x, y)
         return getattr(builder, name)(x, y)
 
@@ -157,16 +82,16 @@ _define("fsub", operator.sub)
 _define("fmul", operator.mul)
 
 
-def _parts(kind: Any) -> int:
+def parts_of(kind: Any) -> int:
     return kind.parts if isinstance(kind, Vector) else 1 + isinstance(kind, types.Complex)
 
 
 def _spread(builder: Any, value: Any, kind: Any, result: Vector) -> Any:
-    """A number in every lane, and a real one in both parts."""
+    """A lone number in every lane, and a real one in both parts."""
     lanes = range(result.machine_type.count)
     if isinstance(kind, Vector):
-        return _picked(builder, value, [i * kind.parts // result.parts for i in lanes])
-    numbers = cgutils.unpack_tuple(builder, value) if _parts(kind) == 2 else [value]
+        return _picked(builder, value, [i * kind.parts // result.parts % value.type.count for i in lanes])
+    numbers = cgutils.unpack_tuple(builder, value) if parts_of(kind) == 2 else [value]
     vector = ir.Constant(ir.VectorType(ir.DoubleType(), len(numbers)), None)
     for i, number in enumerate(numbers):
         vector = builder.insert_element(vector, number, WORD(i))
@@ -189,13 +114,6 @@ def _by_parts(builder: Any, real: Any, imaginary: Any) -> Any:
 
 def _picked(builder: Any, vector: Any, lanes: Any, following: Any = None) -> Any:
     return builder.shuffle_vector(vector, following or vector, ir.VectorType(WORD, len(lanes))(list(lanes)))
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    index = cgutils.unpack_tuple(builder, arguments[1])
-    pointer = cgutils.get_item_pointer(context, builder, signature.args[0], array, index)
-    return builder.bitcast(pointer, kind.as_pointer())
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

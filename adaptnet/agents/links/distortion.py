@@ -7,7 +7,7 @@ from numpy import uint64
 
 from adaptnet.agents.kernels.draws import LIES, NOISE
 from adaptnet.agents.kernels.jit import allow_method, inlined, inner, reshaped
-from adaptnet.agents.kernels.vectors import load, over_trials, store
+from adaptnet.agents.kernels.lanes import add_to, load, over_agents_and_trials
 from adaptnet.agents.links.link_state import LinkTable
 from adaptnet.agents.links.link_words import LinkWords, link_words_for
 
@@ -155,37 +155,49 @@ def _round_off(x: np.ndarray, levels: float, parts: int) -> None:
 def _add_noise(
     distortion: Distortion, noise: Noise, starts: np.ndarray, round: int, stream: int, messages: np.ndarray
 ) -> None:
-    draws, parts = distortion.draws, distortion.parts
+    draws = distortion.draws
     numbers = messages.shape[1] // draws.trials  # real ones, in each trial
     first, stop = noise.before[starts[0]], noise.before[starts[-1]]
     while first < stop:
         count = draws.choose(noise.receivers[first:stop], noise.senders[first:stop])
-        entries, sizes = noise.entries[first : first + count], noise.sizes[first : first + count]
-        for i in range(numbers):
-            if i % 4 == 0:
-                draws.draw(count, stream, round, i // 4, True)
-            z = reshaped(draws.normals[i % 4], (count, draws.trials))
-            column = i // parts * draws.trials * parts + i % parts
-            if parts == 1:
-                _add_to_real(draws.trials, z, sizes, entries, starts[0], column, messages)
-                continue
-            for j in range(count):
-                for t in range(draws.trials):
-                    messages[uint64(entries[j] - starts[0]), uint64(column + 2 * t)] += sizes[j] * z[j, t]
+        for block in range(-(-numbers // 4)):
+            draws.draw(count, stream, round, block, True)
+            some = Block(
+                draws.normals, 4 * block, noise.entries[first : first + count], noise.sizes[first:], starts[0]
+            )
+            if draws.trials == 1:  # each call compiles on its own, with its constants folded in
+                _add_block(some, messages, 1, 1)
+            elif distortion.parts == 1:
+                _add_block(some, messages, draws.trials, 1)
+            else:
+                _add_block(some, messages, draws.trials, 2)
         first += count
 
 
-@over_trials
-def _add_to_real(
-    t: int,
-    like: Any,
-    z: np.ndarray,
-    sizes: np.ndarray,
-    entries: np.ndarray,
-    origin: int,
-    column: int,
-    messages: np.ndarray,
+class Block(NamedTuple):
+    """Four normals for each of some links, in each trial."""
+
+    z: np.ndarray  # (4, link and trial)
+    first: int  # which of a message's real numbers the first is for
+    entries: np.ndarray  # (link,)
+    sizes: np.ndarray
+    origin: int  # the entry of the first message
+
+
+@inlined
+def _add_block(block: Block, messages: np.ndarray, trials: int, parts: int) -> None:
+    dim = messages.shape[1] // (trials * parts)
+    x = reshaped(messages, (len(messages), dim, trials, parts))
+    z = reshaped(block.z, (4 // parts, parts, block.z.shape[1]))
+    first = block.first // parts
+    for j in range(len(block.entries)):
+        message = x[uint64(block.entries[j] - block.origin), first:]
+        for part in range(parts):
+            _add_normal(min(len(z), dim - first), trials, z, j * trials, part, block.sizes[j], message)
+
+
+@over_agents_and_trials
+def _add_normal(
+    m: Any, t: Any, z: np.ndarray, lane: int, part: int, size: float, message: np.ndarray
 ) -> None:
-    for j in range(len(entries)):
-        place = entries[j] - origin, column + t
-        store(messages, place, load(messages, place, like) + sizes[j] * load(z, (j, t), like))
+    add_to(message, (m, t, part), size * load(z, (m, part, t + lane)))

@@ -10,21 +10,14 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.kernels.jit import allow_method, flat, inlined, inner, kernel, reshaped
-from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.kernels.rows import copy, copy_row
 from adaptnet.agents.kernels.vectors import aligned
 from adaptnet.agents.links.distortion import Distortion, distortion_for
 from adaptnet.agents.links.link_state import LinkState, LinkTable, find_presence, link_state_for
 from adaptnet.agents.links.mixing import Mixing, starts_of
 from adaptnet.agents.links.sums import lane_weighted_sums, row_of, weighted_sums
+from adaptnet.agents.links.versions import Versions, versions_for
 from adaptnet.agents.state import SavedLinks
-
-
-class Versions(NamedTuple):
-    """The distinct messages that arrive under each matrix. A sender's links that treat its message alike share one."""
-
-    starts: np.ndarray  # (matrix + 1,)
-    entries: np.ndarray  # (version,): one that has it
-    of_entry: np.ndarray  # (entry,): counted from its matrix's first
 
 
 class ImpairedMixing(NamedTuple):
@@ -46,58 +39,60 @@ class ImpairedMixing(NamedTuple):
         if self.state.table.slot[channel] < 0:
             self.mixing.combine(channel, round, own, received, out)
             return
+        self.listen(channel, round, own, received)
+        _share_out(self, channel, round)
         starts = starts_of(self.mixing, channel, round)
-        senders = self.mixing.senders
-        lanes = self.shares.shape[1]
-        if len(self.messages):
-            versions = self.versions
-            matrix = self.mixing.matrices[channel, round % self.mixing.matrices.shape[1]]
-            entries = versions.entries[versions.starts[matrix] : versions.starts[matrix + 1]]
-            messages = reshaped(self.messages, (len(entries), own.shape[1]))
-            self.listen(channel, round, own, received, entries, messages)
-            senders = versions.of_entry
-            own = messages
-        else:
-            self.state.decide(channel, round, starts[0], starts[-1])
-        if lanes == 1:  # each call compiles on its own, with its constants folded in
-            _share_out(self, channel, round, 1, 1)
-            weighted_sums(starts, senders, flat(self.shares), own, received, out)
-        else:
-            trials = self.state.is_open.shape[1]
-            if lanes == trials:
-                _share_out(self, channel, round, trials, 1)
-            else:
-                _share_out(self, channel, round, trials, 2)
-            lane_weighted_sums(starts, senders, self.shares, own, received, out)
+        if not len(self.messages):
+            _add_up(self, starts, self.mixing.senders, own, received, out)
+            return
+        versions = self.versions
+        matrix = self.mixing.matrices[channel, round % self.mixing.matrices.shape[1]]
+        for first, stop, first_version, count in versions.batches[
+            versions.starts[matrix] : versions.starts[matrix + 1]
+        ]:
+            entries = versions.entries[first_version : first_version + count]
+            messages = reshaped(self.messages, (count, own.shape[1]))
+            self.fetch(channel, round, first, stop, own, received, entries, messages)
+            _add_up(
+                self, starts[first : stop + 1], versions.of_entry, messages, received[:0], out[first:stop]
+            )
 
     @inner
-    def listen(
+    def listen(self, channel: int, round: int, own: np.ndarray, received: np.ndarray) -> None:
+        """Decide which links are open, and keep the messages if some links are slow."""
+        starts = starts_of(self.mixing, channel, round)
+        self.state.decide(channel, round, starts[0], starts[-1])
+        depth = self.history.shape[1]
+        if depth:
+            kept = self.history[channel, round % depth]
+            for sender in range(min(len(kept), len(own) + len(received))):
+                copy_row(row_of(sender, own, received), kept[sender, : own.shape[1]])
+
+    @inner
+    def fetch(
         self,
         channel: int,
         round: int,
+        first: int,
+        stop: int,
         own: np.ndarray,
         received: np.ndarray,
         entries: np.ndarray,
         messages: np.ndarray,
     ) -> None:
-        """Decide which links are open, and give these entries' messages as they would arrive: late, and distorted."""
+        """The messages of some entries of the agents from `first` up to `stop`, as they would arrive."""
         table = self.state.table
-        starts = starts_of(self.mixing, channel, round)
         depth = self.history.shape[1]
-        self.state.decide(channel, round, starts[0], starts[-1])
-        if depth:
-            for sender in range(min(self.history.shape[2], len(own) + len(received))):
-                copy(row_of(sender, own, received), self.history[channel, round % depth, sender])
         now = round % max(depth, 1)
         for i, entry in enumerate(entries):
             sender = self.mixing.senders[entry]
-            message = messages[i]
             if depth:
-                copy(self.history[channel, now - table.delay[entry], sender][: len(message)], message)
+                copy_row(self.history[channel, now - table.delay[entry], sender], messages[i])
             else:
-                copy(row_of(sender, own, received), message)
+                copy_row(row_of(sender, own, received), messages[i])
         if len(table.levels) or len(table.noise) or len(table.is_lie):
-            self.distortion.apply(starts, entries, round, table.slot[channel], own, messages)
+            starts = starts_of(self.mixing, channel, round)[first : stop + 1]
+            self.distortion.apply(starts, entries, round, table.slot[channel], own[first:stop], messages)
 
     @kernel
     def deliver(
@@ -114,7 +109,9 @@ class ImpairedMixing(NamedTuple):
             self.mixing.deliver(channel, round, own, received, values, arrived)
             return
         starts = starts_of(self.mixing, channel, round)
-        self.listen(channel, round, own, received, self.distortion.entries[starts[0] : starts[-1]], values)
+        self.listen(channel, round, own, received)
+        entries = self.distortion.entries[starts[0] : starts[-1]]
+        self.fetch(channel, round, 0, len(own), own, received, entries, values)
         trials = arrived.shape[1]
         lanes = self.shares.shape[1]
         for k in range(len(own)):
@@ -177,6 +174,7 @@ class ImpairedMixing(NamedTuple):
 
 
 allow_method("listen")
+allow_method("fetch")
 
 
 def impair(
@@ -186,7 +184,7 @@ def impair(
     entries = len(table.sender)
     lanes = len(trials) * dtype.itemsize // 8
     depth = table.longest_delay + 1 if table.longest_delay else 0
-    versions = _versions(mixing, table)
+    versions = versions_for(mixing, table, width * lanes)
     state = link_state_for(table, seed, trials)
     return ImpairedMixing(
         mixing,
@@ -195,33 +193,38 @@ def impair(
         history=np.zeros((len(table.slot), depth, int(mixing.senders.max()) + 1, width * lanes)),
         shares=aligned((entries, lanes), float),
         versions=versions,
-        messages=aligned((int(np.diff(versions.starts).max()) * width * lanes,), float),
+        messages=aligned((versions.most * width * lanes,), float),
     )
 
 
-def _versions(mixing: Mixing, table: LinkTable) -> Versions:
-    if not table.longest_delay and not table.distorts:
-        return Versions(np.zeros(2, int), np.empty(0, np.uint32), np.empty(0, np.uint32))
-    if len(table.noise) or len(table.is_lie):  # then no two are alike
-        kinds = np.arange(len(mixing.senders))
+@inner
+def _add_up(
+    links: ImpairedMixing,
+    starts: np.ndarray,
+    senders: np.ndarray,
+    own: np.ndarray,
+    received: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    if links.shares.shape[1] == 1:
+        weighted_sums(starts, senders, flat(links.shares), own, received, out)
     else:
-        kinds = mixing.senders.astype(int)
-        for setting in filter(len, (table.delay, table.levels)):
-            values, which = np.unique(setting, return_inverse=True)
-            kinds = kinds * len(values) + which
-    entries, of_entry = [], []
-    for first, stop in mixing.starts[:, [0, -1]]:
-        _, examples, which = np.unique(kinds[first:stop], return_index=True, return_inverse=True)
-        entries.append(first + examples)
-        of_entry.append(which)
-    starts = np.cumsum([0, *map(len, entries)])
-    return Versions(
-        starts, np.concatenate(entries).astype(np.uint32), np.concatenate(of_entry).astype(np.uint32)
-    )
+        lane_weighted_sums(starts, senders, links.shares, own, received, out)
 
 
 @inlined
-def _share_out(links: ImpairedMixing, channel: int, round: int, trials: int, parts: int) -> None:
+def _share_out(links: ImpairedMixing, channel: int, round: int) -> None:
+    lanes, trials = links.shares.shape[1], links.state.is_open.shape[1]
+    if lanes == 1:  # each call compiles on its own, with its constants folded in
+        _find_shares(links, channel, round, 1, 1)
+    elif lanes == trials:
+        _find_shares(links, channel, round, trials, 1)
+    else:
+        _find_shares(links, channel, round, trials, 2)
+
+
+@inlined
+def _find_shares(links: ImpairedMixing, channel: int, round: int, trials: int, parts: int) -> None:
     """Each message keeps its weight if it arrives. Otherwise the receiver's own value gets it."""
     mixing = links.mixing
     is_open = flat(links.state.is_open)

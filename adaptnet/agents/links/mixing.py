@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adaptnet.agents.kernels.jit import allow_method, flat, kernel, pasted
-from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.kernels.rows import copy_row
 from adaptnet.agents.links.sums import row_of, weighted_sums
 
 
@@ -41,7 +41,7 @@ class Mixing(NamedTuple):
         """Give each link's message, and in `arrived` (link, trial) a one if it came."""
         starts = starts_of(self, channel, round)
         for link in range(starts[-1] - starts[0]):
-            copy(row_of(self.senders[starts[0] + link], own, received), values[link])
+            copy_row(row_of(self.senders[starts[0] + link], own, received), values[link])
         flat(arrived)[:] = 1
 
     @kernel

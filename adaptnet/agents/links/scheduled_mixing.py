@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.kernels.jit import inlined, inner, kernel, pasted, reshaped
-from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.kernels.rows import copy, copy_row
 from adaptnet.agents.links.distortion import Distortion
 from adaptnet.agents.links.mixing import Mixing
 from adaptnet.agents.links.sums import row_of, weighted_sums
@@ -98,7 +98,7 @@ class ScheduledMixing(NamedTuple):
                 starts = self.mixing.starts[self.mixing.matrices[self.link_channel, 0]]
                 first, stop = starts[k] - starts[0], starts[k + 1] - starts[0]
             for row in range(first, stop):
-                copy(old[row], new[row])
+                copy_row(old[row], new[row])
 
 
 @inlined
@@ -106,7 +106,10 @@ def _keep(links: ScheduledMixing, channel: int, wave: int, own: np.ndarray, rece
     slots = links.waves.keep[wave, channel - links.first_channel]
     for sender in range(len(own) + len(received)):
         if slots[sender]:
-            copy(row_of(sender, own, received), links.history[slots[sender] - 1, channel, sender])
+            copy_row(
+                row_of(sender, own, received),
+                links.history[slots[sender] - 1, channel, sender, : own.shape[1]],
+            )
 
 
 @inlined
@@ -137,7 +140,7 @@ def _listen(
         sender = links.mixing.senders[entry]
         place = _place(links, channel, wave, k, entry - first, sender)
         is_open[entry] = place >= 0 or sender == k
-        copy(own if place < 0 else _as_rows(links.history)[place, : len(own)], values[entry - first])
+        copy_row(own if place < 0 else _as_rows(links.history)[place], values[entry - first])
     if links.distorts and links.waves.reached[wave, k]:
         starts = links.terms.starts[:2]
         starts[0], starts[1] = first, stop
@@ -148,7 +151,7 @@ def _listen(
         )
         for entry in range(first, stop):
             if not is_open[entry, 0]:
-                copy(own, values[entry - first])
+                copy_row(own, values[entry - first])
 
 
 @inner

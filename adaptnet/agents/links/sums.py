@@ -9,16 +9,7 @@ import numpy as np
 from numpy import uint64
 
 from adaptnet.agents.kernels.jit import array_at, inlined, inner, kernel, pasted, reshaped
-from adaptnet.agents.kernels.vectors import (
-    load,
-    prefetch,
-    store,
-    zeros_1,
-    zeros_2,
-    zeros_4,
-    zeros_8,
-    zeros_16,
-)
+from adaptnet.agents.kernels.lanes import lanes, load, prefetch, store, zeros_for
 
 CACHED_NUMBERS = 100_000
 CACHED_ROWS = 1024  # a strip of each stays in the cache
@@ -46,70 +37,47 @@ def weighted_sums(
     """With one weight for each entry."""
     sums = Sums(starts, senders, weights, own, received, out)
     agents, length = out.shape
-    if length >= 8 and _all_hear_the_same(starts, senders, agents):
+    is_complete = starts[agents] - starts[0] == agents * (len(own) + len(received))
+    is_far = own.size > CACHED_NUMBERS
+    if is_complete and length >= 8 and agents >= 3:
         _sum_in_threes(sums)
     elif length == 1:
-        _sum_strip(sums, 0, agents, 0, zeros_1(), 0, zeros_1(), False)
+        _sum_strip(sums, 0, agents, lanes(0, 1), lanes(0, 1), False)
     elif length <= 4:
-        _sum_strip(sums, 0, agents, 0, zeros_2(), length - 2, zeros_2(), False)
+        _sum_strip(sums, 0, agents, lanes(0, 2), lanes(length - 2, 2), False)
     elif length < 8:
-        _sum_strip(sums, 0, agents, 0, zeros_4(), length - 4, zeros_4(), False)
-    elif length <= 12 and own.size > CACHED_NUMBERS:
-        _sum_strip(sums, 0, agents, 0, zeros_8(), length - 4, zeros_4(), True)
+        _sum_strip(sums, 0, agents, lanes(0, 4), lanes(length - 4, 4), False)
+    elif length <= 12 and is_far:
+        _sum_strip(sums, 0, agents, lanes(0, 8), lanes(length - 4, 4), True)
     elif length <= 12:
-        _sum_strip(sums, 0, agents, 0, zeros_8(), length - 4, zeros_4(), False)
+        _sum_strip(sums, 0, agents, lanes(0, 8), lanes(length - 4, 4), False)
     elif length <= 16:
-        _sum_strip(sums, 0, agents, 0, zeros_8(), length - 8, zeros_8(), own.size > CACHED_NUMBERS)
+        _sum_strip(sums, 0, agents, lanes(0, 8), lanes(length - 8, 8), is_far)
     else:
         at_once = agents if len(own) + len(received) <= CACHED_ROWS else 1
         for first in range(0, agents, at_once):
             for j in range(0, length, 32):
-                left, right = min(j, length - 16), min(j + 16, length - 16)
-                _sum_strip(sums, first, first + at_once, left, zeros_16(), right, zeros_16(), False)
+                left, right = lanes(min(j, length - 16), 16), lanes(min(j + 16, length - 16), 16)
+                _sum_strip(sums, first, first + at_once, left, right, False)
 
 
 @inlined
-def _sum_strip(
-    sums: Sums,
-    first: int,
-    stop: int,
-    left: int,
-    like_left: Any,
-    right: int,
-    like_right: Any,
-    looks_ahead: bool,
-) -> None:
+def _sum_strip(sums: Sums, first: int, stop: int, left: Any, right: Any, looks_ahead: bool) -> None:
     """Two vectors of each row. Where they overlap, that only repeats some work."""
     starts, senders, weights, own, received, out = sums
     last = uint64(starts[-1] - 1)
     for k in range(first, stop):
-        total_left, total_right = like_left, like_right
+        total_left, total_right = zeros_for((left,)), zeros_for((right,))
         for entry in range(uint64(starts[uint64(k)]), uint64(starts[uint64(k + 1)])):
             if looks_ahead:  # a distant sender's short row would otherwise stall the sum
                 later = row_of(senders[min(entry + uint64(LOOK_AHEAD), last)], own, received)
                 prefetch(later, (0,))
                 prefetch(later, (len(later) - 1,))
             x = row_of(senders[entry], own, received)
-            total_left += weights[entry] * load(x, (left,), like_left)
-            total_right += weights[entry] * load(x, (right,), like_right)
+            total_left += weights[entry] * load(x, (left,))
+            total_right += weights[entry] * load(x, (right,))
         store(out, (k, left), total_left)
         store(out, (k, right), total_right)
-
-
-@inlined
-def _all_hear_the_same(starts: np.ndarray, senders: np.ndarray, agents: int) -> bool:
-    """As on a complete graph. Any other is told apart at once."""
-    count = starts[1] - starts[0]
-    first = senders[starts[0] : starts[1]]
-    for k in range(1, agents):
-        if starts[k + 1] - starts[k] != count:
-            return False
-        others, differences = senders[starts[k] : starts[k + 1]], np.uint32(0)
-        for i in range(uint64(count)):
-            differences = np.uint32(differences | first[i] ^ others[i])
-        if differences:
-            return False
-    return agents >= 3
 
 
 @inner
@@ -120,15 +88,16 @@ def _sum_in_threes(sums: Sums) -> None:
     count = starts[1] - starts[0]
     heard = senders[starts[0] : starts[1]]
     for j in range(0, length, 12):
-        left, right = min(j, length - 8), min(j + 8, length - 4)
+        left, right = lanes(min(j, length - 8), 8), lanes(min(j + 8, length - 4), 4)
+        wide, narrow = zeros_for((left,)), zeros_for((right,))
         for first in range(0, agents, 3):
             k = min(first, agents - 3)
             a = reshaped(weights[starts[k] :], (3, count))
-            lefts, rights = (zeros_8(), zeros_8(), zeros_8()), (zeros_4(), zeros_4(), zeros_4())
+            lefts, rights = (wide, wide, wide), (narrow, narrow, narrow)
             for i in range(uint64(count)):
                 x = row_of(heard[i], own, received)
-                lefts = _add_to_three(lefts, a, i, load(x, (left,), zeros_8()))
-                rights = _add_to_three(rights, a, i, load(x, (right,), zeros_4()))
+                lefts = _add_to_three(lefts, a, i, load(x, (left,)))
+                rights = _add_to_three(rights, a, i, load(x, (right,)))
             for n in range(3):
                 store(out, (k + n, left), lefts[n])
                 store(out, (k + n, right), rights[n])
@@ -151,31 +120,37 @@ def lane_weighted_sums(
     """With weights (entry, lane), for two lanes or more, and rows that are (dim, lane)."""
     sums = Sums(starts, senders, weights, own, received, out)
     if weights.shape[1] >= 8:
-        _sum_across_lanes(sums, zeros_8(), 8)
+        _sum_across_lanes(sums, lanes(0, 8), 8)
     else:
-        _sum_across_lanes(sums, zeros_2(), 2)
+        _sum_across_lanes(sums, lanes(0, 2), 2)
 
 
 @inlined
-def _sum_across_lanes(sums: Sums, like: Any, width: int) -> None:
+def _sum_across_lanes(sums: Sums, first_lanes: Any, width: int) -> None:
     """Four vectors of a row at a time, which overlap at its end."""
     starts, senders, weights, own, received, out = sums
-    lanes = weights.shape[1]
+    step, length = weights.shape[1], out.shape[1]
+    zero = zeros_for((first_lanes,))
     for k in range(len(out)):
-        for j in range(0, lanes, width):
-            lane = min(j, lanes - width)
-            last = out.shape[1] - lanes + lane
-            for i in range(lane, out.shape[1], 4 * lanes):
-                places = i, min(i + lanes, last), min(i + 2 * lanes, last), min(i + 3 * lanes, last)
-                totals = like, like, like, like
+        for j in range(0, step, width):
+            some = first_lanes + min(j, step - width)
+            for i in range(0, length, 4 * step):
+                last = length - step
+                places = (
+                    some + i,
+                    some + min(i + step, last),
+                    some + min(i + 2 * step, last),
+                    some + min(i + 3 * step, last),
+                )
+                totals = zero, zero, zero, zero
                 for entry in range(uint64(starts[k]), uint64(starts[k + 1])):
-                    a = load(weights[entry], (lane,), like)
+                    a = load(weights, (entry, some))
                     x = row_of(senders[entry], own, received)
                     totals = (
-                        totals[0] + a * load(x, (places[0],), like),
-                        totals[1] + a * load(x, (places[1],), like),
-                        totals[2] + a * load(x, (places[2],), like),
-                        totals[3] + a * load(x, (places[3],), like),
+                        totals[0] + a * load(x, (places[0],)),
+                        totals[1] + a * load(x, (places[1],)),
+                        totals[2] + a * load(x, (places[2],)),
+                        totals[3] + a * load(x, (places[3],)),
                     )
                 for n in range(4):
                     store(out, (k, places[n]), totals[n])

@@ -1,12 +1,12 @@
-"""A host learns the values of agents on other hosts only here: one frame to and from each peer."""
+"""A host learns the values of agents on other hosts only here. Between processes, they travel in frames."""
 
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from adaptnet.agents.kernels.jit import array_at, kernel
-from adaptnet.agents.kernels.rows import copy
+from adaptnet.agents.kernels.rows import copy, gather
 from adaptnet.agents.transport.frames import HEADER_BYTES, Transport, header
 
 
@@ -22,18 +22,25 @@ class Route(NamedTuple):
         return int(self.sources[-1, 2]) if len(self.sources) else 0
 
 
-class Exchange:
-    """Waiting for its sources is all that keeps a host in step with the others."""
+class Exchange(Protocol):
+    seconds: float  # spent waiting
+    bytes: int  # sent
+
+    def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: np.ndarray) -> None:
+        """Send rows of `own` to the peers that need them, and fill `into` with the rows that they sent."""
+
+
+class FrameExchange(Exchange):
+    """One frame to and from each peer. Waiting for its sources is all that keeps a host in step with the others."""
 
     def __init__(self, host: int, transport: Transport, epoch: int = 0) -> None:
         self.host = host
         self.transport = transport
         self.tag = (epoch, -1, 0)
-        self.seconds = 0.0  # spent waiting
-        self.bytes = 0  # sent
+        self.seconds = 0.0
+        self.bytes = 0
 
     def send_and_receive(self, route: Route, round: int, own: np.ndarray, into: np.ndarray) -> None:
-        """Send rows of `own` to the peers that need them, and fill `into` with the rows that they sent."""
         epoch, last_round, exchange = self.tag
         self.tag = tag = (epoch, round, exchange + 1 if round == last_round else 0)
         first = header(tag, self.host)
@@ -51,6 +58,4 @@ class Exchange:
 @kernel
 def _fill(frame: np.ndarray, header: bytes, own: np.ndarray, rows: np.ndarray) -> None:
     copy(header, frame)
-    values = array_at(frame.ctypes.data + HEADER_BYTES, (len(rows), own.shape[1]), np.float64)
-    for i in range(len(rows)):
-        copy(own[rows[i]], values[i])
+    gather(own, rows, array_at(frame.ctypes.data + HEADER_BYTES, (len(rows), own.shape[1]), np.float64))

@@ -63,10 +63,10 @@ class Expected:
 class Mailbox:
     """Sorts out an inbox that all peers share. A peer may run ahead, so early frames wait here.
 
-    Any other frame is dropped. Threads of one process trust each other, and need not say what is `expected`.
+    A frame that is not `expected` is dropped.
     """
 
-    def __init__(self, receive: Callable[[], Frame], expected: Expected | None = None) -> None:
+    def __init__(self, receive: Callable[[], Frame], expected: Expected) -> None:
         self.receive = receive
         self.expected = expected
         self.waiting: defaultdict[Tag, dict[tuple[int, int], Frame]] = defaultdict(dict)
@@ -91,5 +91,5 @@ class Mailbox:
         values = memoryview(frame)[HEADER_BYTES:]
         sent = (epoch, round, exchange)
         source = (sender, len(values))
-        if sent >= now and (self.expected is None or self.expected.includes(round, exchange, source)):
+        if sent >= now and self.expected.includes(round, exchange, source):
             self.waiting[sent].setdefault(source, values)

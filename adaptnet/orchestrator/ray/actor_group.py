@@ -13,7 +13,7 @@ from adaptnet.agents.block import Block
 from adaptnet.agents.host import Host
 from adaptnet.agents.state import HostState
 from adaptnet.agents.transport import shared_memory
-from adaptnet.agents.transport.exchange import Exchange
+from adaptnet.agents.transport.exchange import FrameExchange
 from adaptnet.agents.transport.frames import Tag, Transport
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
@@ -122,5 +122,7 @@ class NoPeers(Transport):
 def compile_kernels(block: Block) -> None:
     """Fill Numba's cache once here, or every actor would compile at the same time."""
     with suppress(Exception):  # the actor that meets it too will report it
-        Host(replace(block, trials=range(1)), Exchange(0, NoPeers())).advance(0 if block.has_schedule else 1)
+        Host(replace(block, trials=range(1)), FrameExchange(0, NoPeers())).advance(
+            0 if block.has_schedule else 1
+        )
         shared_memory.load_kernels()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adaptnet.agents.host import Host
-from adaptnet.agents.transport.exchange import Exchange
+from adaptnet.agents.transport.exchange import FrameExchange
 from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted, Expected, Transport
 from adaptnet.agents.transport.shared_memory import Place, SharedMemory, SharedMemoryTransport
 from adaptnet.agents.transport.sockets import Disconnected, Keys, Sockets, SocketTransport, address_of
@@ -96,7 +96,7 @@ class HostActor:
                 has_far_peers = is_heard_from_afar or bool(self.transport.peers)
                 transport = SharedMemoryTransport(self.memory, self.transport, has_far_peers)
             self.expected.exchanges = len(block.mixing.matrices)
-            exchange = Exchange(number, transport, self.transport.epoch) if hosts > 1 else None
+            exchange = FrameExchange(number, transport, self.transport.epoch) if hosts > 1 else None
             self.host = Host(block, exchange, round, state)
             self.host.advance(0)  # loads the kernels
             if self.sockets.keys:  # the embedded Ray has seen to this already
