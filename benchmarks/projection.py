@@ -8,7 +8,7 @@ import zmq
 import adaptnet as an
 from adaptnet.agents.transport.frames import header
 from adaptnet.agents.transport.sockets import Keys, Sockets, address_of
-from adaptnet.orchestrator.machine import cores
+from adaptnet.machine import cores
 from benchmarks.measure import Row, section, updates_per_second
 from benchmarks.targets import large
 

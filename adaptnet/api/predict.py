@@ -13,7 +13,7 @@ from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem, resolve
 from adaptnet.experiment.settings.experiment import Experiment
 from adaptnet.io.progress import tell_readings, waiting
-from adaptnet.orchestrator.machine import free_memory
+from adaptnet.machine import free_memory
 from adaptnet.orchestrator.resources import (
     MOST_WORK,
     needed_memory,

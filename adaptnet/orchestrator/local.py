@@ -16,7 +16,7 @@ from adaptnet.agents.state import HostState
 from adaptnet.agents.transport.threads import Signals, ThreadExchange
 from adaptnet.experiment.plan import Plan
 from adaptnet.experiment.problem import Problem
-from adaptnet.orchestrator.machine import cores
+from adaptnet.machine import cores
 from adaptnet.orchestrator.partition.blocks import split
 from adaptnet.orchestrator.snapshots import scatter
 

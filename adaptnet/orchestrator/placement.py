@@ -9,7 +9,7 @@ from typing import Literal
 from adaptnet.errors import InputError
 from adaptnet.experiment.problem import Problem
 from adaptnet.io.progress import tell
-from adaptnet.orchestrator.machine import cores, free_memory
+from adaptnet.machine import cores, free_memory
 from adaptnet.orchestrator.resources import SMALLER, needed_memory, out_of_memory
 
 MOST_AGENTS_ON_THEIR_OWN = 32  # by default; beyond this, agents share one actor per core

@@ -7,7 +7,7 @@ from adaptnet.errors import InputError
 from adaptnet.experiment.plan import PARTS, STRETCHES
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.settings.experiment import Experiment
-from adaptnet.orchestrator.machine import free_memory
+from adaptnet.machine import free_memory
 
 ACTOR_BYTES = 130 * 2**20  # a Ray worker with the kernels loaded
 RAY_BYTES = 400 * 2**20

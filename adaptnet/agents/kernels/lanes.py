@@ -79,9 +79,9 @@ def agents_at_once(dim: int, trials: int) -> int:
 class Place:
     """Writes the instructions that reach array[index]."""
 
-    def __init__(
-        self, context: Any, builder: Any, signature: Any, arguments: Any, may_share: bool = False
-    ) -> None:
+    may_share = False  # whether a first axis of length one serves every index
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind, index = signature.args[:2]
         self.builder = builder
         self.axis, self.width = _lanes_in(index)
@@ -90,12 +90,12 @@ class Place:
         array = context.make_array(kind)(context, builder, arguments[0])
         indices = cgutils.unpack_tuple(builder, arguments[1])
         strides = cgutils.unpack_tuple(builder, array.strides)
-        if may_share:
+        if self.may_share:
             is_shared = builder.icmp_signed("==", builder.extract_value(array.shape, 0), strides[0].type(1))
             indices[0] = builder.select(is_shared, indices[0].type(0), indices[0])
             strides[0] = builder.select(is_shared, strides[0].type(0), strides[0])
         self.first = cgutils.get_item_pointer(context, builder, kind, array, indices)
-        self.stride = None if self.axis in (None, kind.ndim - 1) else strides[self.axis]
+        self.stride: Any = None if self.axis in (None, kind.ndim - 1) else strides[self.axis]
 
     def addresses(self) -> list[Any]:
         """Of each real number."""
@@ -127,6 +127,10 @@ class Place:
             self.builder.store(self.builder.extract_element(vector, WORD(i)), address)
 
 
+class SharedPlace(Place):
+    may_share = True
+
+
 def _lanes_in(index: Any) -> tuple[int | None, int]:
     """Their axis, and their width."""
     return next(((axis, i.width) for axis, i in enumerate(index) if isinstance(i, Lanes)), (None, 1))
@@ -147,7 +151,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 def load_own(typing: Any, array: Any, index: Any) -> Any:
     """Likewise, from an array (agent, ...) that has a single row if all the agents share it."""
     result = Vector(_lanes_in(index)[1], parts_of(array.dtype))
-    return result(array, _as_index(index)), lambda *given: Place(*given, may_share=True).load()
+    return result(array, _as_index(index)), lambda *given: SharedPlace(*given).load()
 
 
 @intrinsic

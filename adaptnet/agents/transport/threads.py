@@ -17,12 +17,8 @@ class Signals:
     def __init__(self, hosts: int) -> None:
         # By sender and receiver: where the receiver wants the rows, and then that they are there.
         pairs = [(sender, receiver) for sender in range(hosts) for receiver in range(hosts)]
-        self.wanted: dict[tuple[int, int], SimpleQueue[np.ndarray | None]] = {
-            pair: SimpleQueue() for pair in pairs
-        }
-        self.written: dict[tuple[int, int], SimpleQueue[bool | None]] = {
-            pair: SimpleQueue() for pair in pairs
-        }
+        self.wanted: dict[tuple[int, int], SimpleQueue[Any]] = {pair: SimpleQueue() for pair in pairs}
+        self.written: dict[tuple[int, int], SimpleQueue[Any]] = {pair: SimpleQueue() for pair in pairs}
 
     def abort(self) -> None:
         for queue in (*self.wanted.values(), *self.written.values()):

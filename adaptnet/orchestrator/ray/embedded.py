@@ -26,7 +26,7 @@ import psutil
 import ray
 
 from adaptnet.errors import RunError
-from adaptnet.orchestrator.machine import cores
+from adaptnet.machine import cores
 from adaptnet.orchestrator.ray import fork_server
 
 _NODE = "ray._private.node.Node"

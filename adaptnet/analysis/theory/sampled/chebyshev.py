@@ -14,34 +14,21 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import fft, linalg, sparse
 
-from adaptnet.agents.costs.modes import adjoint
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.linearising import LinearisingAgent
-from adaptnet.budget import PER_CALL, spend
+from adaptnet.analysis.theory.sampled.products import (
+    BlockProduct,
+    SplitMatrix,
+    between,
+    each,
+    mixed,
+    power_of,
+)
 from adaptnet.topology.lanczos import lanczos
 
 TOLERANCE = 1e-3
 MARGIN = 0.1  # Lanczos finds the spectrum from inside, so its ends move this share of the way to -1 and 1
 POWERS = {"atc": 0.5, "cta": -0.5, "consensus": 0.0}  # T = p^(1/2) D^power, where D = I - mu H
-
-
-def each(blocks: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Every agent's block times its own part of x."""
-    return blocks * x if blocks.shape[-1] == 1 else blocks @ x
-
-
-def mixed(matrix: sparse.sparray, x: np.ndarray) -> np.ndarray:
-    """A real matrix times x, along the agents."""
-    spend(x[0].nbytes * 6 * (matrix.nnz + 15 * len(x)) + PER_CALL)
-    return (matrix @ x.reshape(len(x), -1).view(x.real.dtype)).view(x.dtype).reshape(x.shape)
-
-
-def power_of(blocks: np.ndarray, exponent: float) -> np.ndarray:
-    """Of positive semidefinite blocks."""
-    if blocks.shape[-1] == 1:
-        return abs(blocks) ** exponent
-    values, U = np.linalg.eigh(blocks)
-    return (U * abs(values[..., None, :]) ** exponent) @ adjoint(U)
 
 
 def family_of(
@@ -69,14 +56,6 @@ def symmetrised(A: sparse.csc_array, p: np.ndarray) -> sparse.csr_array | None:
     matrix = between(p**0.5, sparse.csr_array(A.T), p**-0.5)
     x = np.random.default_rng(0).uniform(-1, 1, len(p))  # far cheaper than a transposed copy
     return matrix if abs(matrix @ x - matrix.T @ x).max() < 1e-11 else None
-
-
-def between(left: np.ndarray, A: sparse.csr_array, right: np.ndarray) -> sparse.csr_array:
-    """diag(left) A diag(right). It shares A's indices."""
-    data = np.repeat(left, np.diff(A.indptr))
-    data *= A.data
-    data *= right[A.indices]
-    return sparse.csr_array((data, A.indices, A.indptr), A.shape)
 
 
 class Spectrum(NamedTuple):
@@ -113,7 +92,7 @@ class Balanced:
     def inverse(self) -> np.ndarray:
         return 1 / self.T if self.T.shape[-1] == 1 else np.linalg.inv(self.T)
 
-    def scaled(self, scale: float, shift: float, precision: type) -> "BlockProduct":
+    def scaled(self, scale: float, shift: float, precision: type) -> BlockProduct:
         """scale (G - shift I)"""
         identity = np.eye(self.H.shape[-1])
         if self.family == "consensus":
@@ -126,10 +105,12 @@ class Balanced:
             side = np.ones(len(own)) if sides is None else sides.ravel()
             G = between(scale * side, self.A, side).astype(precision, copy=False)
             diagonal = sparse.diags_array((scale * own).ravel().astype(precision), format="csr")
-            return BlockProduct(G + diagonal if own.any() else G, None, None)
+            return BlockProduct(SplitMatrix(G + diagonal if own.any() else G), None, None)
         kind = np.result_type(precision, np.complex64) if np.iscomplexobj(self.H) else precision
         sides = None if sides is None else sides.astype(kind)
-        return BlockProduct((scale * self.A).astype(precision), sides, (scale * own).astype(kind))
+        return BlockProduct(
+            SplitMatrix((scale * self.A).astype(precision)), sides, (scale * own).astype(kind)
+        )
 
     @cached_property
     def spectrum(self) -> Spectrum | None:
@@ -175,7 +156,7 @@ class Balanced:
         return coefficients
 
     @cached_property
-    def doubled(self) -> "BlockProduct":
+    def doubled(self) -> BlockProduct:
         """Twice G, with its spectrum mapped to [-1, 1]. Single precision will do unless the gap is small."""
         centre, half = self.ends
         return self.scaled(2 / half, centre, np.float32 if self.terms < 300 else np.float64)
@@ -212,18 +193,6 @@ class Balanced:
         centre, half = self.ends
         coefficients = chebyshev.chebinterpolate(lambda x: 1 / (1 - centre - half * x), 2 * self.terms)  # type: ignore[type-var]
         return next(self.polynomials(coefficients[None], gradient))
-
-
-class BlockProduct(NamedTuple):
-    """x -> sides matrix sides x + own x. Blocks of 1 x 1 are folded into the matrix."""
-
-    matrix: sparse.csr_array
-    sides: np.ndarray | None
-    own: np.ndarray | None
-
-    def times(self, x: np.ndarray) -> np.ndarray:
-        y = mixed(self.matrix, x) if self.sides is None else self.sides @ mixed(self.matrix, self.sides @ x)
-        return y if self.own is None else y + self.own @ x
 
 
 def chebyshev_terms(doubled: BlockProduct, x: np.ndarray) -> Iterator[np.ndarray]:

@@ -18,7 +18,7 @@ from adaptnet.agents.strategies.protocol import State
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.analysis.theory.estimate import Estimate, estimate
 from adaptnet.analysis.theory.linearising import Weights, side_by_side
-from adaptnet.analysis.theory.sampled.chebyshev import power_of
+from adaptnet.analysis.theory.sampled.products import power_of
 from adaptnet.budget import PER_CALL, PER_ENTRY, PER_SECOND, spend
 from adaptnet.experiment.problem import Problem
 from adaptnet.topology.link_draws import LinkDraws

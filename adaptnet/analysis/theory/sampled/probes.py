@@ -13,15 +13,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from adaptnet.agents.costs.modes import Modes, outer, trace
 from adaptnet.analysis.theory.estimate import Estimate, estimate
-from adaptnet.analysis.theory.sampled.chebyshev import (
-    TOLERANCE,
-    Balanced,
-    each,
-    family_of,
-    mixed,
-    power_of,
-    symmetrised,
-)
+from adaptnet.analysis.theory.sampled.chebyshev import TOLERANCE, Balanced, family_of, symmetrised
+from adaptnet.analysis.theory.sampled.products import each, mixed, power_of
 from adaptnet.analysis.theory.sampled.series import Series
 from adaptnet.experiment.problem import Problem
 

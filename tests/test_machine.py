@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from adaptnet.orchestrator import machine
+from adaptnet import machine
 
 MIB = 2**20
 VERSION_2 = {
