@@ -14,7 +14,7 @@ class NoSuchAttribute(InputError, AttributeError):
     """A user's code asks for something that is not there."""
 
     @classmethod
-    def of(cls, owner: str, name: str, known: Iterable[str]) -> "NoSuchAttribute":
+    def of(cls, owner: str, name: str, known: Iterable[str]) -> NoSuchAttribute:
         return cls(f"{owner} has no {name!r}. {suggest(name, known)}")
 
 

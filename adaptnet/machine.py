@@ -15,7 +15,7 @@ MEMORY_FILES = {"memory.max": "anon", "memory.limit_in_bytes": "total_rss"}
 
 
 def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = os.process_cpu_count() or 1
     return min([allowed, *_cpu_quotas()])
 
 

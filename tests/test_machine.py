@@ -38,7 +38,7 @@ CONTAINER = {
 def groups(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(machine, "GROUPS", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     machine._cpu_quotas.cache_clear()
     yield tmp_path
     machine._cpu_quotas.cache_clear()

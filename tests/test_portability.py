@@ -30,6 +30,7 @@ for name in ("pthread_kill", "pthread_sigmask", "SIGKILL", "SIGSTOP", "SIGHUP", 
     delattr(signal, name)
 for name in ("sched_getaffinity", "killpg", "getpgid"):
     delattr(os, name)
+os.process_cpu_count = os.cpu_count  # as it is where there is no affinity
 open_anything, sync_anything = os.open, os.fsync
 
 def open_files_only(path, flags, *more, **options):

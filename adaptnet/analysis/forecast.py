@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -28,7 +27,6 @@ NO_MINIMISER = Prediction(
     "Raise cost.rho or, in a cost of your own, add a ridge term or state its minimiser.",
 )
 BY_ITS_SCORES = Prediction("This model has no known minimiser, so there is no MSD, no theory and no verdict.")
-Found = TypeVar("Found")
 
 
 @dataclass
@@ -54,7 +52,7 @@ class Forecast:
     def expected_activities(self, rounds: int) -> dict[str, Activity]:
         return {label: activity.over(rounds) for label, activity in self.activities.items()}
 
-    def attempt(self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
+    def attempt[Found](self, work: Callable[[], Found], otherwise: Callable[[str, str], Found]) -> Found:
         """`otherwise` gets a note on what went wrong, and advice."""
         try:
             with within(self.budget):

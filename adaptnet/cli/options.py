@@ -44,7 +44,7 @@ class Where:
     def is_chosen(self) -> bool:
         return bool(self.actors or self.local or self.address or self.transport)
 
-    def placement(self, prefer_local: bool = False) -> "Placement":
+    def placement(self, prefer_local: bool = False) -> Placement:
         if self.local and self.address:
             raise InputError(f"--local runs without Ray, but --address is {self.address}. Keep one of them.")
         if self.local and self.actors:
@@ -72,7 +72,7 @@ def with_theory(overrides: list[str] | None, is_wanted: bool) -> list[str] | Non
     return overrides if is_wanted else [*(overrides or []), "theory=false"]
 
 
-def base_experiment(path: Path, overrides: list[str] | None) -> "an.Experiment":
+def base_experiment(path: Path, overrides: list[str] | None) -> an.Experiment:
     experiment = an.load_experiment(path, parsed_overrides(overrides))
     if experiment.sweep:
         print(f"Taking the base point of {path}. Use `adaptnet sweep` for its [sweep].", file=sys.stderr)

@@ -24,7 +24,7 @@ json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 def show(
-    result: "Result | Description | Design | Reproduction | SweepResult | Catalogue",
+    result: Result | Description | Design | Reproduction | SweepResult | Catalogue,
     as_json: bool,
     details: bool = False,
 ) -> None:
@@ -56,7 +56,7 @@ def telling_how_to_resume(folder: Path) -> Iterator[None]:
 
     try:
         yield
-    except (KeyboardInterrupt, RunError, MemoryError):
+    except KeyboardInterrupt, RunError, MemoryError:
         for name, kept in {PLAN: "Finished points are kept", CHECKPOINT: "A checkpoint is kept"}.items():
             if (folder / name).exists():
                 command = command_line("resume", folder)

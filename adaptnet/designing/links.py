@@ -31,7 +31,7 @@ class Search:
         family = Free(links) if self.perron is None else Reversible(links, self.perron)
         return optimised(self.goal, family, start.A, start.mu, round(effort * self.iterations))
 
-    def keeping_limit_of(self, start: Proposal) -> "Search":
+    def keeping_limit_of(self, start: Proposal) -> Search:
         """The rules that may be started from have the experiment's limit, but not always its Perron vector."""
         return (
             self if self.perron is None else replace(self, perron=len(start.A) * perron(csc_array(start.A)))

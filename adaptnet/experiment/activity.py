@@ -16,7 +16,7 @@ class Activity(NamedTuple):
     delivered: sparse.csc_array
     marks: np.ndarray  # some rounds from 0 to the last, and the bytes that were sent by then, as (2, count)
 
-    def over(self, rounds: int) -> "Activity":
+    def over(self, rounds: int) -> Activity:
         """As many rounds at the same pace."""
         factor = rounds / self.rounds
         totals = ("steps", "waited", "messages", "bytes", "delivered")

@@ -79,7 +79,7 @@ class Problem:
     def schedules(self) -> dict[str, Schedule]:
         return {label: schedule_of(trace) for label, trace in self.traces.items()}
 
-    def as_seen_by(self, label: str) -> "Problem":
+    def as_seen_by(self, label: str) -> Problem:
         mu, _, topology = self.setups[label]
         if mu is self.mu and topology.A is self.A:
             return self

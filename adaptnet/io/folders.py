@@ -60,7 +60,7 @@ def locked(folder: Path) -> Iterator[Path]:
             stack.callback(_remove_lock, folder)
         except Timeout:
             raise InputError(f"Another run is at work in {folder}. Wait for it, or stop it first.") from None
-        except (OSError, NotImplementedError):
+        except OSError, NotImplementedError:
             pass  # the folder is read-only, or on a cluster's file system that has no locks
         yield folder
 

@@ -30,7 +30,7 @@ class Table:
     numbers: np.ndarray  # of the columns, counted from the first that is not empty. Empty ones are left out
     comments: list[str]
 
-    def part(self, top: int, columns: list[int] | slice) -> "Table":
+    def part(self, top: int, columns: list[int] | slice) -> Table:
         return replace(
             self, cells=self.cells[top:, columns], lines=self.lines[top:], numbers=self.numbers[columns]
         )

@@ -65,7 +65,7 @@ def numbers(value: Any, mend: str, dtype: type = float) -> np.ndarray:
         if array.dtype == bool or (dtype is float and array.dtype.kind not in "iuf"):
             raise TypeError
         array = array.astype(dtype)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(mend) from None
     if not array.size or not np.isfinite(array).all():
         raise ValueError("give finite numbers")

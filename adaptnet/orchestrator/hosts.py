@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from adaptnet.agents.block import Block
 from adaptnet.agents.state import HostState
@@ -14,7 +14,6 @@ from adaptnet.orchestrator.local import thread_group
 from adaptnet.orchestrator.placement import Local, Placement
 
 MOST_RETRIES = 4  # from one and the same round
-Answer = TypeVar("Answer")
 
 
 class HostGroup(Protocol):
@@ -58,7 +57,7 @@ class Restarts:
     on_restart: Callable[[str], None] | None = None
     retries: int = 0
 
-    def until_done(self, attempt: Callable[[], Answer]) -> Answer:
+    def until_done[Answer](self, attempt: Callable[[], Answer]) -> Answer:
         while True:
             try:
                 return attempt()

@@ -16,7 +16,7 @@ def read_sweep(folder: Path) -> tuple[SweepResult, dict[str, Any]]:
         count = len(plan["points"])
         theory_only = plan["theory_only"]
         settings = _settings(plan)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{folder / PLAN} is damaged, or cannot be read. Run the sweep again.") from None
     if not (records := finished_points(folder, count)):
         raise InputError(f"The sweep in {folder} has no finished point. Resume it first.")

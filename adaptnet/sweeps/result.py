@@ -28,14 +28,14 @@ class SweepResult:
     summary: SweepSummary
 
     @classmethod
-    def of(cls, records: dict[int, PointSummary], planned: int, theory_only: bool) -> "SweepResult":
+    def of(cls, records: dict[int, PointSummary], planned: int, theory_only: bool) -> SweepResult:
         points = [records[i] for i in sorted(records)]
         return cls(
             SweepSummary(theory_only=theory_only, planned=planned, finished=len(points), points=points)
         )
 
     @classmethod
-    def read(cls, folder: Path) -> "SweepResult":
+    def read(cls, folder: Path) -> SweepResult:
         return cls(json.loads((folder / "summary.json").read_bytes()))
 
     @cached_property
@@ -60,7 +60,7 @@ class SweepResult:
         return [name for name in names if not name.startswith("largest_stable_mu")]  # not searched for
 
     @cached_property
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         import pandas as pd
 
         frame = pd.DataFrame(self.rows, columns=self.columns)
@@ -73,7 +73,7 @@ class SweepResult:
         write_csv(folder / "summary.csv", [self.columns, *(map(row.get, self.columns) for row in self.rows)])
         write_json(folder / "summary.json", self.summary)
 
-    def figures(self, is_narrow: bool = False) -> Iterator[tuple[str, "Figure"]]:
+    def figures(self, is_narrow: bool = False) -> Iterator[tuple[str, Figure]]:
         from adaptnet.display.figures.style import NARROW, WIDE
         from adaptnet.sweeps.figures import figures, score_figures
 

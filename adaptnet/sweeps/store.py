@@ -84,5 +84,5 @@ def _point_file(folder: Path, number: int) -> Path:
 def _reading(path: Path, mend: str) -> Iterator[Any]:
     try:
         yield json.loads(path.read_bytes())
-    except (OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
+    except OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError:
         raise InputError(f"{path} is damaged, or cannot be read. {mend}") from None

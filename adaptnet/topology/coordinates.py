@@ -51,5 +51,5 @@ def _point(value: Any) -> tuple[float, float]:
             value = value["x"], value["y"]
         x, y, *_ = value.strip("()[]!").split(",") if isinstance(value, str) else value
         return float(x), float(y)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return np.nan, np.nan

@@ -1,7 +1,5 @@
 """A graph as arrays, so that a million agents cost no Python loop."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace

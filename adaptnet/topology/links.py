@@ -18,7 +18,7 @@ class PerLink:
     values: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
-    def of(cls, default: float, l: np.ndarray, k: np.ndarray, values: np.ndarray | float) -> "PerLink":
+    def of(cls, default: float, l: np.ndarray, k: np.ndarray, values: np.ndarray | float) -> PerLink:
         keys, first = np.unique(link_keys(l, k), return_index=True)
         return cls(default, keys, np.broadcast_to(values, len(l))[first].astype(float))
 
@@ -88,10 +88,10 @@ class LinkModel:
         return bool(self.gossip or ((chances > 0) & (chances < 1)).any())
 
     @property
-    def between_events(self) -> "LinkModel":
+    def between_events(self) -> LinkModel:
         return replace(self, events=())
 
-    def during(self, round: int, l: np.ndarray, k: np.ndarray, agents: int) -> "LinkModel":
+    def during(self, round: int, l: np.ndarray, k: np.ndarray, agents: int) -> LinkModel:
         """For the links from l to k in one round: its events, and messages that are not yet due, as certainties."""
         is_closed = self.delay.at(l, k) > round
         present = np.ones(agents) if self.participation is None else self.participation

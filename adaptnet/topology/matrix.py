@@ -100,7 +100,7 @@ def square(values: Any, setting: str) -> csc_array:
     try:
         array = _from_entries(**values) if isinstance(values, dict) else values
         array = array if issparse(array) else np.asarray(array)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = None
     if array is None or array.ndim != 2 or array.dtype.kind not in "biuf":
         raise InputError(

@@ -84,7 +84,7 @@ def _iterate(W: csr_array) -> tuple[np.ndarray, bool]:
             p = 0.2 * p + 0.8 * (W @ p) / given  # keeping a share damps oscillation
         p /= [p[:, 0].sum(), p[:, 1].sum()]
         previous = gap
-        gap = abs(p[:, 0] - p[:, 1]).sum()
+        gap = float(abs(p[:, 0] - p[:, 1]).sum())
         if gap < 1e-14 or gap > 0.8 * previous:
             return p[:, 0], gap < 1e-13
 

@@ -72,7 +72,7 @@ class Scenario:
         return self.length * ROUNDS[self.setting, self.transport]
 
     @classmethod
-    def draw(cls, rng: random.Random) -> "Scenario":
+    def draw(cls, rng: random.Random) -> Scenario:
         fault, actors = rng.choice(FAULTS), rng.randint(2, 4)
         strikes = 1 if fault == "kill the driver" else rng.choice([1, 1, 2])
         others = [("--actors", str(count)) for count in (2, 3, 4) if count != actors]

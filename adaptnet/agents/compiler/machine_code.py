@@ -30,7 +30,7 @@ class Access(NamedTuple):
 
 class Formula(NamedTuple):
     operation: Any  # one of the RECIPES
-    operands: tuple["Formula | Access", ...]
+    operands: tuple[Formula | Access, ...]
 
 
 class Pass(NamedTuple):

@@ -27,17 +27,17 @@ class View(NamedTuple):
     offset: int = 0
 
     @classmethod
-    def new(cls, shape: tuple[int, ...]) -> "View":
+    def new(cls, shape: tuple[int, ...]) -> View:
         return cls.of_all(Buffer(math.prod(shape)), shape)
 
     @classmethod
-    def of_array(cls, array: np.ndarray) -> "View":
+    def of_array(cls, array: np.ndarray) -> View:
         """It shares the array's memory, if that is contiguous doubles."""
         numbers = np.ascontiguousarray(array, np.result_type(array, float))
         return cls.of_all(Buffer(numbers.nbytes // 8, numbers), (*np.shape(array), numbers.itemsize // 8))
 
     @classmethod
-    def of_all(cls, buffer: Buffer, shape: tuple[int, ...]) -> "View":
+    def of_all(cls, buffer: Buffer, shape: tuple[int, ...]) -> View:
         return cls(buffer, shape, tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))))
 
     @property
@@ -52,7 +52,7 @@ class View(NamedTuple):
         """The doubles in a row."""
         return math.prod(self.shape[1:])
 
-    def part(self, axis: int, start: int, length: int) -> "View":
+    def part(self, axis: int, start: int, length: int) -> View:
         shape = list(self.shape)
         shape[axis] = length
         return self._replace(shape=tuple(shape), offset=self.offset + start * self.strides[axis])
@@ -67,7 +67,7 @@ class Pending(NamedTuple):
     """An elementwise result that is not yet stored. If only one other needs it, it never is."""
 
     operation: Any
-    operands: tuple["Pending | View", ...]
+    operands: tuple[Pending | View, ...]
     shape: tuple[int, ...]
 
     @property

@@ -182,7 +182,7 @@ class CustomCosts(AgentCosts):
     def curvature_along(self, direction: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Each agent's Hessian times this direction."""
         gradients = self.sampler(self.samples(None))
-        step = 1e-2 * max(1, abs(w).max())  # wide enough to average over the kinks of a loss such as Huber's
+        step = 1e-2 * abs(w).max(initial=1)  # wide enough to average over the kinks of a loss such as Huber's
         return (gradients(w + step * direction, 0) - gradients(w - step * direction, 0)).mean(-1) / (2 * step)
 
     @cached_property
@@ -220,7 +220,7 @@ class CustomCosts(AgentCosts):
 
     def stream(
         self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "CustomStream":
+    ) -> CustomStream:
         return CustomStream(self.cost, KeyedRandom(seed, agents, trials, steps))
 
 

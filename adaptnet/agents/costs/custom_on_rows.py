@@ -37,7 +37,7 @@ class CustomOnRows(CustomCosts):
 
     def stream(
         self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "BatchStream":
+    ) -> BatchStream:
         return BatchStream(self.cost, AgentWithRows(self.rows, seed, agents, trials, steps))
 
     def scores(self, models: np.ndarray, X: np.ndarray, y: np.ndarray) -> Scores:

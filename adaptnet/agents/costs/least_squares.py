@@ -99,7 +99,7 @@ class LeastSquaresOptions(CostOptions):
         given = self.model or self.regressor_covariance or group_models
         return self.dim or (np.shape(given)[-1] if given else 10)
 
-    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> "Regression":
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> Regression:
         require(
             not self.rho, "cost.rho", self.rho, "Least squares takes a ridge only with [data]. Remove it."
         )
@@ -214,7 +214,7 @@ class Regression(AgentCosts):
 
     def stream(
         self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "RegressionStream | SignalStream":
+    ) -> RegressionStream | SignalStream:
         root = np.empty((0, 0, 0)) if self.shape is None else np.linalg.cholesky(self.shape).conj()
         independent = RegressionStream(
             sample=empty_sample((len(agents), self.dim, len(trials)), self.dtype),
@@ -249,7 +249,7 @@ class Regression(AgentCosts):
         """Its variance, with the impulses."""
         return self.noise_variance + (self.impulses.chance * self.impulses.variance if self.impulses else 0)
 
-    def model_offset(self, stream: "RegressionStream | SignalStream") -> np.ndarray:
+    def model_offset(self, stream: RegressionStream | SignalStream) -> np.ndarray:
         return (stream.independent if isinstance(stream, SignalStream) else stream).drift.offset
 
     def noise_traces(self, agents: int) -> tuple[np.ndarray, np.ndarray]:

@@ -31,7 +31,7 @@ class LogisticOptions(CostOptions):
     separation: Annotated[float, Gt(0)] = 2.0
     feature_power: Annotated[float, Gt(0)] = 1.0
 
-    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> "TwoClasses":
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> TwoClasses:
         if self.separation > 20 * math.sqrt(self.feature_power):
             raise InputError(
                 f"cost.separation = {self.separation:g} is over 20 standard deviations, so the classes never "
@@ -99,7 +99,7 @@ class TwoClasses(AgentCosts):
 
     def stream(
         self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "TwoClassStream":
+    ) -> TwoClassStream:
         sample = empty_sample((len(agents), self.dim, len(trials)), self.dtype, self.rho, is_logistic=True)
         return TwoClassStream(
             sample,

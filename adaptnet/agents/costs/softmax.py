@@ -30,10 +30,10 @@ class SoftmaxOptions(CostOptions):
     kind: Literal["softmax"] = "softmax"
     rho: Annotated[float, Ge(0)] = 0.01
 
-    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> "SoftmaxCosts":
+    def build(self, agents: int, groups: np.ndarray | None, seed: int) -> SoftmaxCosts:
         raise InputError('cost.kind = "softmax" learns from a table. Add a [data] section.')
 
-    def on_rows(self, rows: Rows, task: Task, seed: int) -> "SoftmaxCosts":
+    def on_rows(self, rows: Rows, task: Task, seed: int) -> SoftmaxCosts:
         return SoftmaxCosts(rows, task.classes, np.where(rows.ridge, 0, self.rho))
 
 

@@ -94,15 +94,13 @@ class Rows(AgentCosts):
             share=self.share[agents],
         )
 
-    def stream(
-        self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "RowStream":
+    def stream(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP) -> RowStream:
         shape = (len(agents), self.dim, len(trials))
         sample = empty_sample(shape, self.dtype, self.ridge, self.is_logistic, self.batch, self.share)
         draws = normals_for(seed, agents, trials, self.batch, steps=steps)
         return RowStream(sample, draws, self.X, self.y, self.starts, self.is_in_order)
 
-    def choice(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray) -> "RowChoice":
+    def choice(self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray) -> RowChoice:
         draws = normals_for(seed, agents, trials, self.batch, steps=steps)
         return RowChoice(np.zeros((self.batch, len(agents), len(trials)), int), draws, self.starts)
 

@@ -72,7 +72,7 @@ class TorchCosts(ModelOnRows):
 
     def stream(
         self, seed: int, agents: np.ndarray, trials: range, steps: np.ndarray = IN_STEP
-    ) -> "TorchStream":
+    ) -> TorchStream:
         return TorchStream(
             self,
             agents,

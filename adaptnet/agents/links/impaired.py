@@ -135,7 +135,7 @@ class ImpairedMixing(NamedTuple):
     def affects(self, channel: int) -> bool:
         return bool(self.state.table.slot[channel] >= 0)
 
-    def scratch_copy(self) -> "ImpairedMixing":
+    def scratch_copy(self) -> ImpairedMixing:
         """One that counts from zero, and whose decisions leave this one as it is."""
         state = self.state
         fresh = state._replace(

@@ -23,7 +23,7 @@ class Waves(NamedTuple):
     keep: np.ndarray  # (wave, exchange, sender): one more than the slot for its message; 0 if it is not kept
     use: np.ndarray  # (wave, inlet): likewise, the slot of the message that is used there
 
-    def share(self, agents: np.ndarray, senders: np.ndarray) -> "Waves":
+    def share(self, agents: np.ndarray, senders: np.ndarray) -> Waves:
         """For a host with these agents, which holds the messages of these senders."""
         counts = np.diff(self.inlet_starts)
         is_own = np.zeros(counts.shape, bool)

@@ -38,7 +38,7 @@ class Update:
 
     # Only the theory calls these three.
 
-    def steady_parts(self) -> tuple["Update", ...]:
+    def steady_parts(self) -> tuple[Update, ...]:
         """Updates that do the same in a steady state, of which only a Momentum remembers single gradients."""
         return (self,)
 

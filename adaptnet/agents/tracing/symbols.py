@@ -67,7 +67,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return len(self.example)
 
-    def __getitem__(self, key: Any) -> "Symbol":
+    def __getitem__(self, key: Any) -> Symbol:
         return rearranged(operator.getitem, self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -98,7 +98,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
         raise Untraceable("turns a value into a plain array, as numpy.asarray and other libraries do")
 
-    def become(self, other: "Symbol") -> "Symbol":
+    def become(self, other: Symbol) -> Symbol:
         """For an operation in place."""
         if self.is_shared:
             raise Untraceable("changes an array in place that shares its numbers with another")
@@ -106,7 +106,7 @@ class Symbol(NDArrayOperatorsMixin):
         self.example = other.example.astype(self.dtype)
         return self
 
-    def view_with(self, node: Node, example: Any) -> "Symbol":
+    def view_with(self, node: Node, example: Any) -> Symbol:
         view = Symbol(self.recording, node, example)
         self.is_shared = view.is_shared = True
         return view
@@ -202,7 +202,7 @@ def concatenate(parts: Any, axis: int = 0) -> Symbol:
 
 def mean(x: Symbol, axis: Any = None, *, keepdims: bool = False) -> Any:
     count = math.prod(x.shape[i] for i in inner_axes(x, axis, "mean"))
-    return np.sum(x, axis, keepdims=keepdims) / count
+    return reduced(np.add, x, axis, keepdims=keepdims) / count
 
 
 def norm(x: Any, ord: float | None = None, axis: int | None = None, keepdims: bool = False) -> Any:
@@ -210,7 +210,7 @@ def norm(x: Any, ord: float | None = None, axis: int | None = None, keepdims: bo
         return reduced(np.add if ord == 1 else np.maximum, abs(x), axis, keepdims=keepdims)
     if ord is not None and (ord, type(axis)) != (2, int):
         raise Untraceable(f"calls numpy.linalg.norm with ord = {ord}")
-    return np.sqrt(np.sum((x.conj() * x).real, axis, keepdims=keepdims))
+    return np.sqrt(reduced(np.add, (x.conj() * x).real, axis, keepdims=keepdims))
 
 
 def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:

@@ -33,7 +33,7 @@ class Node:
     """The operation is a NumPy ufunc, one of the OPERATIONS below, or the name of something that `agent` offers."""
 
     operation: Any
-    operands: tuple["Node", ...]
+    operands: tuple[Node, ...]
     options: tuple[Any, ...]
     shape: Shape
     dtype: np.dtype
@@ -86,7 +86,7 @@ class Trace:
                 needed.update(node.operands)
         return needed
 
-    def rewritten(self, substitutes: dict[Node, Node], results: dict[str, Node]) -> "Trace":
+    def rewritten(self, substitutes: dict[Node, Node], results: dict[str, Node]) -> Trace:
         """With some nodes replaced, and without those that these results then do not need."""
         new: dict[Node, Node] = {}
         for node in self.nodes:

@@ -84,7 +84,7 @@ class Mailbox:
     def _file(self, frame: Frame, now: Tag) -> None:
         try:
             epoch, round, exchange, sender = msgpack.unpackb(frame[1 : 1 + frame[0]], max_array_len=4)
-        except (ValueError, TypeError, IndexError):
+        except ValueError, TypeError, IndexError:
             return
         if not type(round) is type(exchange) is type(sender) is int or epoch != now[0]:
             return

@@ -131,7 +131,7 @@ class LinearisingAgent(NetworkAgent):
         )
         return after - (1 - present)[:, None, None] * change_alone + self.inputs.get(port, 0)
 
-    def also_watch(self, alone: "LinearisingAgent") -> None:
+    def also_watch(self, alone: LinearisingAgent) -> None:
         """Each gradient also sees the point that it has in that run of the step."""
         for port in self.samples.values():
             self.seen[port] = np.concatenate([self.seen[port], alone.seen[port]])

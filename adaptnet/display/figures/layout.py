@@ -23,7 +23,7 @@ def layout(graph: Graph) -> np.ndarray:
     places = np.random.default_rng(0).random((graph.agents, 2))
     # Each part gets a square with an area to match its size. They stand in columns, largest first.
     x = y = column = 0.0
-    height = np.sqrt(max(sizes.max(), graph.agents / 2))
+    height = np.sqrt(max(float(sizes.max()), graph.agents / 2))
     for rank, one in enumerate(np.argsort(-sizes, kind="stable")):
         agents = members[one]
         side = np.sqrt(sizes[one])

@@ -109,7 +109,7 @@ def from_python(table: Any, target: Any = None) -> Columns:
             )
         frame = pd.concat([frame, pd.Series(np.ravel(target), frame.index, name="target")], axis=1)
 
-    def plain(column: "pd.Series") -> np.ndarray:
+    def plain(column: pd.Series) -> np.ndarray:
         if column.dtype.kind in "biuf":
             return column.to_numpy(float, na_value=np.nan)
         if column.dtype.kind == "c":

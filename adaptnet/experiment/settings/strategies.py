@@ -1,7 +1,6 @@
 """The `strategies` setting: a name, "my_file:MyClass", a table of a name and options, or a Strategy itself."""
 
 import copy
-import inspect
 from typing import Any
 
 from adaptnet.agents.strategies.adaptive import AdaptiveATC
@@ -22,7 +21,13 @@ from adaptnet.agents.strategies.protocol import SETTINGS, Strategy
 from adaptnet.agents.strategies.robust_tracking import RobustTracking
 from adaptnet.errors import InputError, suggest
 from adaptnet.experiment.settings.per_strategy import PerStrategy, settings_of
-from adaptnet.experiment.settings.user_code import construct, find_class, options_of, reference_to
+from adaptnet.experiment.settings.user_code import (
+    construct,
+    find_class,
+    options_of,
+    reference_to,
+    signature_of,
+)
 
 BOOK = (ATC, CTA, Consensus, General, NonCooperative, Centralized)
 MODERN = (ExactDiffusion, EXTRA, GradientTracking, PushSum, CHOCO, AdaptiveATC, LocalSteps, Multitask, ADMM)
@@ -42,7 +47,7 @@ def make_strategy(entry: Any) -> Strategy:
         return _with_settings(named, options)
     kind = _class_of(named, entry)
     # A class gets whatever it asks for by name, and a user's class with **options gets everything.
-    parameters = inspect.signature(kind).parameters.values()
+    parameters = signature_of(kind).parameters.values()
     is_users = not kind.__init__.__module__.startswith("adaptnet.")
     takes_all = is_users and any(one.kind is one.VAR_KEYWORD for one in parameters)
     own = {key: value for key, value in options.items() if takes_all or key in _options_of_class(kind)}
@@ -66,7 +71,7 @@ def _class_of(named: Any, entry: Any) -> type[Strategy]:
 
 
 def _options_of_class(kind: type[Strategy]) -> list[str]:
-    parameters = inspect.signature(kind).parameters.values()
+    parameters = signature_of(kind).parameters.values()
     return [one.name for one in parameters if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)]
 
 

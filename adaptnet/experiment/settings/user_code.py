@@ -5,19 +5,19 @@ import importlib
 import importlib.util
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from adaptnet.errors import InputError, suggest
 
-Kind = TypeVar("Kind")
 GIVEN_OPTIONS = "_adaptnet_options"  # where an instance keeps what an experiment file gave its class
 FROM_PYTHON = "<an object from Python>"
 
@@ -45,7 +45,7 @@ def anchored(reference: str, folder: Path) -> str:
     return f"{path.resolve()}:{name}" if module and path.is_file() else reference
 
 
-def find_class(reference: str, base: type[Kind], setting: str) -> type[Kind]:
+def find_class[Kind](reference: str, base: type[Kind], setting: str) -> type[Kind]:
     def is_wanted(value: object) -> bool:
         return isinstance(value, type) and issubclass(value, base)
 
@@ -82,8 +82,13 @@ def _find(reference: str, setting: str, is_wanted: Callable[[object], bool], kin
     return known[name]
 
 
-def construct(kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
-    signature = inspect.signature(kind)
+def signature_of(kind: type) -> inspect.Signature:
+    """Annotations stay text, since they may name what a user imports only for a type checker."""
+    return inspect.signature(kind, annotation_format=Format.STRING)
+
+
+def construct[Kind](kind: type[Kind], options: dict[str, Any], setting: str) -> Kind:
+    signature = signature_of(kind)
     try:
         signature.bind(**options)
     except TypeError as error:
@@ -108,7 +113,7 @@ def reference_to(kind: Any) -> str:
 
 def options_of(instance: object) -> dict[str, Any]:
     """The options that it was given or, failing that, the attributes that its class takes, as plain data."""
-    parameters = inspect.signature(type(instance)).parameters
+    parameters = signature_of(type(instance)).parameters
     options = {name: value for name, value in vars(instance).items() if name in parameters}
     options = vars(instance).get(GIVEN_OPTIONS, options)
     return {name: _plain(value) for name, value in options.items() if value is not None}

@@ -24,7 +24,7 @@ class Checkpointer:
     checkpoint: Checkpoint
 
     @classmethod
-    def begin(cls, folder: Path, problem: Problem, on: Placement) -> "Checkpointer":
+    def begin(cls, folder: Path, problem: Problem, on: Placement) -> Checkpointer:
         checkpoint = Checkpoint(portable(problem.experiment), problem.fingerprint, on, str(folder.resolve()))
         write_checkpoint(folder, checkpoint)
         return cls(folder, problem, checkpoint)

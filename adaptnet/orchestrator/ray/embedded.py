@@ -131,7 +131,7 @@ def _check_private_parts() -> None:
     for name in (*_STAND_INS, _POPEN, _RAYLET, _NOTE_PORT, *_AGENT_PORTS, _TOKENS, _WORKER, _SLOW_STOP):
         try:
             pkgutil.resolve_name(name)
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             raise RunError(
                 f"Ray {ray.__version__} has no {name}, which adaptnet needs to keep it off the network. "
                 "Install a version that adaptnet's requirements allow, or run with --local."
@@ -247,7 +247,7 @@ def _process_group(folder: str) -> Iterator[Callable[..., subprocess.Popen]]:
 def _runs_in(group: int, pid: int) -> bool:
     try:
         return os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except (OSError, psutil.Error):
+    except OSError, psutil.Error:
         return False
 
 

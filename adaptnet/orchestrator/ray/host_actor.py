@@ -26,9 +26,9 @@ def own_traceback() -> Iterator[None]:
     """Send an error back as text: the driver may not be able to rebuild it, and Ray would dress it up."""
     try:
         yield
-    except (Aborted, Disconnected):
+    except Aborted, Disconnected:
         raise
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         raise RunError(traceback.format_exc().rstrip()) from None
 
 

@@ -24,7 +24,7 @@ class Diagonal:
     def products(self) -> np.ndarray:
         return self.values[:, :, None] * self.values[:, None, :]
 
-    def divided_by(self, divisor: float) -> "Diagonal":
+    def divided_by(self, divisor: float) -> Diagonal:
         return Diagonal(self.values / divisor)
 
     def times(self, x: np.ndarray) -> np.ndarray:
@@ -66,13 +66,13 @@ class Dense:
             spend_on(square, 1)
         return powers
 
-    def transposed(self) -> "Dense":
+    def transposed(self) -> Dense:
         """With the powers that this one has found."""
         other = Dense(self.matrix.swapaxes(-1, -2))
         vars(other)["powers"] = [power.swapaxes(-1, -2) for power in self.powers]
         return other
 
-    def divided_by(self, divisor: float) -> "Dense":
+    def divided_by(self, divisor: float) -> Dense:
         return Dense(self.matrix / divisor)
 
     def times(self, x: np.ndarray) -> np.ndarray:
