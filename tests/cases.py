@@ -3,9 +3,12 @@
 from functools import cache
 
 import numpy as np
+import pytest
 
 import adaptnet as an
 from adaptnet.api.predict import forecast_of
+from adaptnet.orchestrator.rounds import Simulation
+from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 
 LECTURE = ["atc", "cta", "consensus"]
 DIRECTED = [[0, 1], [1, 2], [2, 3], [3, 4], [4, 5], [5, 0], [0, 3], [4, 1], [2, 0]]
@@ -64,6 +67,20 @@ def stages(name, A):
 
 def run_local(experiment):
     return an.run(experiment, an.Local())
+
+
+def run_to_a_checkpoint(experiment, on, out):
+    """Interrupted after its first window."""
+    take = Simulation._take_snapshot
+
+    def take_and_stop(*arguments):
+        take(*arguments)
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SnapshotTimer, "is_due", True)
+        patch.setattr(Simulation, "_take_snapshot", take_and_stop)
+        an.run(experiment, on, out=out)
 
 
 def prediction_of(problem):

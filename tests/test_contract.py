@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-from cases import ALL_IMPAIRMENTS, run_local, small
+from cases import ALL_IMPAIRMENTS, run_local, run_to_a_checkpoint, small
 
 import adaptnet as an
 from adaptnet.agents.strategies.combiners import COMBINERS
 from adaptnet.agents.strategies.updates import UPDATES
 from adaptnet.experiment.settings.strategies import BUILT_IN
-from adaptnet.orchestrator import rounds
-from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 
 OPTIONS = {
     "general": [dict(A1="A", A2="A")],
@@ -93,17 +91,8 @@ def test_it_gives_the_same_bits_on_every_placement(setting, is_complex, shared_r
 @pytest.mark.parametrize(
     ("first", "then"), [(an.Local(window=13), an.Ray(3)), (an.Ray(2, window=13), an.Local())]
 )
-def test_it_gives_the_same_bits_after_resuming(first, then, setting, tmp_path, monkeypatch, shared_ray):
-    take = rounds.Simulation._take_snapshot
-
-    def take_and_stop(*arguments):
-        take(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SnapshotTimer, "is_due", True)
-        patch.setattr(rounds.Simulation, "_take_snapshot", take_and_stop)
-        an.run(experiment(every(setting), setting), first, out=tmp_path)
+def test_it_gives_the_same_bits_after_resuming(first, then, setting, tmp_path, shared_ray):
+    run_to_a_checkpoint(experiment(every(setting), setting), first, out=tmp_path)
     assert not (tmp_path / "results.nc").exists()
     resumed, whole = an.resume(tmp_path, then).data, run_local(experiment(every(setting), setting)).data
     for name in ("w", "messages", "delivered"):

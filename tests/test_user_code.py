@@ -32,6 +32,13 @@ class Lms(an.Cost):
         return -2 * u * ((u * (1 - w)).sum(axis=1, keepdims=True) + noise)
 
 
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    annotated = "    def __init__(self, share: ArrayLike = 1):\n        self.share = share\n"
+    (tmp_path / "annotated.py").write_text(MINE.replace("(psi))", "(psi * self.share))") + annotated)
+    mine = dict(name=f"{tmp_path / 'annotated.py'}:MyDiffusion", share=0)
+    assert not run_local(small(strategies=[mine], theory=False)).data.w.values.any()
+
+
 def test_a_strategy_beside_the_experiment_runs_on_ray_as_atc_does(tmp_path, shared_ray):
     (tmp_path / "beside_it.py").write_text("def same(x):\n    return x\n")
     (tmp_path / "my_file.py").write_text(

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
+from adaptnet.analysis.reading import Reading
 from adaptnet.analysis.steady import HALF
 from adaptnet.analysis.theory.prediction import Prediction
-from adaptnet.analysis.verdict import Reading
 from adaptnet.errors import InputError
 from adaptnet.experiment.plan import Recording
 from adaptnet.experiment.problem import Problem

@@ -1,51 +1,50 @@
-"""Reads a strategy's curves, sets them beside its prediction, and says in a sentence what came of it."""
+"""Sets what was read from a strategy's curves beside its prediction."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from adaptnet.agents.costs.protocol import Risk
 from adaptnet.analysis.forecast import Forecast
+from adaptnet.analysis.reading import (
+    HEAVY,
+    Reading,
+    as_trials,
+    is_erratic,
+    level_over,
+    measured_rate,
+    read,
+)
+from adaptnet.analysis.reasons import (
+    FOR_INVARIANT,
+    MOVEMENTS,
+    TOO_COARSE,
+    TOO_CURVED,
+    TOO_LARGE,
+    TRY_AGAIN,
+    against_blowing_up,
+    ended_at,
+    in_db,
+    more_rounds,
+    sentences,
+    settled_at,
+)
 from adaptnet.analysis.steady import (
-    ENOUGH_TRIALS,
     HALF,
     Level,
-    Trend,
     including,
     level_of,
-    quantile,
-    trend_of,
 )
 from adaptnet.analysis.theory.prediction import SETTLED, Prediction
-from adaptnet.experiment.measurement import Curves, Measurement, Sums
-from adaptnet.experiment.plan import PER_PART, Recording
+from adaptnet.experiment.measurement import Curves, Measurement
+from adaptnet.experiment.plan import PER_PART
 from adaptnet.experiment.problem import Problem
 from adaptnet.experiment.summary import Verdict
 
-ROUNDING = 1e-24  # of the initial MSD: below this, double precision decides the error
-BLOWN_UP = 1e6  # times the initial MSD
 PLAINLY_GROWING = 100  # the same, for what is predicted to grow without bound
 RUNAWAY = 1e10  # times the iterates, for another variable of a strategy whose invariant is broken
 CLOSE = 0.115  # 0.5 dB: a small-step theory that is further off does not apply, whatever its own error allows
-WIDE = 0.46  # 2 dB, for an interval
-HEAVY = 0.5  # the scatter of the stretches at which rare bursts may carry much of the mean
-ERRATIC = 2  # and that at which they do, so that the mean may not even exist
-
-
-class Reading(NamedTuple):
-    """What one curve shows by itself."""
-
-    trend: Trend
-    level: Level | None  # None unless it is flat
-    has_diverged: bool
-    initial: float  # the MSD at the start, with whatever a moving model or an attack adds
-    steady_from: int | None = None  # how many rounds are left out of the level
-
-    @property
-    def floor(self) -> float:
-        return floor_of(self.initial)
 
 
 @dataclass(frozen=True)
@@ -58,50 +57,6 @@ class Outcome:
     disagreement: Level | None = None
     rate: float | None = None
     steady_from: int | None = None
-
-
-def floor_of(initial: float) -> float:
-    return ROUNDING * initial + 1e-300
-
-
-def as_trials(problem: Problem, sums: Sums) -> Sums:
-    """Trials that are all one, or that share the ups and downs of one schedule, count as one."""
-    if problem.cost.is_in_order and not np.ptp(sums.by_trial, axis=1).any():
-        return sums._replace(by_trial=sums.by_trial[:, :1])
-    if problem.links.has_timeout:
-        return sums._replace(by_trial=sums.by_trial.mean(1, keepdims=True))
-    return sums
-
-
-def read(problem: Problem, curves: Curves, index: int) -> Reading:
-    curve = curves.msd[index]
-    sums = as_trials(problem, curves.msd_sums[index])
-    recording = curves.recording
-    initial = float(curve[: 1 + problem.links.longest_delay].max())
-    initial = max(
-        initial, float(np.mean(np.sum(abs(problem.initial) ** 2, axis=1)))
-    )  # it may start on target
-    if motion := problem.cost.motion:
-        initial += float(
-            np.sum(abs(motion.jump) ** 2) + motion.variance * problem.cost.dim * recording.rounds
-        )
-    if attack := problem.links.attack:
-        initial += attack.size**2 * problem.cost.dim
-    floor = floor_of(initial)
-    if not np.isfinite(sums.by_trial[1:]).all() or not curve[-1] <= BLOWN_UP * initial + floor:
-        return Reading(Trend("rising"), None, True, initial)
-    # Random links or a combiner keep disturbing a broken invariant, and nothing restores it.
-    label = list(problem.strategies)[index % len(problem.strategies)]
-    links = problem.links_of(label)
-    is_disturbed = links.is_random or links.has_timeout or links.attack or problem.recursions[label].combiner
-    is_suspect = bool(is_disturbed and problem.broken_invariant(label))
-    trend = trend_of(sums, floor, is_suspect)
-    if trend.course == "flat" and recording.rounds < problem.hidden_rounds(label):
-        trend = Trend("too short")
-    if trend.course != "flat":
-        return Reading(trend, None, False, initial)
-    steady_from = int(recording.stretch_ends[trend.first_part * PER_PART - 1])
-    return Reading(trend, level_of(sums, trend.first_part, floor), False, initial, steady_from)
 
 
 def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Risk | float) -> Outcome:
@@ -156,11 +111,6 @@ def judge(forecast: Forecast, measurement: Measurement, strategy: int, risk: Ris
     return compared(steady, reading, forecast, measurement, strategy)
 
 
-def against_blowing_up(problem: Problem, label: str) -> str:
-    is_exposed = problem.links_of(label).attack and not problem.recursions[label].combiner
-    return 'Give it a combiner, such as "median", or lower mu.' if is_exposed else "Lower mu."
-
-
 def along_the_curve(
     unjudged: Outcome,
     forecast: Forecast,
@@ -207,22 +157,6 @@ def along_the_curve(
     return replace(unjudged, verdict="disagrees", reason=sentences(apart, TRY_AGAIN))
 
 
-def level_over(curves: Curves, strategy: int, is_chosen: np.ndarray, trials: int) -> Level | None:
-    """Of rounds that have no sums of their own. Its error is that of one round, which is the most that it can be."""
-    mean = float(curves.msd[strategy, is_chosen].mean())
-    if trials < ENOUGH_TRIALS or not mean:
-        return None
-    stderr = float(curves.msd_spread[strategy, is_chosen].mean()) / math.sqrt(trials - 1)
-    reach = quantile(trials - 1) * stderr / mean
-    return Level(mean, stderr, reach, reach, np.empty(0), 0.0)
-
-
-def is_erratic(level: Level, recording: Recording) -> bool:
-    """Also if "auto" has run out of rounds, and bursts still keep the interval wide."""
-    stays_wide = recording.spare is not None and recording.spare <= 0 and level.above > WIDE
-    return level.scatter > (HEAVY if stays_wide else ERRATIC)
-
-
 def runaway(largest: dict[str, float]) -> str | None:
     limit = RUNAWAY * max(1, largest["w"])
     return next((name for name, size in largest.items() if not size <= limit), None)
@@ -258,19 +192,6 @@ def compared(
         return replace(steady, verdict="no-theory", reason=sentences(settled, f"{predicted} {limit}"))
     apart = f"{predicted}, which is further off than chance explains."
     return replace(steady, verdict="disagrees", reason=sentences(settled, apart, TRY_AGAIN))
-
-
-TOO_LARGE = "for small steps, and these are too large for that. Lower mu to compare."
-TOO_CURVED = "by a linearisation, which leaves out too much here. Lower mu to compare."
-TOO_COARSE = "for small steps and fine levels, and these are not. Raise links.quantisation_bits to compare."
-TRY_AGAIN = "Try another seed: one correct run in a thousand does this. If it stays, please report it."
-FOR_INVARIANT = 'Use perfect links and no combiner, or a strategy that relies on less, such as "atc".'
-MOVEMENTS = {
-    "falling": "was still falling",
-    "rising": "was still rising",
-    "undecided": "the trials and rounds are too few to rule out a slow change",
-    "too short": "the rounds since the start or the last change are too few to tell more",
-}
 
 
 def steady_state(
@@ -313,45 +234,3 @@ def unexplained_gap(prediction: Prediction, reading: Reading, rounds: int) -> fl
     measured = level.mean + reading.floor
     over, under = (math.log(measured / (bound + reading.floor)) for bound in (high, low))
     return max(over - level.below - slack, 0) + min(under + level.above + slack, 0)
-
-
-def more_rounds(problem: Problem, prediction: Prediction, curves: Curves, reading: Reading) -> str:
-    recording = curves.recording
-    settling = prediction.rounds_to_settle
-    if prediction.best and settling and recording.quiet_from + 2 * settling > recording.rounds:
-        return f"The theory expects it to need {recording.quiet_from + 2 * settling:,} rounds. Give those, or raise mu."
-    is_fixed = recording.spare is None and not problem.cost.is_in_order
-    longer = 'Set rounds = "auto"' if is_fixed else f"Give more rounds than {recording.rounds:,}"
-    if (clock := problem.experiment.clock) and clock.seconds:
-        longer = "Raise or remove clock.seconds"
-    return f"{longer}, or {'lower' if reading.trend.course == 'rising' else 'raise'} mu."
-
-
-def measured_rate(rounds: np.ndarray, curve: np.ndarray, level: float) -> float | None:
-    """The factor per round by which the MSD falls, over the later half of its way down to 15 dB above `level`.
-
-    By then the fast modes have gone, and the noise does not yet show.
-    """
-    end = int(np.argmin(np.append(curve > 30 * level, False)))
-    if end < 6:
-        return None
-    slope, _ = np.polyfit(rounds[end // 2 : end], np.log(curve[end // 2 : end] - level), 1)
-    return float(np.exp(slope))
-
-
-def ended_at(curve: np.ndarray) -> str:
-    return f"ended at {in_db(curve[-1])}"
-
-
-def settled_at(level: Level, curve: np.ndarray) -> str:
-    return f"Its MSD settled at {in_db(level.mean)}, and {ended_at(curve)}."
-
-
-def in_db(value: float) -> str:
-    if not math.isfinite(value):
-        return "infinity"
-    return f"{10 * math.log10(value):.2f} dB" if value > 0 else "zero"
-
-
-def sentences(*parts: object) -> str:
-    return " ".join(str(part) for part in parts if part)

@@ -11,9 +11,9 @@ from adaptnet.agents.kernels.jit import noticing_compilation
 from adaptnet.analysis.findings import findings_of
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.length import first_recording, require_an_end, wants_more
+from adaptnet.analysis.reading import read
 from adaptnet.analysis.reference import excess_risks, targets_of
 from adaptnet.analysis.summary import measured_summary
-from adaptnet.analysis.verdict import read
 from adaptnet.api.predict import forecast_of
 from adaptnet.api.result import Result
 from adaptnet.api.step_size import with_best_steps

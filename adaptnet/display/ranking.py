@@ -29,18 +29,35 @@ def cases_of(summary: Summary) -> list[Case]:
     return [Case(label, summary, one) for label, one in summary["strategies"].items()]
 
 
-def ranked(cases: list[Case]) -> list[tuple[Case, Merit]]:
-    """From the best, by the first measure that any case has. One that blew up has none."""
-    sound = [case for case in cases if not has_failed(case.strategy)]
-    references = {case.strategy.get("reference") == "own" for case in sound}
-    from_own = len(references) > 1 and all(case.strategy.get("msd_own") for case in sound)
-    measures: list[Callable[[Case], Merit | None]] = [_score, _own_level if from_own else _level]
-    if len({target_of(case.summary) for case in cases}) == 1:
-        measures.insert(0, _time_to_target)
-    for measure in measures:
-        if found := [(case, merit) for case in sound if (merit := measure(case))]:
-            return sorted(found, key=lambda pair: pair[1].value)
-    return []
+type Ranking = list[tuple[Case, Merit]]  # from the best
+
+
+def ranked(cases: list[Case]) -> Ranking:
+    """By the first measure that any case has."""
+    about_scores = [case for case in cases if is_about_scores(case.summary)]
+    return by_time_to_target(cases) or by_score(about_scores) or by_msd(cases)
+
+
+def by_time_to_target(cases: list[Case]) -> Ranking:
+    shares_target = len({target_of(case.summary) for case in cases}) == 1
+    return _by(_time_to_target, cases) if shares_target else []
+
+
+def by_score(cases: list[Case]) -> Ranking:
+    return _by(_score, cases)
+
+
+def by_msd(cases: list[Case]) -> Ranking:
+    sound = [case.strategy for case in cases if not has_failed(case.strategy)]
+    references = {one.get("reference") == "own" for one in sound}
+    from_own = len(references) > 1 and all(one.get("msd_own") for one in sound)
+    return _by(_own_level if from_own else _level, cases)
+
+
+def _by(measure: Callable[[Case], Merit | None], cases: list[Case]) -> Ranking:
+    """A case that blew up has no place."""
+    found = [(case, merit) for case in cases if not has_failed(case.strategy) and (merit := measure(case))]
+    return sorted(found, key=lambda pair: pair[1].value)
 
 
 def best_sentence(cases: list[Case]) -> str:
@@ -99,10 +116,7 @@ def _time_to_target(case: Case) -> Merit | None:
 
 
 def _score(case: Case) -> Merit | None:
-    summary = case.summary
-    if not is_about_scores(summary):
-        return None
-    score, rows, form = main_score(summary)
+    score, rows, form = main_score(case.summary)
     strategy: Any = case.strategy
     if (value := strategy.get(score, {}).get(rows, {}).get("measured")) is None:
         return None

@@ -16,7 +16,7 @@ from adaptnet.agents.strategies.protocol import SETTINGS, Strategy, states_for_i
 from adaptnet.agents.strategies.recursion import Recursion
 from adaptnet.agents.tracing.schedule import Call, Schedule, schedule_of
 from adaptnet.agents.tracing.trace import Trace
-from adaptnet.errors import InputError
+from adaptnet.errors import InputError, require
 from adaptnet.experiment.datasets.dataset import Dataset
 from adaptnet.experiment.fingerprint import Fingerprint, digests_of, without_paths
 from adaptnet.experiment.readings import files_read
@@ -176,6 +176,9 @@ class Problem:
         if self.cost.motion:
             changes.append(self.cost.motion.jump_round)
         return max((round for round in changes if 0 < round < self.horizon), default=0)
+
+    def require_trial(self, trial: int) -> None:
+        require(trial in range(self.trials), "trial", trial, f"Give a number from 0 to {self.trials - 1}.")
 
     def hidden_rounds(self, label: str) -> int:
         """Before which a flat curve is no steady state. A state changes only when its agent, or its link, is active."""

@@ -60,9 +60,7 @@ class Live:
         watch: Iterable[Label] | None = None,
     ) -> None:
         self.problem = problem = resolve(with_best_steps(experiment))
-        require(
-            trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}."
-        )
+        problem.require_trial(trial)
         self.trial = trial
         self.round = 0
         self.agents: list[Label] = problem.graph.labels.tolist()

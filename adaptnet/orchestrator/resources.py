@@ -46,9 +46,9 @@ def needed_memory(problem: Problem, actors: int) -> int:
     if problem.links.has_timeout:  # the kept messages, with their copy in a snapshot, and the schedule
         copies += 2 * (SLOTS + on_the_way(problem)) * channels
         per_entry += channels * (MESSAGE_BYTES + 4 * problem.trials)
-    elif links := problem.links:  # link states and tallies, and messages that are late or altered
+    elif links := problem.links:  # link states and tallies, and messages that are late or rounded
         per_entry += 45 * channels * problem.trials + 2 * number
-        if links.delay or links.noise_variance or links.bits or links.attack:
+        if links.delay or links.bits:
             per_entry += problem.cost.dim * number
         if links.delay:
             copies += 3 * channels * (links.longest_delay + 1)

@@ -16,7 +16,7 @@ def agent_setups(experiment: Experiment, trial: int = 0) -> list[AgentSetup]:
     """For each agent, its neighbours, its weights, and the very data that a run gives it in this trial."""
     require(experiment.mu != "best", "mu", experiment.mu, "Give a number.")
     problem = resolve(experiment)
-    require(trial in range(problem.trials), "trial", trial, f"Give a number from 0 to {problem.trials - 1}.")
+    problem.require_trial(trial)
     if len(problem.phases) > 1 or problem.links or experiment.mu_decay or len(problem.cost.buffers):
         raise InputError(
             "An agent's setup describes a fixed network with perfect links, one step size, and a model without "

@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from cases import run_local, small, strategy_of
+from cases import run_local, run_to_a_checkpoint, small, strategy_of
 
 import adaptnet as an
 from adaptnet.experiment.problem import resolve
-from adaptnet.orchestrator import rounds
-from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 
 COUNT = 40_000
 
@@ -65,19 +63,10 @@ def test_the_theory_of_a_delay_line_says_what_it_assumes(mu, verdict):
     assert "assumes that each row is independent" in one["note"]
 
 
-def test_a_delay_line_resumes_elsewhere_with_drift_and_impulses(tmp_path, monkeypatch, shared_ray):
+def test_a_delay_line_resumes_elsewhere_with_drift_and_impulses(tmp_path, shared_ray):
     cost = dict(dim=3, regressors=dict(ar=0.9), impulses=dict(chance=0.1, variance=1), drift=1e-4)
     experiment = small(cost=cost, strategies=["atc", an.CTA(update="rls", mu=1)], theory=False)
-    take = rounds.Simulation._take_snapshot
-
-    def take_and_stop(*arguments):
-        take(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SnapshotTimer, "is_due", True)
-        patch.setattr(rounds.Simulation, "_take_snapshot", take_and_stop)
-        an.run(experiment, an.Local(window=13), out=tmp_path)
+    run_to_a_checkpoint(experiment, an.Local(window=13), out=tmp_path)
     resumed, whole = an.resume(tmp_path, an.Ray(2)).data, run_local(experiment).data
     np.testing.assert_array_equal(resumed.w, whole.w)
     np.testing.assert_array_equal(resumed.disagreement, whole.disagreement)

@@ -128,6 +128,11 @@ class Uneven(an.Strategy):
         return dict(w=agent.combine(w - np.where(agent.id == 5, 3, 1) * agent.mu * agent.gradient(w)))
 
 
+class Squaring(an.Strategy):
+    def step(self, agent, w):
+        return dict(w=agent.combine(w - agent.mu * agent.gradient(w + w * w)))
+
+
 class Cautious(an.Strategy):
     def step(self, agent, w):
         return dict(w=agent.combine(w - agent.mu * agent.gradient(np.clip(w, -1e12, 1e12))))
@@ -138,6 +143,7 @@ class Cautious(an.Strategy):
     [
         (Uneven(), "tells agents or entries apart"),
         (Cautious(), "it calls maximum"),
+        (Squaring(), "it multiplies two values"),
         (an.ATC(update=["nlms", "momentum", "prox-l1"]), "the rows u and d"),
         (an.ATC(combiner="median"), "it calls trimmed_mean"),
         (an.EXTRA(combiner="median"), "with a combiner"),

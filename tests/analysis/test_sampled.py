@@ -7,7 +7,7 @@ from cases import LECTURE, prediction_of
 import adaptnet as an
 from adaptnet.agents.strategies.protocol import Strategy
 from adaptnet.analysis.theory.dense import route
-from adaptnet.analysis.theory.sampled import probes
+from adaptnet.analysis.theory.sampled import probes, products
 from adaptnet.experiment.problem import resolve
 
 M = 3
@@ -81,3 +81,13 @@ def test_a_step_size_out_of_reach_gives_the_reason():
     problem = problem_for(agents=2000, mu=1e-9, network=an.Network("ring", agents=2000))
     prediction = prediction_of(problem)
     assert prediction.best is None and "too large" in prediction.note
+
+
+@pytest.mark.parametrize("kind", ["white", "general"])
+def test_sharing_products_among_cores_changes_no_prediction(kind, monkeypatch):
+    problem = problem_for(kind=kind, is_complex=True)
+    _, whole = dense_and_sampled(problem, monkeypatch)
+    monkeypatch.setattr(products, "THREAD_ENTRIES", 1)
+    monkeypatch.setattr(products, "cores", lambda: 3)
+    assert len(products.SplitMatrix(problem.A.tocsr()).parts) == 3
+    np.testing.assert_array_equal(prediction_of(problem).lyapunov.msd, whole.lyapunov.msd)

@@ -5,13 +5,11 @@ import sys
 
 import numpy as np
 import pytest
-from cases import run_local, strategy_of
+from cases import run_local, run_to_a_checkpoint, strategy_of
 from sklearn.datasets import load_digits
 
 import adaptnet as an
 from adaptnet.experiment.problem import resolve
-from adaptnet.orchestrator import rounds
-from adaptnet.orchestrator.snapshot_timer import SnapshotTimer
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -123,7 +121,7 @@ OWN_PACE = dict(
 
 @pytest.mark.parametrize(("name", "changes"), [("small", {}), ("Busy", OWN_PACE)])
 def test_it_has_the_same_bits_locally_on_actors_and_after_resuming(
-    name, changes, networks, tmp_path, monkeypatch, shared_ray
+    name, changes, networks, tmp_path, shared_ray
 ):
     strategies = ["atc", dict(name="cta", update="adam", combiner="median", mu=0.01)]
     network = dict(graph="exponential", agents=16 if name == "small" else 5)
@@ -132,16 +130,7 @@ def test_it_has_the_same_bits_locally_on_actors_and_after_resuming(
     experiment = digits(f"{networks}:{name}", network=network, strategies=strategies, rounds=20, **changes)
     assert resolve(experiment).cost.is_stacked == (name == "small")
     whole = run_local(experiment).data
-    take = rounds.Simulation._take_snapshot
-
-    def take_and_stop(*arguments):
-        take(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(SnapshotTimer, "is_due", True)
-        patch.setattr(rounds.Simulation, "_take_snapshot", take_and_stop)
-        an.run(experiment, an.Ray(2, window=7), out=tmp_path / "out")
+    run_to_a_checkpoint(experiment, an.Ray(2, window=7), out=tmp_path / "out")
     resumed = an.resume(tmp_path / "out", an.Local()).data
     for key in {"w", "buffers", "accuracy", "loss"} & set(whole):
         np.testing.assert_array_equal(resumed[key], whole[key])

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import adaptnet as an
+from adaptnet.agents.links import versions
 from adaptnet.agents.transport.frames import HEADER_BYTES
 from adaptnet.experiment.problem import resolve
 from adaptnet.orchestrator import local, placement
@@ -90,6 +91,34 @@ def test_sharing_agents_among_threads_changes_no_bit(agents, hosts, trials, seed
         patch.setattr(local, "cores", lambda: hosts)
         patch.setattr(local, "THREAD_NUMBERS", 1)
         assert_same(run_local(experiment), reference)
+
+
+@pytest.mark.parametrize("numbers", [1, 100])
+def test_noisy_messages_are_the_same_in_batches_of_any_size(numbers, monkeypatch):
+    experiment = small(links=ALL_IMPAIRMENTS, attack=dict(agents=[2]), strategies=EVERY, theory=False)
+    reference = run_local(experiment)
+    monkeypatch.setattr(versions, "BATCH_NUMBERS", numbers)
+    assert_same(run_local(experiment), reference)
+
+
+@settings(max_examples=15)
+@given(agents=st.integers(1, 23), dim=st.integers(1, 5), trials=st.integers(1, 19), is_complex=st.booleans())
+def test_a_trial_is_the_same_in_a_vector_of_agents_as_in_one_of_trials(agents, dim, trials, is_complex):
+    def first_trials(count):
+        cost = an.LeastSquares(dim=dim, complex=is_complex, regressor_power={"uniform": [1, 2]})
+        network = an.Network("ring", agents=agents)
+        experiment = small(network=network, cost=cost, trials=count, rounds=10, theory=False)
+        return run_local(experiment).data.w.isel(trial=slice(trials))
+
+    np.testing.assert_array_equal(first_trials(trials), first_trials(128))
+
+
+@given(trials=st.integers(2, 5000), numbers=st.integers(1, 10**6), cores=st.integers(1, 64))
+def test_tiles_hold_every_trial_once(trials, numbers, cores):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "cores", lambda: cores)
+        tiles = local.tiles(trials, numbers)
+    assert all(tiles) and [trial for tile in tiles for trial in tile] == list(range(trials))
 
 
 def failing(how):

@@ -54,6 +54,12 @@ def test_the_best_strategy_is_named_by_what_was_asked_for(changes, sentence):
     assert sentence in words(run_local(small(**dict(strategies=TWO, rounds=600) | changes)))
 
 
+def test_each_table_of_a_sweep_marks_its_own_best():
+    sweep = an.sweep(small(strategies=["atc"], rounds=600, target_db=-15), {"mu": [0.02, 0.08]}, an.Local())
+    marked = [line.split()[0] for line in repr(sweep).splitlines() if "best:" in line]
+    assert marked == ["0.02", "0.08"]  # the lowest MSD, and then the fewest rounds
+
+
 def test_a_prediction_says_what_should_be():
     assert "slow should have the lowest MSD" in words(an.predict(small(strategies=TWO)))
 

@@ -11,6 +11,11 @@ CHANGING = {
     "uniform": "draws random numbers",
     "normal": "draws random numbers",
 }
+OPERATORS = {  # a step's author wrote a sign for these, and would not know them by NumPy's names
+    "multiply": "multiplies two values that both depend on the state or the data",
+    "divide": "divides by a value that depends on the state or the data",
+    "power": "raises the state or the data to a power",
+}
 LINEAR = {
     *(np.add, np.subtract, np.negative, np.positive, np.conjugate),
     *("real", "imag", "cast", "take", "concatenate", "broadcast", "cumsum", "item"),
@@ -25,9 +30,14 @@ def nonlinearity(trace: Trace) -> str | None:
         if node.operation in CHANGING:
             return CHANGING[node.operation]
         if node in nonlinear:
-            operation = node.options[0] if node.operation == "reduce" else node.operation
-            return f"is not linear: it calls {getattr(operation, '__name__', operation)}"
+            return f"is not linear: it {_in_words(node)}"
     return None
+
+
+def _in_words(node: Node) -> str:
+    operation = node.options[0] if node.operation == "reduce" else node.operation
+    name = getattr(operation, "__name__", operation)
+    return OPERATORS.get(name, f"calls {name}")
 
 
 def varying_nodes(trace: Trace) -> set[Node]:

@@ -1,10 +1,11 @@
 """What a run on users' own data learned, for the terminal."""
 
-from typing import Literal
+from typing import Any
 
 from rich.table import Table
 from rich.text import Text
 
+from adaptnet.display.ranking import main_score
 from adaptnet.display.text import compact_table, formatted, key
 from adaptnet.experiment.summary import Summary, has_msd, is_measured
 
@@ -15,7 +16,7 @@ def fit_tables(summary: Summary) -> list[Text | Table]:
     """None, if the data are synthetic."""
     if not (data := summary["data"]):
         return []
-    strategies = summary["strategies"]
+    strategies: dict[str, Any] = summary["strategies"]
     columns = {"best model": (next(iter(strategies.values())), "optimal")} if has_msd(summary) else {}
     if is_measured(summary):
         columns |= {label: (one, "measured") for label, one in strategies.items()}
@@ -28,19 +29,17 @@ def fit_tables(summary: Summary) -> list[Text | Table]:
     def add_row(name: str, values: list[float | None]) -> None:
         table.add_row(Text(name), *(formatted(value, ".4g") for value in values))
 
-    score: Literal["accuracy", "rmse"] = "accuracy" if data["classes"] else "rmse"
-    parts = ["training", "held_out"] if data["held_out_rows"] else ["training"]
-    for part in parts:
+    score, main_rows, _ = main_score(summary)
+    for part in dict.fromkeys(["training", main_rows]):
         add_row(
             f"{score}, {part.replace('_', ' ')}", [one[score][part][kind] for one, kind in columns.values()]
         )
-    if is_measured(summary) and all(
-        "loss" in one for one in strategies.values()
-    ):  # older summaries lack these
+    has_losses = all("loss" in one for one in strategies.values())  # older summaries lack them
+    if is_measured(summary) and has_losses:
         add_row(
             "the same, of the averaged model",
             [
-                one[score][parts[-1]]["averaged"] if kind == "measured" else None
+                one[score][main_rows]["averaged"] if kind == "measured" else None
                 for one, kind in columns.values()
             ],
         )

@@ -12,11 +12,14 @@ from rich.text import Text
 from adaptnet.display.ranking import (
     UNITS,
     Case,
+    Ranking,
     best_sentence,
+    by_msd,
+    by_score,
+    by_time_to_target,
     has_failed,
     main_score,
     predicted_level,
-    ranked,
 )
 from adaptnet.display.tables.run import COLOURS, MSD_KEY, reference_lines
 from adaptnet.display.text import counted, db_text, formatted, key
@@ -46,20 +49,22 @@ def render(summary: SweepSummary) -> Group:
 def point_tables(summary: SweepSummary) -> list[Text | Table]:
     points = summary["points"]
     shown = "predicted" if summary["theory_only"] else "measured/predicted"
+    cases = cases_in(points)
     parts: list[Text | Table] = []
     if any(map(has_msd, points)):
-        parts += [Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}"), table_of(points, "MSD", cell)]
+        heading = Text(f"{counted(len(points), 'point')}: MSD in dB, {shown}")
+        parts += [heading, table_of(points, "MSD", cell, by_msd(cases))]
     if all(point.get("curves") for point in points):
         score, rows, form = main_score(points[0])
         heading = Text(f"Final {rows.replace('_', '-')} {score}: the agents' mean/the averaged model")
-        parts += [heading, table_of(points, score, partial(score_cell, score, rows, form))]
+        parts += [heading, table_of(points, score, partial(score_cell, score, rows, form), by_score(cases))]
     if all(targets := list(map(target_of, points))):
         unit = "seconds" if all(map(has_clock, points)) else "rounds"
         by_accuracy = bool(points[0].get("target_accuracy"))
         target = targets[0] if len(set(targets)) == 1 else "the target"
         heading = Text(f"{unit.capitalize()} to reach {target}{'' if by_accuracy else f', {shown}'}")
         cell_of = partial(target_cell, f"{unit}_to_target", UNITS[unit][1], by_accuracy)
-        parts += [heading, table_of(points, unit, cell_of)]
+        parts += [heading, table_of(points, unit, cell_of, by_time_to_target(cases))]
     return [*parts, *reference_lines(points)]
 
 
@@ -75,11 +80,13 @@ def where(point: PointSummary) -> str:
     return ", ".join(f"{name} = {setting(value)}" for name, value in point["settings"].items())
 
 
-def table_of(points: list[PointSummary], title: str, cell_of: Callable[[StrategySummary], Text]) -> Table:
+def table_of(
+    points: list[PointSummary], title: str, cell_of: Callable[[StrategySummary], Text], ranking: Ranking
+) -> Table:
     """The rows of the best case and of those that blew up stand out."""
     strategies = list(dict.fromkeys(label for point in points for label in point["strategies"]))
     is_across = len(strategies) <= MOST_ACROSS
-    best = next((case.strategy for case, _ in ranked(cases_in(points))), None)
+    best = next((case.strategy for case, _ in ranking), None)
     table = Table(box=box.SIMPLE_HEAD, padding=0)
     for name in short_names(list(points[0]["settings"])):
         table.add_column(Text(name), overflow="fold")
