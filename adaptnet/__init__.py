@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from adaptnet.public import *  # noqa: F403
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     # Loaded on first use, so that `adaptnet --help` and each actor import only what they need.
     if name.startswith("__") and name != "__all__":
         raise AttributeError(name)

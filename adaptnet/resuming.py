@@ -23,7 +23,7 @@ def resume(
     experiment: Experiment | None = None,
     *,
     progress: bool = False,
-) -> Result | pd.DataFrame:
+) -> "Result | pd.DataFrame":
     """Finish a run or a sweep, and give what `run` or `sweep` would have given. A finished one is only read.
 
     By default a run continues on the placement that it had, and a sweep in this process. `experiment` is

@@ -101,6 +101,6 @@ def _miss(sample: Sample, row: int, k: int, t: int, w: np.ndarray) -> float:
     for m in range(w.shape[1]):
         guess += sample.u[row, k, m, t] * w[k, m, t]
     if sample.is_logistic:
-        return float((guess.real > 0) != (d.real > 0))
+        return 0.0 if (guess.real > 0) == (d.real > 0) else 1.0
     error = d - guess
     return (error * error.conjugate()).real

@@ -37,7 +37,7 @@ class Description:
     summary: dict[str, Any]
     graph: Graph
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the network, at its own coordinates if it has them."""
         from adaptnet.display.figures.network import draw_network
         from adaptnet.display.figures.style import new_axes

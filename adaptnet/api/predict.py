@@ -42,7 +42,7 @@ def predict_problem(
     forecast = forecast_of(problem, progress, limits, thorough)
     rounds = proposed_rounds(problem, forecast.predictions)
 
-    def make_data() -> xr.Dataset:
+    def make_data() -> "xr.Dataset":
         from adaptnet.analysis.dataset import with_predicted_curves
 
         return with_predicted_curves(forecast, Recording.of(rounds), forecast.expected_activities(rounds))

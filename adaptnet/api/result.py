@@ -56,20 +56,20 @@ class Result:
     `experiment` is the one that was run, or None in a prediction and once the result has left its process.
     """
 
-    experiment: Experiment | None = None
+    experiment: "Experiment | None" = None
 
     def __init__(
         self,
         summary: Summary,
-        make_data: Callable[[], xr.Dataset],
-        experiment: Experiment | None = None,
+        make_data: "Callable[[], xr.Dataset]",
+        experiment: "Experiment | None" = None,
     ) -> None:
         self.summary = summary
         self._make_data = make_data
         self.experiment = experiment
 
     @cached_property
-    def data(self) -> xr.Dataset:
+    def data(self) -> "xr.Dataset":
         data = self._make_data().assign_attrs(summary=json.dumps(self.summary))
         del self._make_data  # and with it the theory's matrices
         return data
@@ -103,11 +103,11 @@ class Result:
 
     def plot(
         self,
-        ax: Axes | None = None,
+        ax: "Axes | None" = None,
         metric: Curve | None = None,
         against: Literal["round", "seconds", "bytes"] | None = None,
         label: str | None = None,
-    ) -> Axes:
+    ) -> "Axes":
         """Draw one of the result's `metrics`, such as "msd" or "disagreement", with the theory's lines.
 
         By default it is the MSD or, for a model without one, the accuracy.
@@ -138,7 +138,7 @@ class Result:
         legend_beside(ax)
         return ax
 
-    def plot_network(self, ax: Axes | None = None, strategy: str | None = None) -> Axes:
+    def plot_network(self, ax: "Axes | None" = None, strategy: str | None = None) -> "Axes":
         """Draw the network, with each agent coloured by its MSD under a strategy: by default, the first.
 
         All the strategies share one scale.
@@ -179,7 +179,7 @@ class Result:
         """Write each figure as "png", "svg" or "pdf", or as several: "svg,pdf". Gives the files."""
         return save_figures(self._figures(), Path(folder), formats)
 
-    def _figures(self) -> Iterator[tuple[str, Figure]]:
+    def _figures(self) -> "Iterator[tuple[str, Figure]]":
         from adaptnet.display.figures.legends import figure_of, legend_below
         from adaptnet.display.figures.style import TALL, new_panels
 

@@ -133,7 +133,7 @@ def _measure(
     findings = findings_of(forecast, measurement, risks)
     fingerprint = problem.fingerprint  # now, before the user's objects can change
 
-    def make_data() -> xr.Dataset:
+    def make_data() -> "xr.Dataset":
         from adaptnet.analysis.dataset import measured_dataset
 
         data = measured_dataset(forecast, findings)

@@ -55,7 +55,7 @@ class Reproduction:
     overrides: dict[str, Any]
     claims: list[Claim] = field(default_factory=list)
     tables: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
-    figures: dict[str, Figure] = field(default_factory=dict)
+    figures: "dict[str, Figure]" = field(default_factory=dict)
     results: dict[str, Result] = field(default_factory=dict)
     files: set[str] = field(default_factory=set)
 

@@ -44,7 +44,7 @@ class Where:
     def is_chosen(self) -> bool:
         return bool(self.actors or self.local or self.address or self.transport)
 
-    def placement(self, prefer_local: bool = False) -> Placement:
+    def placement(self, prefer_local: bool = False) -> "Placement":
         if self.local and self.address:
             raise InputError(f"--local runs without Ray, but --address is {self.address}. Keep one of them.")
         if self.local and self.actors:

@@ -24,7 +24,7 @@ json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 def show(
-    result: Result | Description | Design | Reproduction | SweepResult | Catalogue,
+    result: "Result | Description | Design | Reproduction | SweepResult | Catalogue",
     as_json: bool,
     details: bool = False,
 ) -> None:

@@ -45,7 +45,7 @@ class Design:
     graph: Graph  # the links that it uses
     new_links: np.ndarray  # (link, 2), by position
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the links that the design uses, with the new ones marked."""
         from adaptnet.display.figures.network import draw_network
         from adaptnet.display.figures.style import new_axes

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MOST_ROWS = 10_000  # and those of the curves that are sampled
 
 
-def curve_rows(data: xr.Dataset) -> Iterator[list[str]]:
+def curve_rows(data: "xr.Dataset") -> Iterator[list[str]]:
     """A header, and a row for each round. A column is one strategy's curve, and NaN where that has no value."""
     curves = [one for one in data.data_vars.values() if one.ndim == 2 and str(one.dims[1]).endswith("round")]
     rounds = _rounds(curves)
@@ -26,7 +26,7 @@ def curve_rows(data: xr.Dataset) -> Iterator[list[str]]:
         yield [repr(value).replace("nan", "NaN").replace("inf", "Inf") for value in row]
 
 
-def _rounds(curves: list[xr.DataArray]) -> np.ndarray:
+def _rounds(curves: "list[xr.DataArray]") -> np.ndarray:
     kept = [np.empty(0, int)]
     for curve in curves:
         own = curve[curve.dims[1]].values

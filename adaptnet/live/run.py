@@ -129,7 +129,7 @@ class Live:
             return np.sum(abs(self._gather("errors", strategy)) ** 2, axis=1)
 
     @property
-    def messages(self) -> pd.DataFrame:
+    def messages(self) -> "pd.DataFrame":
         """The latest 100,000 messages to the watched agents, with their values as they arrived."""
         import pandas as pd
 

@@ -60,7 +60,7 @@ class SweepResult:
         return [name for name in names if not name.startswith("largest_stable_mu")]  # not searched for
 
     @cached_property
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> "pd.DataFrame":
         import pandas as pd
 
         frame = pd.DataFrame(self.rows, columns=self.columns)
@@ -73,7 +73,7 @@ class SweepResult:
         write_csv(folder / "summary.csv", [self.columns, *(map(row.get, self.columns) for row in self.rows)])
         write_json(folder / "summary.json", self.summary)
 
-    def figures(self, is_narrow: bool = False) -> Iterator[tuple[str, Figure]]:
+    def figures(self, is_narrow: bool = False) -> "Iterator[tuple[str, Figure]]":
         from adaptnet.display.figures.style import NARROW, WIDE
         from adaptnet.sweeps.figures import figures, score_figures
 

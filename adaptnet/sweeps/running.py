@@ -41,7 +41,7 @@ def sweep(
     out: str | Path | None = None,
     theory_only: bool = False,
     progress: bool = False,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Run the experiment at every combination of some settings. Gives a row per point and strategy.
 
     `over` takes the place of the experiment's own sweep: {"mu": [0.01, 0.02], "network.graph": [...]}.
@@ -57,7 +57,7 @@ def sweep(
 
 def resume_sweep(
     folder: Path, on: Placement | None, experiment: Experiment | None, progress: bool
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     count, theory_only = store.outline(folder)
     records = store.finished_points(folder, count)
     if len(records) == count:  # then none of its code needs to run

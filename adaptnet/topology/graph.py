@@ -102,7 +102,7 @@ class Graph:
         )
 
     @classmethod
-    def from_networkx(cls, source: nx.Graph) -> Graph:
+    def from_networkx(cls, source: "nx.Graph") -> Graph:
         """Any networkx graph, with its attributes."""
         return cls.from_records(dict(source.nodes(data=True)), source.edges(data=True), source.is_directed())
 

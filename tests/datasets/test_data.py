@@ -43,7 +43,7 @@ def test_the_minimiser_is_that_of_scikit_learn(split):
     np.testing.assert_allclose(
         optimal(Y, an.LeastSquares(rho=0.3)), [*ridge.coef_, ridge.intercept_], atol=1e-6
     )
-    logistic = LogisticRegression(C=1 / (0.3 * 301), solver="newton-cholesky", tol=1e-12).fit(X, IS_GOOD)
+    logistic = LogisticRegression(alpha=0.3 * 301, solver="newton-cholesky", tol=1e-12).fit(X, IS_GOOD)
     np.testing.assert_allclose(
         optimal(IS_GOOD, an.Logistic(rho=0.3)), [*logistic.coef_[0], *logistic.intercept_], atol=1e-6
     )

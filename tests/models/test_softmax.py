@@ -30,7 +30,7 @@ def test_the_minimiser_is_scikit_learns(load, rho):
     )
     problem = resolve(experiment)
     rows = problem.dataset.rows(np.arange(len(y)))[:, :-1]
-    theirs = LogisticRegression(C=1 / (len(y) * rho), solver="newton-cg", tol=1e-13).fit(rows, y)
+    theirs = LogisticRegression(alpha=len(y) * rho, solver="newton-cg", tol=1e-13).fit(rows, y)
     expected = np.vstack([theirs.coef_.T, theirs.intercept_ - theirs.intercept_.mean()])
     result = run_local(experiment.model_copy(update=dict(theory=False)))
     np.testing.assert_allclose(result.data.w_star[0], expected.ravel(), atol=1e-6)

@@ -52,4 +52,4 @@ def test_the_sparse_routes_agree_with_all_eigenvalues(source, rule):
 
 def test_one_agent_and_two_parts():
     assert slem(csc_array([[1.0]])) == 0
-    assert slem(block_diag([np.full((2, 2), 0.5)] * 2)) == 1
+    assert slem(block_diag([csc_array(np.full((2, 2), 0.5))] * 2)) == 1

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MOST_AGENTS = 5000  # A is diagonalised densely
 
 
-def eigenmodes(experiment: Experiment) -> xr.DataArray:
+def eigenmodes(experiment: Experiment) -> "xr.DataArray":
     """The terms of eqs. 11.235-238, as (strategy, a_mode, h_mode). They sum to the Lyapunov MSD (eq. 11.178).
 
     The strategies are always the book's four, and the coordinates `lambda_A` and `lambda_H` hold the

@@ -23,7 +23,7 @@ def checked_formats(formats: Formats) -> list[str]:
     return names
 
 
-def save_figures(figures: Iterable[tuple[str, Figure]], folder: Path, formats: Formats) -> list[Path]:
+def save_figures(figures: "Iterable[tuple[str, Figure]]", folder: Path, formats: Formats) -> list[Path]:
     from matplotlib import rc_context
 
     from adaptnet.display.figures.fonts import letters_covered

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from adaptnet.agents.costs.modes import adjoint
 from adaptnet.analysis.theory.dense.noise import Noise
@@ -40,7 +41,7 @@ def coupling_of(ports: list[list[LinkNoise | None]], links: LinkModel, agents: i
         np.fill_diagonal(covariance, 0)
         blocks.append(covariance)
     into = sparse.block_diag([port.into for phase in phases for port in phase])
-    whole = np.kron(sparse.block_diag(blocks).toarray() if len(blocks) > 1 else blocks[0], np.ones((m, m)))
+    whole = np.kron(block_diag(*blocks), np.ones((m, m)))
     return Coupling(whole, sparse.csr_array(sparse.kron(into, sparse.eye_array(m))))
 
 
