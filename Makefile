@@ -6,9 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/adaptnet run examples/abilene.toml --actors per-agent --transport zeromq
 
-# Each file stays in one process, and so shares its Ray. More BLAS threads would only wait for each other.
+# Each file stays in one process, and so shares its Ray. A third process keeps two cores busy while a test waits.
+# More BLAS threads would only wait for each other.
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -53,4 +54,5 @@ peers:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q adaptnet  # pip does this for every install but an editable one
 	touch $@

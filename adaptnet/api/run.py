@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adaptnet.agents.kernels.jit import noticing_compilation
+from adaptnet.agents.kernels.caching import noticing_compilation
 from adaptnet.analysis.findings import findings_of
 from adaptnet.analysis.forecast import Forecast
 from adaptnet.analysis.length import first_recording, require_an_end, wants_more

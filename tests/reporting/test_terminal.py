@@ -54,10 +54,12 @@ def test_the_best_strategy_is_named_by_what_was_asked_for(changes, sentence):
     assert sentence in words(run_local(small(**dict(strategies=TWO, rounds=600) | changes)))
 
 
-def test_each_table_of_a_sweep_marks_its_own_best():
-    sweep = an.sweep(small(strategies=["atc"], rounds=600, target_db=-15), {"mu": [0.02, 0.08]}, an.Local())
-    marked = [line.split()[0] for line in repr(sweep).splitlines() if "best:" in line]
-    assert marked == ["0.02", "0.08"]  # the lowest MSD, and then the fewest rounds
+def test_each_table_of_a_sweep_marks_its_own_best(tmp_path, capsys):
+    study = 'network = "ring"\nstrategies = ["atc"]\ntarget_db = -15\n[sweep]\nmu = [0.02, 0.04]'
+    (tmp_path / "study.toml").write_text(study)
+    main(["sweep", str(tmp_path / "study.toml"), "--local", "--out", str(tmp_path / "out")])
+    marked = [line.split()[0] for line in capsys.readouterr().out.splitlines() if "best:" in line]
+    assert marked == ["0.02", "0.04"]  # the lowest MSD, and then the fewest rounds
 
 
 def test_a_prediction_says_what_should_be():

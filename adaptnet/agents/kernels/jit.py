@@ -4,78 +4,25 @@ There is no `fastmath` and no BLAS in any kernel: every sum is taken in a stated
 arithmetic, so a result does not depend on the placement or on the width of the processor's vectors.
 """
 
-import atexit
-import hashlib
-import os
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.cgutils import unpack_tuple
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic, overload_method
 
-AGENTS = Path(__file__).parents[1]
-
-
-@cache
-def fingerprint(folder: Path) -> str:
-    """Numba checks a cached kernel against its own file only, but kernels call into their folder and into agents/."""
-    if folder != AGENTS and folder.is_relative_to(AGENTS):
-        return fingerprint(AGENTS)
-    sources = b"".join(
-        path.read_bytes() for one in dict.fromkeys([AGENTS, folder]) for path in sorted(one.rglob("*.py"))
-    )
-    return hashlib.sha256(sources).hexdigest()[:8]
-
-
-class QuickCache(FunctionCache):
-    """Loads machine code without first setting up the compiler, which takes ten times as long."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with patch.object(context, "refresh", lambda: None):  # compiling calls it again
-            return super().load_overload(signature, context)
-
-
-class CompileListener(event.Listener):
-    def __init__(self, on_first: Callable[[], None]) -> None:
-        self.on_first: Callable[[], None] | None = on_first
-
-    def on_start(self, _: Any) -> None:
-        if self.on_first:
-            self.on_first()
-        self.on_first = None
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@contextmanager
-def noticing_compilation(on_first: Callable[[], None]) -> Iterator[None]:
-    """Call this once if anything in the block must be compiled, and is not just loaded from the cache."""
-    with event.install_listener("numba:compile", CompileListener(on_first)):
-        yield
+from adaptnet.agents.kernels.caching import cached, fingerprint
 
 
 class KernelLibrary(JITCodeLibrary):
     """On Intel's processors LLVM would use only half the width of AVX-512, and draws would take half as long again."""
 
     def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            set.add(
-                function.attributes, '"prefer-vector-width"="512"'
-            )  # llvmlite's own `add` does not know it
+        for function in module.functions:  # llvmlite's own `add` does not know this attribute
+            set.add(function.attributes, '"prefer-vector-width"="512"')
         super().add_ir_module(module)
 
 
@@ -92,26 +39,12 @@ def kernel(function: Callable[..., Any], allocates: bool = False, for_c: bool = 
     """Compile a function to run without the GIL. One that allocates nothing spares the counting of references."""
     function.__qualname__ += f"_{fingerprint(Path(function.__code__.co_filename).parent)}"
     options = dict(nogil=True, error_model="numpy", _nrt=allocates, no_cfunc_wrapper=not for_c)
-    compiled: Any = numba.njit(pipeline_class=KernelCompiler, **options)(function)
-    try:
-        compiled._cache = QuickCache(function)
-    except RuntimeError:  # neither the install nor the home folder can be written to
-        _cache_until_exit()
-        compiled._cache = QuickCache(function)
-    return compiled
+    return cached(numba.njit(pipeline_class=KernelCompiler, **options)(function))
 
 
 def routine(function: Callable[[int], None]) -> Any:
     """A kernel that can also be called like a function of C."""
     return kernel(function, for_c=True)
-
-
-def _cache_until_exit() -> None:
-    """In a private folder. The actors that this process starts inherit it, so that only one of them compiles."""
-    folder = tempfile.mkdtemp(prefix="adaptnet-kernels-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    os.environ["NUMBA_CACHE_DIR"] = folder
-    numba.config.reload_config()
 
 
 class LinkedLibrary(KernelLibrary):
