@@ -92,13 +92,16 @@ def test_actors_that_raise_or_die_print_nothing(driver):
     assert driver.returncode == 0
 
 
-def test_ctrl_c_at_the_instant_that_a_process_starts_does_not_leave_ray_waiting_for_it(driver, temp):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 143)])
+def test_a_signal_at_the_instant_that_a_process_starts_does_not_leave_ray_waiting(
+    driver, temp, number, status
+):
     wait_until(lambda: any(temp.glob("*/r")))
     end = time.monotonic() + 0.25
     while time.monotonic() < end:
-        os.killpg(driver.pid, signal.SIGINT)
+        os.killpg(driver.pid, number)
         time.sleep(5e-5)
-    assert driver.wait(timeout=20) == -signal.SIGINT
+    assert driver.wait(timeout=20) == status
 
 
 @pytest.mark.parametrize("stage", ["starting", "running"])

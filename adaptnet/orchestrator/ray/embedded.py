@@ -10,24 +10,21 @@ import os
 import pkgutil
 import secrets
 import shutil
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 from unittest.mock import patch
 
-import psutil
 import ray
 
 from adaptnet.errors import RunError
 from adaptnet.machine import cores
 from adaptnet.orchestrator.ray import fork_server
+from adaptnet.orchestrator.ray.process_group import QUIET, exit_on_sigterm, process_group, signals_held
 
 _NODE = "ray._private.node.Node"
 _POPEN = "ray._private.services.ConsolePopen"
@@ -61,14 +58,6 @@ _STAND_INS = {
         lambda *args: ["/bin/sh", "-c", "exec sleep 2000000000"]
     ),
 }
-_ONE_THREAD = dict.fromkeys(
-    [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")]
-    + ["VECLIB_MAXIMUM_THREADS"],
-    "1",
-)
-# Leads the process group and waits on a pipe from the driver, so it wakes only if the driver is killed.
-_CLEANER = 'trap "" TERM HUP; read _; kill -s TERM 0; sleep 1; rm -rf "$0"; kill -s KILL 0'
-_QUIET: dict[str, Any] = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 _folders: list[str] = []  # of the Ray that is running, if it is ours
 
 
@@ -84,14 +73,14 @@ def embedded_ray(workers: int, forks: bool = sys.platform == "linux") -> Iterato
         yield
         return
     _check_private_parts()
-    with _exit_on_sigterm():
+    with exit_on_sigterm():
         cleanup = ExitStack()
         try:
-            with _signals_held():
+            with signals_held():
                 _start(workers, forks, cleanup)
             yield
         finally:
-            with _signals_held():
+            with signals_held():
                 cleanup.close()
 
 
@@ -144,7 +133,7 @@ def _start(workers: int, forks: bool, cleanup: ExitStack) -> None:
     short = len(os.fsencode(tempfile.gettempdir())) <= 24
     folder = tempfile.mkdtemp(prefix="ray-", dir=None if short else "/tmp")
     cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-    spawn = cleanup.enter_context(_process_group(folder))
+    spawn = cleanup.enter_context(process_group(folder))
 
     logger = logging.getLogger("ray")
     cleanup.callback(logger.setLevel, logger.level)
@@ -191,7 +180,7 @@ def _forked_workers(folder: str, spawn: Callable[..., subprocess.Popen]) -> Abst
         os.environ[fork_server.ADDRESS] = address = f"{folder}/forks"
         with socket.create_server(address, family=socket.AF_UNIX) as listener:
             command = fork_server.server_command(listener)
-            spawn(command, env=dict(os.environ), pass_fds=[listener.fileno()], **_QUIET)
+            spawn(command, env=dict(os.environ), pass_fds=[listener.fileno()], **QUIET)
         node._ray_params.setup_worker_path = fork_server.__file__
         start_raylet(node, *args, **kwargs)
 
@@ -214,83 +203,3 @@ def _environment() -> dict[str, str]:
 def _disconnect() -> None:
     with patch(_SLOW_STOP, _skip):
         ray.shutdown()
-
-
-@contextmanager
-def _process_group(folder: str) -> Iterator[Callable[..., subprocess.Popen]]:
-    """A `Popen` whose processes, and all of theirs, end with the block or with the driver."""
-    cleaner = subprocess.Popen(
-        ["/bin/sh", "-c", _CLEANER, folder], stdin=subprocess.PIPE, process_group=0, **_QUIET
-    )
-
-    def spawn(command: list[str], *, env: dict[str, str], **options: Any) -> subprocess.Popen:
-        # Ray would tie each process to the thread that starts it, which may end long before the driver does.
-        options.pop("preexec_fn", None)
-        options |= dict(env=env | _ONE_THREAD, stdin=subprocess.DEVNULL, process_group=cleaner.pid)
-        # The child inherits the mask. Without it, a Ctrl-C could kill it before it has left the terminal's group.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            return children.enter_context(subprocess.Popen(command, **options))
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-    with cleaner, ExitStack() as children:
-        try:
-            yield spawn
-        finally:
-            while any(_runs_in(cleaner.pid, pid) for pid in psutil.pids()):
-                with suppress(ProcessLookupError, PermissionError):  # the last one has just died
-                    os.killpg(cleaner.pid, signal.SIGKILL)
-                time.sleep(0.005)
-
-
-def _runs_in(group: int, pid: int) -> bool:
-    try:
-        return os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except OSError, psutil.Error:
-        return False
-
-
-@contextmanager
-def _handling(number: signal.Signals, handler: Callable[..., None]) -> Iterator[None]:
-    previous = signal.getsignal(number)
-    # Python sets handlers from the main thread only, and cannot put back one that C code set.
-    if previous is None or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        if (
-            threading.current_thread() is threading.main_thread()
-        ):  # a Ray that is kept may be ended by another
-            signal.signal(number, previous)
-
-
-@contextmanager
-def _exit_on_sigterm() -> Iterator[None]:
-    """Let SIGTERM unwind the stack, unless the program has its own plan for it."""
-    with ExitStack() as stack:
-
-        def leave(number: int, frame: object) -> None:
-            stack.callback(
-                sys.exit, 128 + number
-            )  # again: on its way, Ray may turn it into another exception
-            sys.exit(128 + number)
-
-        if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-            stack.enter_context(_handling(signal.SIGTERM, leave))
-        yield
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    """Deliver Ctrl-C and SIGTERM after the block: a half-started Ray cannot be shut down."""
-    with ExitStack() as pending:
-
-        def hold(number: int, frame: object) -> None:
-            pending.callback(signal.raise_signal, number)
-
-        with _handling(signal.SIGINT, hold), _handling(signal.SIGTERM, hold):
-            yield
