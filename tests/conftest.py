@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 settings.register_profile("adaptnet", derandomize=True, deadline=None, database=None)
 settings.load_profile("adaptnet")
+gc.set_threshold(200_000)  # as the command does: the libraries and the compiler hold millions of objects
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
@@ -28,6 +29,7 @@ LOOKED_UP = 10**7  # links at a time, to save memory
 PACKAGES = ("adaptnet", "numpy", "numba", "scipy", "networkx", "ray", "pyzmq", "msgpack")
 
 
+@cache
 def installed_versions() -> dict[str, str]:
     versions = {}
     for package in PACKAGES:
