@@ -1,5 +1,6 @@
 """Two ends of real rings, in two threads."""
 
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,12 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adaptnet.agents.transport import shared_memory
 from adaptnet.agents.transport.exchange import FrameExchange, Route
 from adaptnet.agents.transport.frames import HEADER_BYTES, Aborted
 from adaptnet.agents.transport.shared_memory import SharedMemory, SharedMemoryTransport
 
-pytestmark = pytest.mark.skipif(not shared_memory.is_available(), reason="only Linux has it")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has it")
 NOBODY = np.empty((0, 3), int)
 SENDING = Route([(np.array([2, 0]), np.array([1]))], NOBODY)
 RECEIVING = Route([], np.array([[0, 0, 2]]))

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import socket
+import sys
 import time
 from contextlib import suppress
 
@@ -121,3 +122,9 @@ def test_an_actor_that_freezes_before_it_reports_is_replaced(tmp_path, monkeypat
         restarts.until_done(lambda: hosts.start(0, None))
         assert restarts.count >= 1
         assert_ends_undisturbed(hosts, 40)
+
+
+def test_on_linux_frames_pass_through_shared_memory_unless_sockets_are_asked_for(hosts, request):
+    is_shared = sys.platform == "linux" and request.node.callspec.params["group"] == "auto"
+    kind = ray.get(inside(hosts, 0, lambda actor: type(actor.host.environment.exchange.transport).__name__))
+    assert kind == ("SharedMemoryTransport" if is_shared else "SocketTransport")

@@ -7,6 +7,7 @@ must wait sleeps on those. The memory is a file with no name, which goes with th
 import ctypes
 import mmap
 import os
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from adaptnet.agents.kernels.rows import copy
 from adaptnet.agents.transport.frames import HEADER_BYTES, Tag, Transport
 from adaptnet.agents.transport.sockets import IDLE_MS, Disconnected, SocketTransport
 
+CLOSE_ON_EXEC = 1  # MFD_CLOEXEC
 SLOTS = 2  # over a two-way link, a sender never leads by more
 FULL, FREE, FRAMES = 0, 64, 128  # where each lies in a ring
 ADDRESS, SLOT_BYTES, SLOT = range(3)  # the columns of a table of rings. A peer without one has the address 0
@@ -34,7 +36,15 @@ class Place(NamedTuple):
 
 
 def is_available() -> bool:
-    return hasattr(os, "memfd_create")
+    return sys.platform == "linux"
+
+
+def _file_in_memory() -> int:
+    """Some builds of Python lack `os.memfd_create`, and in a container /dev/shm is too small."""
+    file = ctypes.CDLL(None, use_errno=True).memfd_create(b"adaptnet-frames", CLOSE_ON_EXEC)
+    if file < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return file
 
 
 def ring_bytes(slot_bytes: int) -> int:
@@ -47,7 +57,7 @@ class SharedMemory:
 
     def __init__(self, hosts: int, frame_bytes: dict[int, int]) -> None:
         """`frame_bytes` are the most that each near peer sends at once."""
-        self.file = os.memfd_create("adaptnet-frames")
+        self.file = _file_in_memory()
         self.maps: list[np.ndarray] = []
         self.places: dict[int, Place] = {}
         offset = 0
