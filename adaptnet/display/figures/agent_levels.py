@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from adaptnet.display.figures.style import decibels
-from adaptnet.experiment.summary import Summary
+from adaptnet.experiment.summary import Summary, has_msd
 
 KINDS = {"agent_msd": "measured", "agent_msd_exact": "predicted", "agent_msd_lyapunov": "predicted"}
 FAILURES = ("diverged", "unstable")
@@ -32,7 +32,7 @@ def agent_levels(data: xr.Dataset, summary: Summary) -> dict[str, AgentLevels]:
                 msd[liars] = np.nan
                 if np.isnan(msd).sum() == len(liars):
                     return AgentLevels(kind, decibels(msd))
-        return AgentLevels("no steady MSD", None)
+        return AgentLevels("no steady MSD" if has_msd(summary) else "", None)
 
     return {label: levels_of(label) for label in summary["strategies"]}
 

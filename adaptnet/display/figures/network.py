@@ -75,7 +75,8 @@ def draw_levels(
     """The agents under one strategy, on a scale that holds them all."""
     kind, values = levels[strategy]
     if values is None:
-        ax.set_title(literal(f"{strategy}: {kind}"), fontsize=10)
+        if kind:
+            ax.set_title(literal(f"{strategy}: {kind}"), fontsize=10)
         draw_network(graph, ax, ALARM if kind in FAILURES else "0.6", liars=liars)
         return
     every = np.concatenate([one.values for one in levels.values() if one.values is not None])

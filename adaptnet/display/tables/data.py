@@ -71,7 +71,7 @@ def _largest(weights: list[list[float | None]]) -> list[int]:
 def data_sentences(summary: Summary) -> list[Text]:
     if not (data := summary["data"]):
         return []
-    text = f"{data['rows']:,} rows of {data['features']:,} features, with the target {data['target']}."
+    text = f"{data['rows']:,} rows of {data['features']:,} features, with the target {data['target']!r}."
     if data["dropped_rows"]:
         text += f" {data['dropped_rows']:,} more rows lacked a value and were dropped."
     if data["ignored_columns"]:

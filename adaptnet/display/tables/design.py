@@ -45,10 +45,9 @@ def _headline(summary: dict[str, Any]) -> str:
     target = f"{summary['target_db']:g} dB"
     if not summary["reaches_target"]:
         return f"No design reaches {target}. The lowest level found is {db_text(last['msd'])} dB."
-    before = "never did" if first[measure] is None else f"took {first[measure]:{FORMS[measure]}}"
-    return (
-        f"The design reaches {target} in {last[measure]:{FORMS[measure]}} {measure}. The experiment {before}."
-    )
+    before = "never does" if first[measure] is None else f"takes {first[measure]:{FORMS[measure]}}"
+    after = f"{last[measure]:{FORMS[measure]}} {measure}"
+    return f"The design reaches {target} in {after}. Without it, the experiment {before}."
 
 
 def _links(summary: dict[str, Any]) -> list[str]:
